@@ -1,0 +1,11 @@
+"""Bayesian curve fitting: a curve and honest error bars, with no model to pick."""
+
+from curvewise._base import InputError
+from curvewise._fit import Fit, fit
+from curvewise.data.reading import read_table
+from curvewise.data.table import Table
+from curvewise.methods.basis import Basis
+from curvewise.methods.polynomial import Line, Polynomial
+from curvewise.methods.rbf import RBF
+
+__all__ = ["RBF", "Basis", "Fit", "InputError", "Line", "Polynomial", "Table", "fit", "read_table"]

@@ -1,0 +1,11 @@
+"""The types and the error that every layer shares."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+
+class InputError(ValueError):
+    """The data or a setting cannot be used. The message names the cause."""

@@ -1,0 +1,126 @@
+"""`fit`, and the `Fit` that it returns: a thin front for the layers below."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from curvewise._base import Array
+from curvewise.data.axes import Scale
+from curvewise.data.measurements import Measurements, as_numbers
+from curvewise.methods.interface import Coefficients, Method, Result, Seed, check_count
+from curvewise.methods.registry import DEFAULT, method_named
+from curvewise.queries.pointwise import check_level, evaluate, model_axis
+from curvewise.views import plot, summary
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def fit(
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    method: Method | str = DEFAULT,
+    xscale: Scale = "auto",
+    yscale: Scale = "auto",
+    rng: Seed = 0,
+) -> "Fit":
+    """Fits a curve to the measurements y(x). Rows with a NaN are left out, and counted.
+
+    `method` is a settings object such as `RBF(n_basis=7)`, or a method's name for its defaults.
+    `xscale` and `yscale` are "auto", "linear" or "log". `rng` is a seed or a NumPy generator.
+
+    >>> x = np.linspace(0, 6, 50)
+    >>> y = np.sin(x) + np.random.default_rng(1).normal(0, 0.05, x.size)
+    >>> lower, upper = fit(x, y).band(2.0)
+    >>> bool(lower < np.sin(2.0) < upper)
+    True
+    """
+    chosen = method if isinstance(method, Method) else method_named(method)
+    data = Measurements.of(x, y, xscale=xscale, yscale=yscale)
+    return Fit(data, chosen.solve(data, rng))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A fitted curve. Its methods take x of any shape, and answer in that shape."""
+
+    _data: Measurements
+    _result: Result
+
+    def __call__(self, x: ArrayLike) -> Array:
+        """The curve: the posterior mean of the mean of y at x."""
+        posterior = self._result.posterior
+        return evaluate(posterior, x, lambda u: posterior.curve(u).mean())
+
+    def sd(self, x: ArrayLike) -> Array:
+        """The curve's standard error."""
+        posterior = self._result.posterior
+        return evaluate(posterior, x, lambda u: posterior.curve(u).sd())
+
+    def band(self, x: ArrayLike, level: float = 0.95) -> tuple[Array, Array]:
+        """(lower, upper): where the true curve is, at each x taken alone."""
+        check_level(level)
+        posterior = self._result.posterior
+        lower, upper = evaluate(posterior, x, lambda u: posterior.curve(u).central(level))
+        return lower, upper
+
+    def interval(self, x: ArrayLike, level: float = 0.95) -> tuple[Array, Array]:
+        """(lower, upper): where a new measurement will fall."""
+        check_level(level)
+        posterior = self._result.posterior
+        lower, upper = evaluate(posterior, x, lambda u: posterior.measurement(u).central(level))
+        return lower, upper
+
+    def draws(self, x: ArrayLike, n: int, *, rng: Seed = 0) -> Array:
+        """n plausible curves, shape (n, len(x)). The same `rng` gives the same curves at any x."""
+        check_count("n", n, 0, 10**8)
+        posterior, places = self._result.posterior, as_numbers(x, "x")
+        curves = posterior.draws(model_axis(posterior, places), n, np.random.default_rng(rng))
+        return curves.reshape(n, *places.shape)
+
+    def summary(self) -> str:
+        """What was fitted and what was found, in plain words."""
+        return summary.as_text(summary.summary_rows(self._data, self._result))
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draws the data, the curve and both 95% bands, on a new figure unless `ax` is given."""
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.figure(figsize=plot.SIZE, layout="constrained").add_subplot()
+        return plot.draw(ax, self._data, self._result)
+
+    @property
+    def settings(self) -> dict[str, float]:
+        """The method's numerical settings, as given or as tuned."""
+        return dict(self._result.settings)
+
+    @property
+    def weights(self) -> Array:
+        """The weights' posterior mean, in the user's units."""
+        return self._coefficients.weights.copy()
+
+    @property
+    def covariance(self) -> Array:
+        """The weights' covariance, at the given or estimated noise level."""
+        return self._coefficients.covariance.copy()
+
+    @property
+    def log_evidence(self) -> float:
+        """log p(y | model). Of two models of the same data, the higher is the better supported."""
+        return self._coefficients.log_evidence
+
+    @property
+    def _coefficients(self) -> Coefficients:
+        if self._result.coefficients is None:
+            raise AttributeError(
+                "This fit averages over many bases, so it has no single set of weights. "
+                "Line, Polynomial, Basis and RBF have."
+            )
+        return self._result.coefficients
+
+    def __repr__(self) -> str:
+        return f"<Fit of {self._data.x.size} points: {self._result.model}>"

@@ -1,0 +1,128 @@
+"""The `curvewise` command."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+import typer
+from typer import Argument, Option
+
+from curvewise._base import InputError
+from curvewise.data.axes import Scale
+from curvewise.data.cells import Decimal
+from curvewise.data.columns import choose_columns
+from curvewise.data.demo import demo_measurements
+from curvewise.data.measurements import Measurements
+from curvewise.data.reading import read_table
+from curvewise.methods.interface import Method
+from curvewise.methods.registry import DEFAULT, METHODS, method_named
+from curvewise.views import plot, summary
+
+app = typer.Typer(
+    help="Bayesian curve fitting: a curve and honest error bars, with no model to pick.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+
+
+def _setting(text: str, *names: str) -> Any:
+    return Option(*names, help=text, rich_help_panel="Settings of a method", show_default=False)
+
+
+Plot = Annotated[Path | None, Option("--plot", help="Draw the fit to this PNG, SVG or PDF file.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of the summary.")]
+MethodName = Annotated[str, Option(help=f"One of: {', '.join(METHODS)}.")]
+
+
+@app.command()
+def fit(
+    file: Annotated[Path, Argument(help="A table of measurements.")],
+    x: Annotated[str | None, Option("-x", help="x's column: a name, or a number from 1.")] = None,
+    y: Annotated[str | None, Option("-y", help="y's column.")] = None,
+    xscale: Annotated[str, Option(help="auto, linear or log.")] = "auto",
+    yscale: Annotated[str, Option(help="auto, linear or log.")] = "auto",
+    method: MethodName = DEFAULT,
+    picture: Plot = None,
+    as_json: Json = False,
+    decimal: Annotated[str | None, Option(help="The file's decimal mark, if in doubt.")] = None,
+    rng: Annotated[int, Option(min=0, help="The random seed.")] = 0,
+    n_basis: Annotated[int | None, _setting("rbf: the number of Gaussians.")] = None,
+    width: Annotated[float | None, _setting("rbf: their width, in x's units.")] = None,
+    linear: Annotated[bool | None, _setting("rbf: add ax + b.", "--linear/--no-linear")] = None,
+    tuning: Annotated[str | None, _setting("rbf: evidence or cv.")] = None,
+    degree: Annotated[int | None, _setting("polynomial: the highest power.")] = None,
+    intercept: Annotated[
+        bool | None, _setting("line, polynomial: fit a constant.", "--intercept/--no-intercept")
+    ] = None,
+    alpha: Annotated[float | None, _setting("The weights' prior precision; 0 is flat.")] = None,
+    beta: Annotated[float | None, _setting("The noise's precision, 1/variance.")] = None,
+) -> None:
+    """Fit a curve to two columns of a file."""
+    settings = {"n_basis": n_basis, "width": width, "linear": linear, "tuning": tuning}
+    settings |= {"degree": degree, "intercept": intercept, "alpha": alpha, "beta": beta}
+    chosen = method_named(
+        method, **{k: value for k, value in settings.items() if value is not None}
+    )
+    table = read_table(file, decimal=cast(Decimal | None, decimal))
+    x_place, y_place = choose_columns(table, x, y)
+    data = Measurements.of(
+        table.numbers(x_place),
+        table.numbers(y_place),
+        x_name=table.names[x_place],
+        y_name=table.names[y_place],
+        xscale=cast(Scale, xscale),
+        yscale=cast(Scale, yscale),
+    )
+    unused = [name for place, name in enumerate(table.names) if place not in (x_place, y_place)]
+    rows = [("File", table.source)]
+    if unused:
+        rows.append(("Unused", f"columns: {', '.join(unused)}"))
+    if table.skipped_lines:
+        rows.append(
+            ("Skipped", f"line {summary.some(list(table.skipped_lines))}: not in the table")
+        )
+    facts = {"unused_columns": unused, "skipped_lines": table.skipped_lines}
+    _run(data, chosen, rng, picture, facts if as_json else rows)
+
+
+@app.command()
+def demo(method: MethodName = DEFAULT, picture: Plot = None, as_json: Json = False) -> None:
+    """Fit generated data, to see how it works."""
+    rows = [("Data", "generated: a peak on a decaying baseline, with noise of 0.2")]
+    _run(
+        Measurements.of(*demo_measurements()),
+        method_named(method),
+        0,
+        picture,
+        {} if as_json else rows,
+    )
+
+
+def _run(
+    data: Measurements,
+    method: Method,
+    rng: int,
+    picture: Path | None,
+    source: list[summary.Row] | dict[str, Any],
+) -> None:
+    """Fits and reports. `source` describes the input, as rows of text or as part of the JSON."""
+    if picture:
+        plot.check_destination(picture)
+    result = method.solve(data, rng)
+    if isinstance(source, dict):
+        print(json.dumps(summary.as_object(data, result) | source))
+    else:
+        print(summary.as_text(source + summary.summary_rows(data, result)))
+    if picture:
+        plot.save(picture, data, result)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}.")

@@ -1,0 +1,1 @@
+"""Files and array-likes in; clean, sorted measurements and their axes out."""

@@ -1,0 +1,73 @@
+"""What the text of a cell means: a number, a missing value or a word."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from curvewise._base import Array
+
+Decimal = Literal[".", ","]
+
+_MISSING = frozenset(
+    [
+        "",
+        "na",
+        "n/a",
+        "#n/a",
+        "nan",
+        "-nan",
+        "<na>",
+        "null",
+        "none",
+        "-",
+        "--",
+        "\u2013",
+        "\u2014",
+        "?",
+    ]
+)
+_SPACES = " '\u2019\u00a0\u2009\u202f"  # marks between thousands that are never a decimal mark
+
+
+def _number(decimal: str, thousands: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands}{_SPACES}]\d{{3}})+"
+    fraction = r"\.\d*" if decimal == "." else r",\d+"  # "3," is a number and a separator
+    digits = rf"(?:\d+|{grouped})(?:{fraction})?|[{decimal}]\d+"
+    return re.compile(rf"[-+−]?(?:(?:{digits})(?:[ed][-+−]?\d+)?|inf|infinity)", re.I | re.A)
+
+
+_NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
+_COMMON = dict.fromkeys(_SPACES) | {"−": "-", "d": "e", "D": "e"}
+_PLAIN = {
+    ".": str.maketrans(_COMMON | {",": None}),
+    ",": str.maketrans(_COMMON | {".": None, ",": "."}),
+}
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def is_word(cell: str) -> bool:
+    return not is_number(cell) and not is_missing(cell)
+
+
+def first_misfit(cells: Sequence[str], decimal: Decimal) -> int | None:
+    """The place of the first cell that is neither missing nor a number with this decimal mark."""
+    match = _NUMBER[decimal].fullmatch
+    return next(
+        (i for i, cell in enumerate(cells) if not match(cell) and not is_missing(cell)), None
+    )
+
+
+def to_numbers(cells: Sequence[str], decimal: Decimal) -> Array:
+    table = _PLAIN[decimal]
+    return np.array(
+        [np.nan if is_missing(cell) else float(cell.translate(table)) for cell in cells]
+    )

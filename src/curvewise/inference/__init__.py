@@ -1,0 +1,1 @@
+"""Posteriors, and the algebra and sampling that produce them."""

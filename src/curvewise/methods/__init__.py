@@ -1,0 +1,1 @@
+"""The fitting methods: each one is a way to choose the basis."""

@@ -1,0 +1,52 @@
+"""What a method is, and what it hands back."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+
+import numpy as np
+
+from curvewise._base import Array, InputError
+from curvewise.data.measurements import Measurements
+from curvewise.inference.posterior import Posterior
+
+Seed = int | np.random.Generator | None
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """The weights of a single basis, in the user's units."""
+
+    weights: Array
+    covariance: Array
+    log_evidence: float
+    names: dict[str, int]  # the weights worth printing, and their places
+
+
+@dataclass(frozen=True)
+class Result:
+    posterior: Posterior
+    model: str  # the fitted model, in words
+    settings: dict[str, float] = field(default_factory=dict)  # as given or as tuned
+    coefficients: Coefficients | None = None
+
+
+class Method(ABC):
+    """A frozen set of settings that can fit measurements."""
+
+    @abstractmethod
+    def solve(self, data: Measurements, rng: Seed) -> Result: ...
+
+
+def check_count(name: str, value: int, least: int, most: int) -> None:
+    if not isinstance(value, Integral) or not least <= value <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}.")
+
+
+def check_positive(name: str, value: float | None, *, or_zero: bool = False) -> None:
+    if value is None or (or_zero and value == 0):
+        return
+    if not isinstance(value, Real) or not 0 < value < math.inf:
+        allowed = "zero or a positive number" if or_zero else "a positive number"
+        raise InputError(f"{name} must be {allowed}, not {value!r}.")

@@ -1,0 +1,25 @@
+"""Methods by name."""
+
+from dataclasses import fields
+from typing import Any
+
+from curvewise._base import InputError
+from curvewise.methods.interface import Method
+from curvewise.methods.polynomial import Line, Polynomial
+from curvewise.methods.rbf import RBF
+
+DEFAULT = "rbf"
+METHODS: dict[str, Any] = {"rbf": RBF, "line": Line, "polynomial": Polynomial}
+
+
+def method_named(name: str, **settings: object) -> Method:
+    kind = METHODS.get(name.lower()) if isinstance(name, str) else None
+    if kind is None:
+        raise InputError(
+            f"There is no method {name!r}. Give one of {', '.join(METHODS)}, "
+            "or in Python a settings object such as RBF()."
+        )
+    unknown = sorted(settings.keys() - {setting.name for setting in fields(kind)})
+    if unknown:
+        raise InputError(f"The method {name} has no setting {', '.join(unknown)}.")
+    return kind(**settings)

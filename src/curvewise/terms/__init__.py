@@ -1,0 +1,1 @@
+"""The shapes of basis function, and sets of them."""
