@@ -4,8 +4,9 @@ from curvewise._base import InputError
 from curvewise._fit import Fit, fit
 from curvewise.data.reading import read_table
 from curvewise.data.table import Table
+from curvewise.methods.adaptive import Adaptive
 from curvewise.methods.basis import Basis
 from curvewise.methods.polynomial import Line, Polynomial
 from curvewise.methods.rbf import RBF
 
-__all__ = ["RBF", "Basis", "Fit", "InputError", "Line", "Polynomial", "Table", "fit", "read_table"]
+__all__ = ["RBF", "Adaptive", "Basis", "Fit", "InputError", "Line", "Polynomial", "Table", "fit", "read_table"]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from curvewise._base import Array
+from curvewise._base import Array, Indices
 from curvewise.data.axes import Scale
 from curvewise.data.measurements import Measurements, as_numbers
 from curvewise.methods.interface import Coefficients, Method, Result, Seed, check_count
@@ -92,6 +92,11 @@ class Fit:
 
             ax = pyplot.figure(figsize=plot.SIZE, layout="constrained").add_subplot()
         return plot.draw(ax, self._data, self._result)
+
+    @property
+    def outliers(self) -> Indices:
+        """The places in the input, from 0, of the points that look like outliers."""
+        return np.sort(self._data.rows[self._result.outliers])
 
     @property
     def settings(self) -> dict[str, float]:

@@ -27,6 +27,19 @@ class Axis:
         centre = 0.0 if keep_origin else low / 2 + high / 2
         return cls(log, centre, max(high - centre, centre - low) or abs(centre) or 1.0)
 
+    @classmethod
+    def standardising(cls, values: Array, *, log: bool) -> Self:
+        """The axis that gives `values` mean 0 and standard deviation 1."""
+        outer = cls.spanning(values, log=log)  # keeps the squares from overflowing
+        scaled = outer.forward(values)
+        mean, sd = float(scaled.mean()), float(scaled.std())
+        return cls(log, outer.centre + outer.unit * mean, outer.unit * (sd or 1.0))
+
+    def log_jacobian(self, u: Array) -> float:
+        """Σ log |du/dx| over points, which turns a density of u into one of x."""
+        stretch = u.size * self.centre + self.unit * float(u.sum()) if self.log else 0.0
+        return -u.size * float(np.log(self.unit)) - stretch
+
     def forward(self, values: Array) -> Array:
         """User's units to the model's. A log axis has no place for values ≤ 0: they give NaN."""
         if self.log:

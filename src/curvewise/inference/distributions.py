@@ -10,13 +10,15 @@ from curvewise._base import Array
 from curvewise.data.axes import Axis
 
 
-class Distribution(Protocol):
+class Range(Protocol):
+    def central(self, level: float) -> Array:
+        """The lower and upper ends of the equal-tailed interval, shape (2, n)."""
+
+
+class Distribution(Range, Protocol):
     def mean(self) -> Array: ...
 
     def sd(self) -> Array: ...
-
-    def central(self, level: float) -> Array:
-        """The lower and upper ends of the equal-tailed interval, shape (2, n)."""
 
 
 @dataclass(frozen=True)
@@ -48,3 +50,51 @@ class StudentT:
     def central(self, level: float) -> Array:
         half = -scipy.special.stdtrit(self.dof, (1 - level) / 2) * self.scale
         return self.axis.back(np.stack([self.location - half, self.location + half]))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Equally likely values on the fitted axis, shape (draws, n).
+
+    `surprises` are added for the spread but not for the mean: they are symmetric about zero, and
+    on a log axis their exponential would otherwise sweep the curve upward.
+    """
+
+    values: Array
+    axis: Axis
+    surprises: Array | None = None
+
+    def mean(self) -> Array:
+        if not self.axis.log:
+            return self.axis.back(self.values.mean(axis=0))
+        ordered, tail = np.sort(self.values, axis=0), len(self.values) // 25
+        return self.axis.back(np.clip(ordered, ordered[tail], ordered[-1 - tail])).mean(axis=0)
+
+    def sd(self) -> Array:
+        if not self.axis.log:
+            return self.axis.unit * self.all().std(axis=0)
+        values = self.axis.back(self.all())
+        size = values.max(axis=0) + 1e-300
+        return size * (values / size).std(axis=0)
+
+    def central(self, level: float) -> Array:
+        ordered = np.sort(np.ascontiguousarray(self.all().T), axis=1)
+        reach = -scipy.special.ndtri((1 - level) / 2)
+        return self.axis.back(np.stack([_quantile(ordered[:, ::-1], reach), _quantile(ordered, reach)]))
+
+    def all(self) -> Array:
+        return self.values if self.surprises is None else self.values + self.surprises
+
+
+def normal_scores(count: int) -> Array:
+    """Blom's estimate of where `count` sorted standard normal draws fall."""
+    return scipy.special.ndtri((np.arange(count) + 0.625) / (count + 0.25))
+
+
+def _quantile(ordered: Array, score: float) -> Array:
+    """Each sorted row at a normal score, continued in a straight line past its last value."""
+    scores = normal_scores(ordered.shape[1])
+    upper = min(int(np.searchsorted(scores, score)), scores.size - 1)
+    lower = upper - 1 if score <= scores[-1] else scores.size // 2
+    share = (score - scores[lower]) / (scores[upper] - scores[lower])
+    return ordered[:, lower] + share * (ordered[:, upper] - ordered[:, lower])

@@ -8,7 +8,7 @@ import numpy as np
 
 from curvewise._base import Array
 from curvewise.data.axes import Axis
-from curvewise.inference.distributions import Distribution, StudentT
+from curvewise.inference.distributions import Distribution, Range, StudentT
 from curvewise.terms.sets import Features
 
 
@@ -28,7 +28,7 @@ class Posterior(Protocol):
     def curve(self, u: Array) -> Distribution:
         """Where the true curve, the mean of y, is."""
 
-    def measurement(self, u: Array) -> Distribution:
+    def measurement(self, u: Array) -> Range:
         """Where a new measurement will fall."""
 
     def noise(self, u: Array) -> Array:

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from curvewise._base import Array, InputError
+from curvewise._base import Array, Indices, InputError
 from curvewise.data.measurements import Measurements
 from curvewise.inference.posterior import Posterior
 
@@ -30,6 +30,8 @@ class Result:
     model: str  # the fitted model, in words
     settings: dict[str, float] = field(default_factory=dict)  # as given or as tuned
     coefficients: Coefficients | None = None
+    findings: dict[str, str] = field(default_factory=dict)  # more words, under their headings
+    outliers: Indices = field(default_factory=lambda: np.zeros(0, np.intp))  # among sorted points
 
 
 class Method(ABC):

@@ -4,12 +4,13 @@ from dataclasses import fields
 from typing import Any
 
 from curvewise._base import InputError
+from curvewise.methods.adaptive import Adaptive
 from curvewise.methods.interface import Method
 from curvewise.methods.polynomial import Line, Polynomial
 from curvewise.methods.rbf import RBF
 
-DEFAULT = "rbf"
-METHODS: dict[str, Any] = {"rbf": RBF, "line": Line, "polynomial": Polynomial}
+DEFAULT = "adaptive"
+METHODS: dict[str, Any] = {"adaptive": Adaptive, "rbf": RBF, "line": Line, "polynomial": Polynomial}
 
 
 def method_named(name: str, **settings: object) -> Method:

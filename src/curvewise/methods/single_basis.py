@@ -119,7 +119,7 @@ class Problem:
         weights, raw_root = to_raw @ solution.mean, to_raw @ root
         if layout.constant is not None:
             weights[layout.constant] += y_axis.centre
-        evidence = self._log_evidence(layout, solution, best.ridge) - self._log_jacobian()
+        evidence = self._log_evidence(layout, solution, best.ridge) + y_axis.log_jacobian(self.v)
         beta = self.beta or 1 / variance / y_axis.unit / y_axis.unit
         settings |= {"alpha": self.alpha or best.ridge * beta, "beta": beta}
         with np.errstate(over="ignore"):
@@ -167,12 +167,6 @@ class Problem:
         if self.alpha:
             occam -= 2 * np.linalg.slogdet(layout.to_raw)[1]
         return log_likelihood(solution.misfit, n, self._known_variance(ridge)) - float(occam) / 2
-
-    def _log_jacobian(self) -> float:
-        """log |dy/dv| over the points, which makes the evidence a density of the user's y."""
-        axis, n = self.y_axis, self.v.size
-        stretch = n * axis.centre + axis.unit * float(self.v.sum()) if axis.log else 0.0
-        return n * math.log(axis.unit) + stretch
 
 
 def check_precisions(alpha: float | None, beta: float | None) -> None:

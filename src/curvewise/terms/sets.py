@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from curvewise._base import Array, Indices, InputError
-from curvewise.terms.shapes import SHAPES, Shape
+from curvewise.terms.shapes import LEAST_Z, SHAPES, Shape
 
 
 class Features(Protocol):
@@ -26,7 +26,7 @@ class Terms:
 
     @classmethod
     def of(
-        cls, shape: Shape, centre: float | Array = 0.0, width: float = 1.0, a: float | Array = 0.0
+        cls, shape: Shape, centre: float | Array = 0.0, width: float | Array = 1.0, a: float | Array = 0.0
     ) -> Self:
         """Terms of one shape: as many as `centre` or `a` has values."""
         parameters = np.zeros((np.broadcast(centre, a).size, 4))
@@ -47,7 +47,8 @@ class Terms:
         values = u - centre
         values *= 1 / width
         for shape, run in self.runs():
-            values[run] = shape(values[run], a[run], b[run])
+            z = np.maximum(values[run], LEAST_Z[shape]) if shape in LEAST_Z else values[run]
+            values[run] = shape(z, a[run], b[run])
         return values
 
     def runs(self) -> list[tuple[Shape, slice]]:

@@ -13,7 +13,7 @@ from curvewise.queries.pointwise import evaluate
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_BLUE = "#0072b2"
+_BLUE, _RED = "#0072b2", "#d55e00"
 _LEVEL = 0.95
 SIZE = (7, 4.5)  # inches
 
@@ -27,6 +27,9 @@ def draw(ax: "Axes", data: Measurements, result: Result) -> "Axes":
     curve = evaluate(posterior, x, lambda u: posterior.curve(u).mean())
     many = data.x.size > 2000
     ax.plot(data.x, data.y, ".", color="0.2", ms=1 if many else 4, rasterized=many, label="data")
+    if result.outliers.size:
+        odd = result.outliers
+        ax.plot(data.x[odd], data.y[odd], "o", mfc="none", mec=_RED, ms=7, label="outlier")
     ax.plot(x, curve, color=_BLUE, lw=1.3, zorder=3, label="curve")
     ax.fill_between(x, *band, color=_BLUE, alpha=0.4, lw=0, label="95% band: the true curve")
     ax.fill_between(

@@ -26,9 +26,10 @@ def summary_rows(data: Measurements, result: Result) -> list[Row]:
         rows.append((name.capitalize(), with_error(weight["value"], weight["sd"])))
     if facts.get("weights") and "log" in (facts["xscale"], facts["yscale"]):
         rows.append(("", "These weights are for the natural log of each log axis."))
-    noise = facts["noise_sd"]
-    level = f"{100 * noise:.3g}% of y" if facts["yscale"] == "log" else f"{noise:.4g}"
-    rows.append(("Noise", f"standard deviation {level}"))
+    rows.append(("Noise", _noise(facts)))
+    rows += result.findings.items()
+    if outliers := facts["outlier_rows"]:
+        rows.append(("Outliers", f"{len(outliers)} set aside: data row {some(outliers, 20)}"))
     rows.append(("Residuals", f"rms {facts['residual_rms']:.4g}"))
     rows.append(("Curve", f"typically known to ± {facts['curve_sd']:.2g} (one standard error)"))
     return rows
@@ -64,6 +65,9 @@ def as_object(data: Measurements, result: Result) -> dict[str, Any]:
         "model": result.model,
         "settings": result.settings,
         "noise_sd": float(np.median(noise)),
+        "noise_range": [float(noise.min()), float(noise.max())],
+        "findings": result.findings,
+        "outlier_rows": sorted((data.rows[result.outliers] + 1).tolist()),
         "residual_rms": float(np.hypot.reduce(data.y - mean)) / math.sqrt(data.y.size),
         "curve_sd": float(np.median(sd)),
     }
@@ -88,6 +92,15 @@ def some(numbers: list[int], most: int = 10) -> str:
     """A list for reading, cut short if it is long."""
     more = f" and {len(numbers) - most} more" if len(numbers) > most else ""
     return ", ".join(map(str, numbers[:most])) + more
+
+
+def _noise(facts: dict[str, Any]) -> str:
+    def level(sd: float) -> str:
+        return f"{100 * sd:.3g}% of y" if facts["yscale"] == "log" else f"{sd:.4g}"
+
+    low, high = facts["noise_range"]
+    spread = f", ranging from {level(low)} to {level(high)}" if high > 1.3 * low else ""
+    return f"standard deviation {level(facts['noise_sd'])}{spread}"
 
 
 def _points(data: Measurements) -> str:

@@ -1,0 +1,46 @@
+"""First guesses about the noise, from each point's difference with its neighbours."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from curvewise._base import Array
+
+
+def pseudo_residuals(x: Array, y: Array) -> Array:
+    """Each inner point's distance from the line through its neighbours, scaled to the noise."""
+    span = x[2:] - x[:-2]
+    share = np.divide(x[1:-1] - x[:-2], span, out=np.full(span.size, 0.5), where=span > 0)
+    miss = y[1:-1] - (1 - share) * y[:-2] - share * y[2:]
+    return miss / np.sqrt(1 + share**2 + (1 - share) ** 2)
+
+
+def noise_guess(x: Array, y: Array) -> float:
+    if x.size < 5:
+        return float(np.ptp(y))
+    sizes = np.abs(pseudo_residuals(x, y))
+    return 1.48 * float(np.partition(sizes, sizes.size // 2)[sizes.size // 2])
+
+
+def isolated_spikes(x: Array, y: Array) -> NDArray[np.bool_]:
+    """Single points or pairs far from the median of five, without the shoulders of a peak."""
+    if x.size < 8:
+        return np.zeros(x.size, bool)
+    padded = np.concatenate([y[4:2:-1], y, y[-4:-6:-1]])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, 5)
+    distances = np.abs(windows - np.sort(windows, axis=1)[:, 2:3])
+    usual = np.maximum(np.sort(distances, axis=1)[:, 2], 0.6 * noise_guess(x, y))
+    return distances[:, 2] > 6 * usual
+
+
+def looks_correlated(x: Array, y: Array) -> bool:
+    """Whether the scatter grows with the distance between points, but more slowly than a curve's."""
+    near, far = noise_guess(x, y), np.mean([noise_guess(x[j::3], y[j::3]) for j in range(3)])
+    return bool(1.12 * near < far < 2.6 * near)
+
+
+def rounding_step(y: Array) -> float:
+    """The step that y is rounded to, if so coarse that neighbours are often equal; else 0."""
+    changes = np.abs(np.diff(y))
+    if not 0.12 * changes.size + 2 < np.sum(changes == 0) < changes.size:
+        return 0.0
+    return float(np.diff(np.unique(y)).min())

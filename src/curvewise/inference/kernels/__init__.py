@@ -1,0 +1,1 @@
+"""The compiled moves of one chain."""

@@ -1,0 +1,66 @@
+"""The one compiled function that Python calls, and its cache on disk."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+from numba import njit, typeof
+from numba.core import event
+
+from curvewise.inference.kernels import sweeps
+from curvewise.inference.kernels.compiler import OPTIONS, by_reference
+from curvewise.inference.kernels.state import PLAN, Chain, Records
+
+Advance = Callable[[Chain, Records, int], int]
+_ready: list[Advance] = []
+_lock = Lock()
+
+
+def compiled(example: Chain) -> Advance:
+    """`advance(chain, plans, seed)`, which runs without the GIL."""
+    with _lock:
+        if not _ready:
+            _ready.append(_compile(example))
+    return _ready[0]
+
+
+class _Announcer(event.Listener):
+    """Speaks once if Numba really compiles, and not if it loads from the cache."""
+
+    spoken = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.spoken:
+            print("curvewise is compiling its sampler. This is needed only once.", file=sys.stderr)
+        self.spoken = True
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def _compile(example: Chain) -> Advance:
+    digest = _source_digest()
+
+    def advance(chain: Chain, plans: Records, seed: int) -> int:
+        sweeps.run(by_reference(chain), plans, seed)
+        return digest
+
+    try:
+        dispatcher = njit(nogil=True, cache=True, **OPTIONS)(advance)
+    except RuntimeError:  # neither the package's folder nor the user's cache is writable
+        dispatcher = njit(nogil=True, **OPTIONS)(advance)
+    with event.install_listener("numba:compile", _Announcer()):
+        dispatcher.compile((typeof(example), typeof(np.zeros(1, PLAN)), typeof(0)))
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+def _source_digest() -> int:
+    """Numba watches only this file, but its cache's key includes what a function closes over."""
+    inference = Path(__file__).parents[1]
+    files = [*inference.glob("kernels/*.py"), inference / "noise_shape.py"]
+    files += [inference.parent / "terms" / f"{name}.py" for name in ("elementary", "shapes", "spline")]
+    return int(hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()[:15], 16)

@@ -1,0 +1,138 @@
+"""The order in which one chain makes its moves, and what it records."""
+
+import math
+
+import numpy as np
+
+from curvewise.inference.kernels import (
+    adaptation,
+    algebra,
+    background_moves,
+    groups,
+    noise,
+    search,
+    noise_moves,
+    proposals,
+    term_moves,
+)
+from curvewise.inference.kernels.columns import whiten
+from curvewise.inference.kernels.arithmetic import uniform
+from curvewise.inference.kernels.compiler import kernel
+from curvewise.inference.kernels.state import NOW, TREND, Chain, Record
+
+
+@kernel
+def _log_complexity(chain: Chain) -> float:
+    """The prior chance of landing on terms and settings as particular as these."""
+    basis, prior, total = chain.basis, chain.prior, 0.0
+    for kind in range(basis.counts.size):
+        for count in range(basis.counts[kind]):
+            total += prior.odds[kind, count]
+    for position in range(1, chain.status.size):
+        term = basis.terms[basis.order[position]]
+        room = proposals.log_prior(prior, term) + term.volume
+        total += prior.total_odds[position] + room + math.log1p(math.exp(-max(term.merit, -5.0)))
+    smooth, now = chain.background.settings[NOW], chain.noise.settings[NOW]
+    extras = (now.exponent != 0) + (now.skew != 0) + (now.correlation != 0) + (now.log_rate > -4.5)
+    for j in range(TREND):
+        extras += (now.trend[j] != 0) + (smooth.order > 0 and smooth.trend[j] != 0)
+    extras += (smooth.order > 0) * ((smooth.turn != 0) + (smooth.exponent != 0))
+    return total - 2.5 * extras + (prior.smooth_odds - 2.5 if smooth.order else 0.0)
+
+
+@kernel
+def _log_occam(chain: Chain) -> float:
+    """log p(y) − log p(y | the curve just drawn), given the labels: the price of the weights."""
+    white, shift = chain.basis.white[chain.basis.order[chain.status.size]], chain.noise.shift
+    whiten(chain, chain.noise.residuals, white)
+    total = algebra.log_evidence(chain)
+    for i in range(chain.points.n):
+        total += 0.5 * (white[i] - shift[i]) ** 2
+    return total
+
+
+@kernel
+def _tally(chain: Chain) -> None:
+    history, now = chain.history, chain.noise.settings[NOW]
+    rate, reach = math.exp(now.log_rate), math.exp(now.log_reach)
+    for i in range(chain.points.n):
+        curve, log_sd = chain.points.v[i] - chain.noise.residuals[i], chain.noise.log_sd[i]
+        history.curve[0, i] += curve
+        history.curve[1, i] += curve * curve
+        history.log_sd[0, i] += log_sd
+        history.log_sd[1, i] += log_sd * log_sd
+        history.outlying[i] += noise.outlier_chance(chain, i, rate, reach)
+    chain.status.tallied += 1
+
+
+@kernel
+def _keep(chain: Chain) -> None:
+    history, status, draw = chain.history, chain.status, chain.status.kept
+    history.sizes[draw] = status.size
+    for position in range(status.size):
+        history.terms[draw, position] = chain.basis.terms[chain.basis.order[position]]
+    for j in range(status.knots):
+        history.coefficients[draw, j] = chain.background.coefficients[j]
+    history.smooth[draw] = chain.background.settings[NOW]
+    history.noise[draw] = chain.noise.settings[NOW]
+    status.kept += 1
+
+
+@kernel
+def _times(chain: Chain, rate: float) -> int:
+    return int(rate * chain.status.busy + uniform())
+
+
+@kernel
+def sweep(chain: Chain, plan: Record, count: int) -> float:
+    """Updates the background, the terms, the curve and the noise. Returns the state's score."""
+    chain.status.open_minded = not plan.robust
+    if plan.adapt:
+        chain.status.busy += plan.adapt * (chain.status.size - 1 - chain.status.busy)
+    evidence = noise_moves.update_deeply(chain, plan.deep_moves, plan.noise_moves if plan.correlate else min(plan.noise_moves, 3))
+    background_moves.update(chain, evidence, plan.background_moves, plan.restart)
+    for _ in range(plan.grows * (1 + chain.status.size // 12)):
+        search.grow(chain)
+    for _ in range(_times(chain, plan.reworks) if term_moves.has_room(chain) else 0):
+        search.rework(chain, 4)
+    for _ in range(plan.jumps):
+        term_moves.birth_or_death(chain)
+    for _ in range(_times(chain, plan.glides)):
+        groups.glide(chain)
+    for _ in range(_times(chain, plan.visits)):
+        term_moves.revisit(chain, 4)
+    if plan.prune:
+        search.prune(chain)
+    algebra.draw_curve(chain)
+    occam = _log_occam(chain) + _log_complexity(chain)
+    if plan.doubt:
+        search.doubt(chain)
+    if plan.adapt:
+        adaptation.follow_level(chain, plan.adapt)
+    if not plan.robust:
+        noise_moves.rescale(chain)
+    noise_moves.update(chain, plan.noise_moves, plan.robust, plan.correlate)
+    likelihood = noise.relabel(chain, plan.robust)
+    if plan.adapt:
+        adaptation.aim_births(chain, plan.focus)
+    if plan.tally:
+        chain.status.score += occam + likelihood
+        _tally(chain)
+    if plan.keep_every and count % plan.keep_every == 0:
+        _keep(chain)
+    return occam + likelihood
+
+
+@kernel
+def run(chain: Chain, plans, seed: int) -> None:
+    np.random.seed(seed)
+    for p in range(plans.size):
+        plan, count, idle, best = plans[p], 0, 0, -math.inf
+        while (count < plan.sweeps or (idle < plan.patience and count != plan.most)) and not chain.status.stop:
+            count += 1
+            score = sweep(chain, plan, count)
+            if score > best + 3:
+                idle, best = 0, score
+            else:
+                idle += 1 if adaptation.sees_pattern(chain) else 3
+            chain.status.sweeps += 1

@@ -1,0 +1,87 @@
+"""Gathers the chains' draws into a posterior."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from curvewise._base import Array, Indices
+from curvewise.inference.distributions import normal_scores
+from curvewise.inference.sampled import SampledNoise, SampledPosterior
+from curvewise.inference.sampler.setup import Model
+from curvewise.inference.kernels.state import CENTRE, FIRST, SECOND, WIDTH, Chain, Records
+from curvewise.terms.curves import Curves, Splines
+from curvewise.terms.sets import Terms
+
+
+def drawn(chains: Sequence[Chain], name: str) -> NDArray[Any]:
+    """One of the history's tables, for the draws of all chains."""
+    return np.concatenate([getattr(chain.history, name)[: chain.status["kept"]] for chain in chains])
+
+
+def tallied(chains: Sequence[Chain], name: str) -> Array:
+    """One of the history's running sums, as a mean over all chains."""
+    return sum(getattr(chain.history, name) / chain.status["tallied"] for chain in chains) / len(chains)
+
+
+def posterior_of(model: Model, chains: Sequence[Chain]) -> SampledPosterior:
+    curves, noise = _curves(model, chains), _noise(model, chains)
+    u, mean = model.points.u[: model.points.n], tallied(chains, "curve")[0]
+    centred = u - u.mean()
+    bends = mean - mean.mean() - centred * (centred * mean).sum() / (centred * centred).sum()
+    novelty = 0.5 * float(np.hypot(bends.std(), np.exp(noise.log_sd.mean())))
+    turns = np.arange(curves.count)[:, None] * np.sqrt([2, 3]) % 1
+    surprises = normal_scores(curves.count)[turns.argsort(axis=0).argsort(axis=0)]
+    return SampledPosterior(model.x_axis, model.y_axis, curves, noise, novelty, surprises)
+
+
+def drawn_terms(chains: Sequence[Chain]) -> tuple[Indices, Records]:
+    """Every term of every draw, and the draw that it belongs to."""
+    sizes = drawn(chains, "sizes")
+    most = int(sizes.max())
+    table = np.concatenate([chain.history.terms[: chain.status["kept"], :most] for chain in chains])
+    owners, positions = (np.arange(most) < sizes[:, None]).nonzero()
+    return owners, table[owners, positions]
+
+
+def _curves(model: Model, chains: Sequence[Chain]) -> Curves:
+    owners, terms = drawn_terms(chains)
+    shapes = model.prior.kinds["shape"][terms["kind"]]
+    order = shapes.argsort(kind="stable")
+    terms = terms[order]
+    kinds, place = model.prior.kinds, terms["place"]
+    widths = kinds["factor"][terms["kind"]] * np.exp(place[:, WIDTH])
+    a = np.where(kinds["wave"][terms["kind"]], np.exp(place[:, FIRST]) * widths, place[:, FIRST])
+    parameters = np.column_stack([place[:, CENTRE], widths, a, place[:, SECOND]])
+    splines = tuple(_splines(model, chains))
+    return Curves(int(owners[-1]) + 1, Terms(shapes[order], parameters), terms["weight"], owners[order], splines)
+
+
+def _splines(model: Model, chains: Sequence[Chain]) -> Iterator[Splines]:
+    smooth = drawn(chains, "smooth")
+    grids = np.where(smooth["order"] > 0, 2 * smooth["level"] + smooth["warp"], -1)
+    for grid in sorted(set(grids.tolist()) - {-1}):
+        owners, knots = (grids == grid).nonzero()[0], model.prior.cells[grid // 2] + 4
+        rows = [chain.history.coefficients[: chain.status["kept"], 1:knots] for chain in chains]
+        chosen = smooth[owners]
+        at_ends = chosen["trend"] @ np.array([[1, -1], [1, 1], [1, -1], [1, 1]])
+        sizes = np.exp(chosen["log_size"][:, None] + at_ends)
+        lengths = np.exp(chosen["log_length"])
+        yield Splines(model.warps[grid % 2], owners, np.concatenate(rows)[owners], lengths, sizes)
+
+
+def _noise(model: Model, chains: Sequence[Chain]) -> SampledNoise:
+    settings, (mean, square) = drawn(chains, "noise"), tallied(chains, "log_sd")
+    level = settings["log_sd"] - settings["log_sd"].mean()
+    rates = np.exp(settings["log_rate"])
+    skew = float(settings["skew"].mean())
+    return SampledNoise(
+        sites=model.points.u[: model.points.n],
+        log_sd=mean,
+        doubt=np.sqrt(np.maximum(square - mean**2, 0)),
+        scores=level / (level.std() or 1.0),
+        skew=skew if abs(skew) > 0.02 else 0.0,
+        outlier_rate=float(rates.mean()),
+        outlier_reach=float(np.exp(np.average(settings["log_reach"], weights=rates))),
+    )

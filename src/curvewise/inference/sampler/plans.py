@@ -1,0 +1,63 @@
+"""The stretches of sweeps that a chain goes through. `state.PLAN` says what each setting means."""
+
+import numpy as np
+
+from curvewise.inference.kernels.state import PLAN, Records
+from curvewise.inference.sampler.setup import G
+
+DRAWS = G("draws", 100)  # kept from each chain
+
+
+def plans(*stretches: dict[str, float]) -> Records:
+    table = np.zeros(len(stretches), PLAN)
+    for plan, stretch in zip(table, stretches, strict=True):
+        for name, value in stretch.items():
+            plan[name] = value
+    return table
+
+
+# Only these moves are used for the draws that are kept. All of them are reversible.
+_EXACT = dict(
+    jumps=G("jumps", 24), visits=G("visits", 0.8), glides=G("glides", 0.3), background_moves=G("bm", 5), noise_moves=6, deep_moves=1,
+    robust=True, correlate=True,
+)  # fmt: skip
+
+# The search. Noise is a cheap excuse for whatever has not been found yet, so its refinements are
+# allowed late: first a trend, then outliers and skew, and correlation last.
+_GROW = dict(sweeps=2, patience=12, grows=1, reworks=G("rw", 0.25), visits=0.5, prune=True, adapt=1, focus=0.8)
+_SETTLE = _EXACT | dict(
+    sweeps=6, grows=1, reworks=0.2, jumps=8, background_moves=8, deep_moves=2, adapt=0.4, focus=0.6,
+    correlate=False,
+)  # fmt: skip
+_FINISH = (
+    _SETTLE | dict(patience=9),
+    _SETTLE | dict(sweeps=1, doubt=True, prune=True),
+    _SETTLE | dict(sweeps=8, tally=True),
+)
+_SMOOTH = (
+    dict(sweeps=4, background_moves=10, restart=True, adapt=1),
+    dict(sweeps=3, patience=6, background_moves=25, adapt=1),
+    dict(sweeps=4, patience=6, background_moves=15, noise_moves=3, deep_moves=8, adapt=1, focus=0.8),
+    _GROW | dict(background_moves=10, noise_moves=3, deep_moves=2),
+)
+
+TERMS_FIRST = plans(
+    _GROW | dict(most=G("most", 24)),
+    _GROW | dict(most=G("most", 24), noise_moves=3),
+    _GROW | dict(sweeps=1, patience=0, noise_moves=3, background_moves=20, restart=True),
+    _GROW | dict(noise_moves=3, background_moves=10),
+    *_FINISH,
+)
+SMOOTH_FIRST = plans(*_SMOOTH, *_FINISH)
+CORRELATED = plans(
+    *(stretch | dict(correlate=True, noise_moves=4, patience=0) for stretch in _SMOOTH),
+    *(stretch | dict(correlate=True) for stretch in _FINISH),
+)
+BURN_IN = plans(
+    _EXACT | dict(sweeps=G("burn", 12), patience=24, grows=1, reworks=G("rw3", 0.2), adapt=0.2, focus=0.5),
+    _EXACT | dict(sweeps=10, adapt=0.1, focus=0.4, tally=True),
+)
+
+
+def sampling(thinning: int) -> Records:
+    return plans(_EXACT | dict(sweeps=thinning * DRAWS, keep_every=thinning, tally=True))

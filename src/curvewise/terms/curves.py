@@ -1,0 +1,69 @@
+"""Many curves at once, each a weighted sum of terms plus perhaps a spline."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy
+
+from curvewise._base import Array, Indices
+from curvewise.terms.sets import Terms
+from curvewise.terms.spline import Warp, spline_values
+
+
+@dataclass(frozen=True)
+class Splines:
+    """The splines that share one grid of knots."""
+
+    warp: Warp
+    owners: Indices  # the curve that each belongs to
+    coefficients: Array  # (splines, cells + 3)
+    lengths: Array  # correlation lengths, in cells
+    sizes: Array  # (splines, 2): prior sd at the left and right ends
+
+    def __call__(self, u: Array) -> Array:
+        """Beyond an end, each spline keeps its slope for a correlation length, then levels off."""
+        t = self.warp(u)
+        values = spline_values(self.coefficients, np.clip(t, 0, 1))
+        for end, outside, distance in self._beyond(t):
+            c = self.coefficients[:, ::-1] if end else self.coefficients
+            values[:, outside] += ((c[:, 0] - c[:, 2]) / 2 * self.lengths)[:, None] * np.tanh(distance)
+        return values
+
+    def unknown(self, u: Array) -> Array:
+        """The sd of what each spline's process may add beyond the ends."""
+        sds = np.zeros((self.owners.size, u.size))
+        for end, outside, distance in self._beyond(self.warp(u)):
+            sds[:, outside] = -self.sizes[:, end, None] * np.expm1(-(distance**1.5))
+        return sds
+
+    def _beyond(self, t: Array) -> list[tuple[int, Indices, Array]]:
+        """For each end that t passes: which t do, and by how many correlation lengths."""
+        rate = (self.coefficients.shape[1] - 3) / self.lengths[:, None]
+        ends = [(end, (past > 0).nonzero()[0], past) for end, past in enumerate((-t, t - 1))]
+        return [(end, outside, rate * past[outside]) for end, outside, past in ends if outside.size]
+
+
+@dataclass(frozen=True)
+class Curves:
+    count: int
+    terms: Terms
+    weights: Array
+    owners: Indices  # the curve that each term belongs to
+    splines: tuple[Splines, ...] = ()
+
+    def __call__(self, u: Array) -> Array:
+        """Shape (count, len(u))."""
+        values = np.zeros((self.count, u.size))
+        step = max((1 << 17) // len(self.terms), 32)  # columns that fit in the processor's cache
+        for start in range(0, u.size, step):
+            values[:, start : start + step] = self._mixer @ self.terms(u[start : start + step])
+        for group in self.splines:
+            values[group.owners] += group(u)
+        return values
+
+    @cached_property
+    def _mixer(self) -> Any:
+        places = np.arange(len(self.terms) + 1)
+        return scipy.sparse.csc_array((self.weights, self.owners, places), (self.count, places.size - 1))
