@@ -28,7 +28,9 @@ def counts(rng, x, f):
 
 
 def skewed(sd, shape):
-    return lambda rng, x, f: f + sd * (rng.gamma(abs(shape), size=x.size) - abs(shape)) / shape * abs(shape) ** 0.5
+    return lambda rng, x, f: (
+        f + sd * (rng.gamma(abs(shape), size=x.size) - abs(shape)) / shape * abs(shape) ** 0.5
+    )
 
 
 def gamma_factor(shape):
@@ -62,7 +64,9 @@ DESIGNS = {
     "even": lambda rng, n: np.linspace(0, 1, n),
     "random": lambda rng, n: np.sort(rng.random(n)),
     "crowded": lambda rng, n: np.sort(rng.random(n) ** 3),
-    "zoom": lambda rng, n: np.sort(np.r_[np.linspace(0, 1, n // 4), rng.uniform(0.45, 0.55, n - n // 4)]),
+    "zoom": lambda rng, n: np.sort(
+        np.r_[np.linspace(0, 1, n // 4), rng.uniform(0.45, 0.55, n - n // 4)]
+    ),
     "gap": lambda rng, n: np.sort((0.8 * rng.random(n) + 0.6) % 1),
     "repeats": lambda rng, n: np.repeat(np.linspace(0, 1, n // 6), 6),
 }
@@ -108,7 +112,12 @@ def lines(seed, count, width, profile, base, tallest):
 
 
 def tailed(z):
-    return 0.5 * np.exp(0.18 - 0.6 * z) * special.erfc(np.clip((0.6 - z) / 2**0.5, None, 25)) * (z > -12)
+    return (
+        0.5
+        * np.exp(0.18 - 0.6 * z)
+        * special.erfc(np.clip((0.6 - z) / 2**0.5, None, 25))
+        * (z > -12)
+    )
 
 
 def wiggle(seed, falloff, corner):
@@ -142,14 +151,39 @@ PRACTICE = [
     P("wiggle faint", wiggle(13, 2.5, 12), 0, 1, 150, normal(1.0), "random"),
     P("wiggle dense", wiggle(14, 4, 250), 0, 1, 600, normal(0.03)),
     P("wiggle gap", wiggle(15, 3, 10), 0, 1, 100, normal(0.15), "gap"),
-    P("fano", lambda x: (1.5 + (x - 5) / 0.08) ** 2 / (1 + ((x - 5) / 0.08) ** 2) + 0.1 * x, 0, 10, 240, normal(0.05), "zoom"),
-    P("edge", lambda x: special.expit((x - 2) * 25) * (1 + 0.3 * np.sin(14 * np.abs(x - 2) ** 0.6) * np.exp(-np.abs(x - 2) / 2)), 0, 10, 500, normal(0.004)),
+    P(
+        "fano",
+        lambda x: (1.5 + (x - 5) / 0.08) ** 2 / (1 + ((x - 5) / 0.08) ** 2) + 0.1 * x,
+        0,
+        10,
+        240,
+        normal(0.05),
+        "zoom",
+    ),
+    P(
+        "edge",
+        lambda x: (
+            special.expit((x - 2) * 25)
+            * (1 + 0.3 * np.sin(14 * np.abs(x - 2) ** 0.6) * np.exp(-np.abs(x - 2) / 2))
+        ),
+        0,
+        10,
+        500,
+        normal(0.004),
+    ),
     P("sawtooth", lambda x: (3.3 * x) % 1, 0, 1, 250, normal(0.06)),
     P("triangle", lambda x: np.abs((2.4 * x) % 1 - 0.5), 0, 1, 150, normal(0.03), "random"),
     P("critical", lambda x: np.maximum(1 - x / 7, 0) ** 0.35, 0, 10, 100, normal(0.02)),
     P("gamma lines", lines(1, 14, 0.003, lambda z: np.exp(-z * z / 2), 40, 3e4), 0, 1, 900, counts),
     P("tailed lines", lines(2, 7, 0.005, tailed, 100, 2e5), 0, 1, 600, counts),
-    P("many lines", lines(3, 45, 0.003, lambda z: 1 / (1 + z * z), 1, 50), 0, 1, 1200, normal(0.05)),
+    P(
+        "many lines",
+        lines(3, 45, 0.003, lambda z: 1 / (1 + z * z), 1, 50),
+        0,
+        1,
+        1200,
+        normal(0.05),
+    ),
     P("few counts", lambda x: 0.15 + 5 * bell(x, 6, 0.7), 0, 10, 200, counts),
     P("dying counts", lambda x: 200 * np.exp(-x), 0, 10, 150, counts),
     P("power law", lambda x: 3 * x**-2.2, 0.01, 100, 70, relative(0.1), "log"),
@@ -160,11 +194,25 @@ PRACTICE = [
     P("speckle", lambda x: 1 + 6 * bell(x, 3, 1), 0, 10, 300, gamma_factor(2)),
     P("drift", lambda x: np.tanh(x - 4) + 0.1 * x, 0, 10, 300, correlated(0.15, 0.7)),
     P("drift wiggle", wiggle(16, 4, 12), 0, 1, 400, correlated(0.25, 0.5)),
-    P("cosmic rays", lambda x: 2 + 3 * bell(x, 4, 0.4) + np.sin(x / 2), 0, 10, 300, glitches(0.1, 0.04, 1, 30)),
+    P(
+        "cosmic rays",
+        lambda x: 2 + 3 * bell(x, 4, 0.4) + np.sin(x / 2),
+        0,
+        10,
+        300,
+        glitches(0.1, 0.04, 1, 30),
+    ),
     P("wild", lambda x: np.log(1 + x), 0, 10, 80, student(0.08, 1.5), "random"),
-    P("noisy middle", lambda x: np.cos(x), 0, 9, 200, along_x(lambda x: 0.04 + 0.5 * bell(x, 5, 1))),
+    P(
+        "noisy middle",
+        lambda x: np.cos(x),
+        0,
+        9,
+        200,
+        along_x(lambda x: 0.04 + 0.5 * bell(x, 5, 1)),
+    ),
     P("rounded", lambda x: 20 + 3 * np.sin(x), 0, 7, 200, rounded(0.4, 1)),
-]  # fmt: skip
+]
 
 UNSEEN = [
     P("logarithm", np.log, 0.5, 40, 40, normal(0.1), "random"),
@@ -173,18 +221,72 @@ UNSEEN = [
     P("resonance", lambda x: 1 / np.hypot(1 - x**2, 0.15 * x), 0, 3, 160, normal(0.08), "random"),
     P("fringes", lambda x: np.sinc(x) ** 2 * np.cos(9 * x) ** 2, -3, 3, 450, normal(0.015)),
     P("stretched", lambda x: np.exp(-(x**0.55)), 0, 20, 200, normal(0.01), "crowded"),
-    P("seasons", lambda x: 0.05 * x**1.5 + np.exp(np.sin(6.283 * x)), 0, 12, 400, normal(0.2), "random"),
+    P(
+        "seasons",
+        lambda x: 0.05 * x**1.5 + np.exp(np.sin(6.283 * x)),
+        0,
+        12,
+        400,
+        normal(0.2),
+        "random",
+    ),
     P("wiggle a", wiggle(21, 2, 15), 0, 1, 250, normal(0.3), "random"),
     P("wiggle b", wiggle(22, 6, 60), 0, 1, 300, normal(0.01), "random"),
     P("wiggle c", wiggle(23, 3, 6), 0, 1, 40, normal(0.3)),
     P("stairs", lambda x: np.floor(x) + 0.3 * np.sin(2 * x), 0.3, 6.6, 320, normal(0.15)),
-    P("pearson lines", lines(24, 10, 0.006, lambda z: (1 + z * z / 3) ** -2, 300, 8e4), 0, 1, 800, counts),
-    P("dips", lambda x: 900 - lines(25, 12, 0.008, lambda z: 1 / np.cosh(np.clip(z, -99, 99)), 50, 600)(x), 0, 1, 500, normal(2)),
+    P(
+        "pearson lines",
+        lines(24, 10, 0.006, lambda z: (1 + z * z / 3) ** -2, 300, 8e4),
+        0,
+        1,
+        800,
+        counts,
+    ),
+    P(
+        "dips",
+        lambda x: (
+            900 - lines(25, 12, 0.008, lambda z: 1 / np.cosh(np.clip(z, -99, 99)), 50, 600)(x)
+        ),
+        0,
+        1,
+        500,
+        normal(2),
+    ),
     P("rare counts", lambda x: 0.05 + 2 * np.exp(-x / 2), 0, 12, 240, counts),
     P("arrhenius", lambda x: 1e9 * np.exp(-9000 / x), 280, 900, 45, relative(0.15), "random"),
-    P("broken power", lambda x: x**-0.7 / (1 + (x / 30) ** 2), 0.01, 1e4, 150, gamma_factor(30), "log"),
-    P("subtracted", lambda x: 500 * np.exp(-x**2) + 0.3 * np.cos(2 * x), 0, 8, 260, relative(0.02, 0.1)),
+    P(
+        "broken power",
+        lambda x: x**-0.7 / (1 + (x / 30) ** 2),
+        0.01,
+        1e4,
+        150,
+        gamma_factor(30),
+        "log",
+    ),
+    P(
+        "subtracted",
+        lambda x: 500 * np.exp(-(x**2)) + 0.3 * np.cos(2 * x),
+        0,
+        8,
+        260,
+        relative(0.02, 0.1),
+    ),
     P("left skew", lambda x: np.sqrt(1 + x) + bell(x, 7, 1), 0, 12, 220, skewed(0.25, -2)),
-    P("slow drift", lambda x: 3 * np.exp(-x / 3) + bell(x, 6, 0.5), 0, 10, 400, correlated(0.08, 0.8)),
-    P("dropouts", lambda x: 5 + np.sin(x) * x / 5, 0, 14, 180, glitches(0.15, 0.08, -6, -2), "random"),
-]  # fmt: skip
+    P(
+        "slow drift",
+        lambda x: 3 * np.exp(-x / 3) + bell(x, 6, 0.5),
+        0,
+        10,
+        400,
+        correlated(0.08, 0.8),
+    ),
+    P(
+        "dropouts",
+        lambda x: 5 + np.sin(x) * x / 5,
+        0,
+        14,
+        180,
+        glitches(0.15, 0.08, -6, -2),
+        "random",
+    ),
+]

@@ -9,4 +9,15 @@ from curvewise.methods.basis import Basis
 from curvewise.methods.polynomial import Line, Polynomial
 from curvewise.methods.rbf import RBF
 
-__all__ = ["RBF", "Adaptive", "Basis", "Fit", "InputError", "Line", "Polynomial", "Table", "fit", "read_table"]
+__all__ = [
+    "RBF",
+    "Adaptive",
+    "Basis",
+    "Fit",
+    "InputError",
+    "Line",
+    "Polynomial",
+    "Table",
+    "fit",
+    "read_table",
+]

@@ -33,7 +33,7 @@ def isolated_spikes(x: Array, y: Array) -> NDArray[np.bool_]:
 
 
 def looks_correlated(x: Array, y: Array) -> bool:
-    """Whether the scatter grows with the distance between points, but more slowly than a curve's."""
+    """Whether the scatter grows with the points' distance, but more slowly than a curve's."""
     near, far = noise_guess(x, y), np.mean([noise_guess(x[j::3], y[j::3]) for j in range(3)])
     return bool(1.12 * near < far < 2.6 * near)
 
@@ -44,3 +44,11 @@ def rounding_step(y: Array) -> float:
     if not 0.12 * changes.size + 2 < np.sum(changes == 0) < changes.size:
         return 0.0
     return float(np.diff(np.unique(y)).min())
+
+
+def copied_rows(x: Array, y: Array) -> NDArray[np.bool_]:
+    """Repeats, if there are several and every one agrees exactly. Taken for fresh measurements,
+    they would prove that there is no noise."""
+    repeats = np.r_[False, x[1:] == x[:-1]]
+    all_agree = np.array_equal(y[repeats], y[np.roll(repeats, -1)])
+    return repeats & (all_agree and repeats.sum() >= 3)

@@ -65,6 +65,7 @@ class Sample:
     surprises: Array | None = None
 
     def mean(self) -> Array:
+        """On a log axis the outer 4% at each end are drawn in, lest one wild draw rule the mean."""
         if not self.axis.log:
             return self.axis.back(self.values.mean(axis=0))
         ordered, tail = np.sort(self.values, axis=0), len(self.values) // 25
@@ -80,7 +81,10 @@ class Sample:
     def central(self, level: float) -> Array:
         ordered = np.sort(np.ascontiguousarray(self.all().T), axis=1)
         reach = -scipy.special.ndtri((1 - level) / 2)
-        return self.axis.back(np.stack([_quantile(ordered[:, ::-1], reach), _quantile(ordered, reach)]))
+        weights = _quantile_weights(ordered.shape[1], reach)
+        used = weights.nonzero()[0]
+        ends = [(rows[:, used] * weights[used]).sum(axis=1) for rows in (ordered[:, ::-1], ordered)]
+        return self.axis.back(np.sort(ends, axis=0))
 
     def all(self) -> Array:
         return self.values if self.surprises is None else self.values + self.surprises
@@ -91,10 +95,16 @@ def normal_scores(count: int) -> Array:
     return scipy.special.ndtri((np.arange(count) + 0.625) / (count + 0.25))
 
 
-def _quantile(ordered: Array, score: float) -> Array:
-    """Each sorted row at a normal score, continued in a straight line past its last value."""
-    scores = normal_scores(ordered.shape[1])
-    upper = min(int(np.searchsorted(scores, score)), scores.size - 1)
-    lower = upper - 1 if score <= scores[-1] else scores.size // 2
-    share = (score - scores[lower]) / (scores[upper] - scores[lower])
-    return ordered[:, lower] + share * (ordered[:, upper] - ordered[:, lower])
+def _quantile_weights(count: int, score: float) -> Array:
+    """Weights on `count` sorted values that estimate their quantile at a normal score ≥ 0.
+
+    A few nearby scores are averaged, which steadies the estimate. Past the last value, the line
+    from the median through it is continued.
+    """
+    scores, weights = normal_scores(count), np.zeros(count)
+    for near in score + np.linspace(-4, 4, 5) / count**0.5:
+        upper = min(int(np.searchsorted(scores, near)), count - 1)
+        lower = upper - 1 if near <= scores[-1] else count // 2
+        share = (near - scores[lower]) / (scores[upper] - scores[lower])
+        weights[[lower, upper]] += (1 - share) / 5, share / 5
+    return weights

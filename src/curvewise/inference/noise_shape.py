@@ -25,7 +25,11 @@ def skewed_mixture(skew: float, mixture: Array) -> int:
         growth = math.exp(skew * z)
         weight, centre, sd = math.exp(-z * z / 1.5), (growth - 1) / skew, 0.5 * growth
         mixture[0, j], mixture[1, j], mixture[2, j] = weight, centre, sd
-        total, mean, square = total + weight, mean + weight * centre, square + weight * (centre**2 + sd**2)
+        total, mean, square = (
+            total + weight,
+            mean + weight * centre,
+            square + weight * (centre**2 + sd**2),
+        )
     mean /= total
     spread = math.sqrt(square / total - mean**2)
     for j in range(parts):

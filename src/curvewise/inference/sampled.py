@@ -55,7 +55,7 @@ class SampledNoise:
 
 @dataclass(frozen=True)
 class Measurement:
-    """Where a new measurement falls: each curve drawn, plus evenly spread quantiles of its noise."""
+    """Where a new measurement falls: each curve drawn, plus evenly spread errors."""
 
     curves: Sample
     sds: Array
@@ -120,7 +120,9 @@ class SampledPosterior:
         distance = np.maximum(np.abs(u) - 1, 0)
         if not distance.any():
             return None
-        sds = np.tile(self.novelty * distance * (2 * distance / (1 + distance)), (self.curves.count, 1))
+        sds = np.tile(
+            self.novelty * distance * (2 * distance / (1 + distance)), (self.curves.count, 1)
+        )
         for group in self.curves.splines:
             sds[group.owners] = np.hypot(sds[group.owners], group.unknown(u))
         return sds * self.surprises[:, (u > 0).astype(np.intp)]

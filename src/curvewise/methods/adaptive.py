@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from curvewise._base import Array
+from curvewise._base import Array, InputError
 from curvewise.data.measurements import Measurements
-from curvewise.data.roughness import pseudo_residuals
+from curvewise.data.roughness import copied_rows, pseudo_residuals
 from curvewise.inference.sampler.catalogue import Catalogue, Kind
-from curvewise.inference.sampler.setup import G, Model
+from curvewise.inference.sampler.model import Model
 from curvewise.methods.interface import Method, Result, Seed
 from curvewise.terms import shapes
+
+MOST_POINTS = 1_000_000
 
 
 def _both_ways(kind: Kind) -> list[Kind]:
@@ -22,8 +24,8 @@ def _both_ways(kind: Kind) -> list[Kind]:
 
 def _from_each_end(kind: Kind) -> list[Kind]:
     return [
-        replace(kind, odds=0.65 * kind.odds, centre=-1.0, family="left"),
-        replace(kind, odds=0.35 * kind.odds, centre=1.0, family="right", factor=-1.0),
+        replace(kind, odds=0.65 * kind.odds, centre=-1.0),
+        replace(kind, odds=0.35 * kind.odds, centre=1.0, factor=-1.0),
     ]
 
 
@@ -35,44 +37,64 @@ _end = functools.partial(Kind, family="end")
 _wave = functools.partial(Kind, noun="wave", family="wave", wave=True)
 
 KINDS = (
-    _polynomial(shapes.line, G("line", 1.5), "straight line"),
-    _polynomial(shapes.square, G("square", 0.15), "quadratic term"),
+    _polynomial(shapes.line, 2.5, "straight line"),
+    _polynomial(shapes.square, 0.15, "quadratic term"),
     _polynomial(shapes.cube, 0.04, "cubic term"),
-    _peak(shapes.gaussian, 0.15, factor=0.85),
-    _peak(shapes.lorentzian, 0.07),
-    _peak(shapes.voigt, 0.03, a=(0, 1), strides=(1.2, 1.3, 4)),
-    _peak(shapes.pearson, 0.02, widths=(0.4, 1.5), factor=1.1, a=(0.1, 1.2), strides=(1.2, 1.3, 4)),
-    _peak(shapes.lopsided, 0.03, factor=0.85, a=(-0.7, 0.7)),
-    _peak(shapes.dispersion, 0.01, noun="resonance"),
-    _edge(shapes.sigmoid, 0.1, factor=0.5),
-    _edge(shapes.slow_sigmoid, 0.03, factor=0.9),
-    _edge(shapes.step, 0.03, widths=None, strides=(0, 0, 0), eager=3),
-    *_both_ways(_onset(shapes.kink, 0.03, strides=(0.2, 0, 0))),
-    *_both_ways(_onset(shapes.bend, 0.03, widths=(0.5, 1.5), strides=(1.5, 4, 0))),
-    *_both_ways(_onset(shapes.threshold, 0.015, a=(0.25, 3.2), strides=(0.2, 0, 2))),
-    *_both_ways(_onset(shapes.rise, 0.015, widths=(1, 2), strides=(0.7, 2, 0))),
-    _onset(shapes.pulse, 0.01, noun="pulse", widths=(1.5, 0.6), strides=(0, 1.5, 0)),
-    *_from_each_end(_end(shapes.decay, 0.3, "exponential", widths=(0.7, 3), strides=(0, 1.7, 0), again=0.4)),
-    *_from_each_end(
-        _end(shapes.power, 0.12, "power law", widths=(0.05, 3), a=(-3, 2.5), strides=(0, 3, 1.5), again=0.3)
+    _peak(shapes.gaussian, 0.17, factor=0.85),
+    _peak(shapes.lorentzian, 0.03),
+    _peak(shapes.voigt, 0.015, a=(0, 1), strides=(1.2, 1.3, 4)),
+    _peak(shapes.pearson, 0.01, widths=(0.4, 1.5), factor=1.1, a=(0.1, 1.2), strides=(1.2, 1.3, 4)),
+    _peak(
+        shapes.pearson,
+        0.007,
+        widths=(0.6, 1.5),
+        factor=1.1,
+        a=(0.1, 1.2),
+        b=(-0.6, 0.6),
+        strides=(1.2, 1.3, 4),
     ),
-    _wave(shapes.wave, 0.08, centre=0.0, strides=(0, 0, 1)),
-    _wave(shapes.damped_wave, 0.03, centre=-1.0, widths=(6, 8), strides=(0, 1.5, 1.5)),
-    _wave(shapes.wave_packet, 0.03, widths=(2, 2), strides=(1.4, 1.3, 1.4)),
+    _peak(shapes.winged, 0.007, a=(0, 1), b=(0.5, 3), strides=(1.2, 1.3, 4)),
+    _peak(shapes.tailed, 0.01, factor=0.8, a=(0.1, 2.0)),
+    _peak(shapes.tailed, 0.005, factor=-0.8, a=(0.1, 2.0)),
+    _peak(shapes.dispersion, 0.005, noun="resonance"),
+    _edge(shapes.sigmoid, 0.05, factor=0.5),
+    _edge(shapes.slow_sigmoid, 0.015, factor=0.9),
+    _edge(shapes.step, 0.015, widths=None, strides=(0, 0, 0), eager=3),
+    *_both_ways(_onset(shapes.kink, 0.015, strides=(0.2, 0, 0))),
+    *_both_ways(_onset(shapes.bend, 0.015, widths=(0.5, 1.5), strides=(1.5, 4, 0))),
+    *_both_ways(_onset(shapes.threshold, 0.007, a=(0.25, 3.2), strides=(0.2, 0, 2))),
+    *_both_ways(_onset(shapes.rise, 0.007, widths=(1, 2), strides=(0.7, 2, 0))),
+    _onset(shapes.pulse, 0.005, noun="pulse", widths=(4, 0.6), strides=(0, 1.5, 0), again=0.3),
+    *_from_each_end(
+        _end(shapes.decay, 0.14, "exponential", widths=(0.7, 3), strides=(0, 1.7, 0), again=0.4)
+    ),
+    *_from_each_end(
+        _end(
+            shapes.power,
+            0.05,
+            "power law",
+            widths=(0.05, 3),
+            a=(-3, 2.5),
+            strides=(0, 3, 1.5),
+            again=0.3,
+        )
+    ),
+    _wave(shapes.wave, 0.1, centre=0.0, strides=(0, 0, 1)),
+    *_from_each_end(_wave(shapes.damped_wave, 0.02, widths=(6, 8), strides=(0, 1.5, 1.5))),
+    _wave(shapes.wave_packet, 0.015, widths=(2, 2), strides=(1.4, 1.3, 1.4)),
 )
 
 
 @functools.cache
 def _catalogue() -> Catalogue:
-    kinds = [replace(k, odds=k.odds * (G("odds", 1) if k.again else 1), again=k.again * G("again", 1)) for k in KINDS]
     return Catalogue.of(
-        kinds,
-        one_more=lambda others: G("more", 0.6) if others else 1.0,
-        smooth=G("smooth", 0.5),
-        trend=G("trend", 0.08),
-        exponent=G("exponent", 0.4),
+        KINDS,
+        one_more=lambda others: 0.75 if others else 1.0,
+        smooth=0.8,
+        trend=0.08,
+        exponent=0.4,
         skew=0.05,
-        correlation=G("corr", 0.1),
+        correlation=0.02,
     )
 
 
@@ -89,21 +111,30 @@ class Adaptive(Method):
         from curvewise.inference.sampler.schedule import sample  # brings in Numba
         from curvewise.methods.findings import result_of
 
+        if data.x.size > MOST_POINTS:
+            raise InputError(
+                f"The adaptive method takes at most {MOST_POINTS:,} points, and there are "
+                f"{data.x.size:,}. Average neighbouring points first, or use the method rbf."
+            )
+        kept = ~copied_rows(data.x, data.y)
+        data = replace(data, x=data.x[kept], y=data.y[kept])
         models = [
             Model.of(data.x, data.y, log_x, log_y, _catalogue(), x_odds + y_odds)
             for log_x, x_odds in _x_scales(data).items()
             for log_y, y_odds in _y_scales(data).items()
         ]
-        return result_of(sample(models, np.random.default_rng(rng)), KINDS)
+        return result_of(sample(models, np.random.default_rng(rng)), KINDS, kept)
 
 
 def _x_scales(data: Measurements) -> dict[bool, float]:
-    """Whether to take logs, and the log odds of each choice. Points that are spread far more
-    evenly in x than in log x were not laid out for a log axis."""
+    """Whether to take logs, and the log odds of each choice. The axis on which the points are
+    spread more evenly is probably the one that they were laid out for."""
     if data.xscale != "auto":
         return {data.xscale == "log": 0.0}
-    if _spans(data.x, 8) and _unevenness(np.log(data.x)) < 1.3 * _unevenness(data.x):
-        return {False: 0.0, True: -1.0}
+    if _spans(data.x, 20):
+        linear, log = _unevenness(data.x), _unevenness(np.log(data.x))
+        if log < 1.15 * linear:
+            return {False: 0.0, True: 0.1 * data.x.size * (linear - log) - 2}
     return {False: 0.0}
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from curvewise._base import Indices
 from curvewise.inference.kernels.state import Chain
 from curvewise.inference.sampler.catalogue import Kind
 from curvewise.inference.sampler.harvest import drawn, drawn_terms, posterior_of, tallied
@@ -13,9 +13,12 @@ from curvewise.inference.sampler.schedule import AGREEMENT
 from curvewise.methods.interface import Result
 
 
-def result_of(runs: Sequence[Run], kinds: Sequence[Kind]) -> Result:
+def result_of(runs: Sequence[Run], kinds: Sequence[Kind], kept: NDArray[np.bool_]) -> Result:
+    """`kept` marks the points that the chains saw."""
     chains = [run.chain for run in runs]
     findings = {}
+    if not kept.all():
+        findings["Copies"] = f"{np.sum(~kept)} rows repeat another exactly, and count once"
     if remarks := _noise(chains):
         findings["Scatter"] = "; ".join(remarks)
     if (distance := disagreement(runs)) > 2 * AGREEMENT:
@@ -23,8 +26,9 @@ def result_of(runs: Sequence[Run], kinds: Sequence[Kind]) -> Result:
             f"two searches ended {distance:.1f} standard errors apart, so the data allow more "
             "than one reading; the band spans both"
         )
+    outliers = kept.nonzero()[0][tallied(chains, "outlying") > 0.8]
     posterior = posterior_of(runs[0].model, chains)
-    return Result(posterior, _model(chains, kinds), findings=findings, outliers=_outliers(chains))
+    return Result(posterior, _model(chains, kinds), findings=findings, outliers=outliers)
 
 
 def _model(chains: Sequence[Chain], kinds: Sequence[Kind]) -> str:
@@ -44,7 +48,9 @@ def _model(chains: Sequence[Chain], kinds: Sequence[Kind]) -> str:
     if smooth.mean() > 0.5:
         parts.append("a smooth background")
     elif np.median(counts[:-1].sum(axis=0) + smooth) > sum(usual):
-        parts.append("some curvature of no settled shape" if parts else "a trend of no settled shape")
+        parts.append(
+            "some curvature of no settled shape" if parts else "a trend of no settled shape"
+        )
     typical = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])) or "a constant"
     return f"an average of {smooth.size} likely curves; a typical one is {typical}"
 
@@ -57,7 +63,8 @@ def _noise(chains: Sequence[Chain]) -> list[str]:
 
     remarks = []
     if usual("exponent") > 0:
-        remarks.append(f"grows with the curve's height, to the power {usual('exponent'):.1f}")
+        power = 1 - usual("exponent") if chains[0].prior.log_unit else usual("exponent")
+        remarks.append(f"grows with the curve's height, to the power {power:.1f}")
     if np.mean(noise["trend"].any(axis=1)) > 0.7:
         remarks.append("changes along x")
     if usual("skew"):
@@ -67,7 +74,3 @@ def _noise(chains: Sequence[Chain]) -> list[str]:
     if usual("correlation"):
         remarks.append(f"correlated between neighbours ({usual('correlation'):.2f})")
     return remarks
-
-
-def _outliers(chains: Sequence[Chain]) -> Indices:
-    return (tallied(chains, "outlying") > 0.8).nonzero()[0]

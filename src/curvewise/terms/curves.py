@@ -28,7 +28,9 @@ class Splines:
         values = spline_values(self.coefficients, np.clip(t, 0, 1))
         for end, outside, distance in self._beyond(t):
             c = self.coefficients[:, ::-1] if end else self.coefficients
-            values[:, outside] += ((c[:, 0] - c[:, 2]) / 2 * self.lengths)[:, None] * np.tanh(distance)
+            values[:, outside] += ((c[:, 0] - c[:, 2]) / 2 * self.lengths)[:, None] * np.tanh(
+                distance
+            )
         return values
 
     def unknown(self, u: Array) -> Array:
@@ -66,4 +68,6 @@ class Curves:
     @cached_property
     def _mixer(self) -> Any:
         places = np.arange(len(self.terms) + 1)
-        return scipy.sparse.csc_array((self.weights, self.owners, places), (self.count, places.size - 1))
+        return scipy.sparse.csc_array(
+            (self.weights, self.owners, places), (self.count, places.size - 1)
+        )

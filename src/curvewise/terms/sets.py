@@ -26,7 +26,11 @@ class Terms:
 
     @classmethod
     def of(
-        cls, shape: Shape, centre: float | Array = 0.0, width: float | Array = 1.0, a: float | Array = 0.0
+        cls,
+        shape: Shape,
+        centre: float | Array = 0.0,
+        width: float | Array = 1.0,
+        a: float | Array = 0.0,
     ) -> Self:
         """Terms of one shape: as many as `centre` or `a` has values."""
         parameters = np.zeros((np.broadcast(centre, a).size, 4))

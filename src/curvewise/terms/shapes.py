@@ -48,14 +48,22 @@ def voigt(z: Value, a: Value, b: Value) -> Value:
 
 
 def pearson(z: Value, a: Value, b: Value) -> Value:
-    """Pearson's type VII: a Lorentzian at a = 1, tending to a Gaussian as a tends to zero."""
-    return exp(-log(1.0 + a * z * z) / a)
+    """Pearson's type VII: a Lorentzian at a = 1, tending to a Gaussian as a tends to zero.
+
+    Its width changes smoothly from 1/(1 − b) on the left to 1/(1 + b) on the right.
+    """
+    t = z * (1.0 + b * z / np.sqrt(1.0 + z * z))
+    return exp(-log(1.0 + a * t * t) / a)
 
 
-def lopsided(z: Value, a: Value, b: Value) -> Value:
-    """A Gaussian whose width changes smoothly from 1/(1 − a) on the left to 1/(1 + a)."""
-    t = z * (1.0 + a * z / np.sqrt(1.0 + z * z))
-    return exp(-0.5 * t * t)
+def winged(z: Value, a: Value, b: Value) -> Value:
+    """A Gaussian core, and a share `a` of Lorentzian wings that are b times as wide."""
+    return a * b * b / (b * b + z * z) + (1.0 - a) * exp(-0.6931471805599453 * z * z)
+
+
+def tailed(z: Value, a: Value, b: Value) -> Value:
+    """The log-gamma profile: a steep rise and an exponential tail, or Gaussian as a tends to 0."""
+    return exp((1.0 - a * z - exp(-a * z)) / (a * a))
 
 
 def dispersion(z: Value, a: Value, b: Value) -> Value:
@@ -122,7 +130,7 @@ def wave_packet(z: Value, a: Value, b: Value) -> Value:
 
 SHAPES: tuple[Shape, ...] = (
     *(constant, line, square, cube, monomial),
-    *(gaussian, lorentzian, voigt, pearson, lopsided, dispersion),
+    *(gaussian, lorentzian, voigt, winged, pearson, tailed, dispersion),
     *(sigmoid, slow_sigmoid, step, kink, bend, threshold, rise, pulse),
     *(decay, power, wave, damped_wave, wave_packet),
 )

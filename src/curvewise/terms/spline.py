@@ -34,7 +34,9 @@ class Warp:
         """Mostly the smoothed share of `sites` below u, so that t spreads them evenly."""
         count = min(24, sites.size - 1)
         edges = np.interp(np.linspace(0, sites.size - 1, count + 1), np.arange(sites.size), sites)
-        terms = Terms.of(line) + Terms.of(slow_sigmoid, (edges[1:] + edges[:-1]) / 2, np.diff(edges))
+        terms = Terms.of(line) + Terms.of(
+            slow_sigmoid, (edges[1:] + edges[:-1]) / 2, np.diff(edges)
+        )
         weights = np.r_[0.1, np.full(count, 1 / count)]
         low, high = weights @ terms(np.array([-1.0, 1.0]))
         return cls(terms, weights / (high - low), -low / (high - low))
@@ -48,4 +50,7 @@ def spline_values(coefficients: Array, t: Array) -> Array:
     cells = coefficients.shape[1] - 3
     cell = np.clip(np.nan_to_num(t) * cells, 0, cells - 1).astype(np.intp)
     weights = spline_weights(t * cells - cell)
-    return sum(coefficients[:, cell + j] * weights[j] for j in range(4))
+    values = coefficients[:, cell] * weights[0]
+    for j in (1, 2, 3):
+        values += coefficients[:, cell + j] * weights[j]
+    return values

@@ -6,7 +6,7 @@ from curvewise._base import Array
 from curvewise.inference.kernels.arithmetic import dot
 from curvewise.inference.kernels.compiler import kernel
 from curvewise.inference.kernels.state import Chain
-from curvewise.terms.elementary import log
+from curvewise.terms.elementary import exp, log
 
 
 @kernel
@@ -20,10 +20,12 @@ def follow_level(chain: Chain, pace: float) -> None:
     quiet = 1e300
     for i in range(chain.points.n):
         quiet = min(quiet, noise.log_sd[i])
-    pedestal = 10 * math.exp(quiet) + 1e-4 * (high - low)
+    log_unit = chain.prior.log_unit
+    pedestal = 30 * math.exp(quiet) + 1e-4 * (high - low)
     for i in range(chain.points.n):
-        noise.height[i] = (noise.level[i] - low) / (high - low + 1e-300)
-        noise.swell[i] = log(1 + (noise.level[i] - low) / pedestal)
+        rise = noise.level[i] - low
+        noise.height[i] = exp(-log_unit * rise) if log_unit else rise / (high - low + 1e-300)
+        noise.swell[i] = log(1 + rise / pedestal)
 
 
 @kernel
@@ -52,7 +54,9 @@ def aim_births(chain: Chain, focus: float) -> None:
         back, on, least = max(i - 1, 0), min(i + 2, n - 1), min(gain[i], gain[i + 1])
         leap = least * (v[i + 1] - v[i] - (v[i] - v[back] + v[on] - v[i + 1]) / 2)
         wide = after - here + gain[on] * residuals[on] - gain[back] * residuals[back]
-        jumps[cell[i] + 1] += ((after - here) * wide) ** 3 * ((after - here) * wide > 0) + min(leap**2, 30.0) ** 2
+        jumps[cell[i] + 1] += ((after - here) * wide) ** 3 * ((after - here) * wide > 0) + min(
+            leap**2, 30.0
+        ) ** 2
     _blend(bumps, chain.prior.centres, focus)
     _blend(jumps, chain.prior.centres, focus)
 

@@ -40,7 +40,9 @@ def _multiply(chain: Chain, slot: int, count: int) -> None:
 def _inner(chain: Chain, first: int, second: int) -> float:
     """φ₁'C⁻¹φ₂."""
     shadow = chain.basis.shadow
-    return chain.basis.products[first, second] - dot(shadow[first], shadow[second], chain.status.knots)
+    return chain.basis.products[first, second] - dot(
+        shadow[first], shadow[second], chain.status.knots
+    )
 
 
 @kernel
@@ -116,7 +118,10 @@ def remove(chain: Chain, position: int) -> None:
         for later in range(p + 1, size + 1):
             row = links[order[later]]
             row[p], row[p + 1] = c * row[p] + s * row[p + 1], c * row[p + 1] - s * row[p]
-        solved[p], solved[p + 1] = c * solved[p] + s * solved[p + 1], c * solved[p + 1] - s * solved[p]
+        solved[p], solved[p + 1] = (
+            c * solved[p] + s * solved[p + 1],
+            c * solved[p + 1] - s * solved[p],
+        )
     order[size] = slot
     chain.basis.counts[chain.basis.terms[slot].kind] -= 1
     chain.status.size = size
@@ -152,7 +157,9 @@ def refactor(chain: Chain, smooth: Record) -> float:
             slot = _member(chain, position)
             if grid != status.grid:
                 background.gather(chain, basis.white[slot], basis.sums[slot], knots)
-            background.cast_shadow(chain.background.factor, basis.sums[slot], basis.shadow[slot], knots)
+            background.cast_shadow(
+                chain.background.factor, basis.sums[slot], basis.shadow[slot], knots
+            )
         status.grid = grid
     else:
         status.grid = -1  # terms that enter from now on have no sums
@@ -172,7 +179,9 @@ def log_evidence(chain: Chain) -> float:
     for position in range(chain.status.size):
         slot = basis.order[position]
         total += 0.5 * basis.solved[position] ** 2
-        total -= math.log(basis.links[slot, position] * basis.terms[slot].scale / basis.terms[slot].size)
+        total -= math.log(
+            basis.links[slot, position] * basis.terms[slot].scale / basis.terms[slot].size
+        )
     return total
 
 
@@ -202,7 +211,9 @@ def log_weight_density(chain: Chain, first: int) -> float:
     for position in range(first, chain.status.size):
         slot = basis.order[position]
         pivot = basis.links[slot, position]
-        total += math.log(pivot) - 0.5 * (pivot * basis.terms[slot].weight - _pull(chain, position)) ** 2
+        total += (
+            math.log(pivot) - 0.5 * (pivot * basis.terms[slot].weight - _pull(chain, position)) ** 2
+        )
     return total
 
 

@@ -36,7 +36,9 @@ def _exp(t: Any) -> Any:
         t = t if t > -FADED else -FADED
         t = t if t < FADED else FADED
         twos = np.rint(t / _LN2)
-        return _horner(_EXP, t - twos * _LN2) * np.int64((np.int32(twos) + 1023) << 52).view(np.float64)
+        return _horner(_EXP, t - twos * _LN2) * np.int64((np.int32(twos) + 1023) << 52).view(
+            np.float64
+        )
 
     return exp
 

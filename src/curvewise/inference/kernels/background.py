@@ -8,6 +8,7 @@ z₁·z₂ − s₁·s₂, where s = L⁻¹D'z is a column's shadow.
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 
 from curvewise._base import Array
 from curvewise.inference.kernels.arithmetic import normal
@@ -15,10 +16,8 @@ from curvewise.inference.kernels.compiler import INNER, kernel
 from curvewise.inference.kernels.state import BAND, NOW, Background, Chain, Record
 from curvewise.terms.elementary import cos, exp
 from curvewise.terms.spline import spline_weights
-from numba.extending import register_jitable
 
 register_jitable(**INNER)(spline_weights)
-
 
 
 @kernel
@@ -97,19 +96,33 @@ def _log_attenuation(order: int, keep: float, turn: float) -> float:
 
 
 @kernel
-def _find_precisions(smooth: Record, keep: float, swell: Array, precisions: Array, knots: int) -> float:
+def _find_precisions(
+    smooth: Record, keep: float, turn: float, swell: Array, precisions: Array, knots: int
+) -> float:
     """The precision of each filtered coefficient. Returns the sum of their logs."""
-    order, (t1, t2, t3, t4) = smooth.order, (smooth.trend[0], smooth.trend[1], smooth.trend[2], smooth.trend[3])
-    shock = _log_attenuation(order, keep, smooth.turn) + 1.2 * math.log(1 + keep) - 0.5 * math.log(1 - keep)
+    order, (t1, t2, t3, t4) = (
+        smooth.order,
+        (smooth.trend[0], smooth.trend[1], smooth.trend[2], smooth.trend[3]),
+    )
+    shock = (
+        _log_attenuation(order, keep, turn) + 1.2 * math.log(1 + keep) - 0.5 * math.log(1 - keep)
+    )
     log_sd, exponent, total = smooth.log_size + shock, smooth.exponent, 0.0
     for j in range(knots):
         c = cos(math.pi * j / (knots - 1))
         c2 = 2 * c * c - 1
-        value = -2 * (log_sd + exponent * swell[j] + t1 * c + t2 * c2 + t3 * c * (2 * c2 - 1) + t4 * (2 * c2 * c2 - 1))
+        value = -2 * (
+            log_sd
+            + exponent * swell[j]
+            + t1 * c
+            + t2 * c2
+            + t3 * c * (2 * c2 - 1)
+            + t4 * (2 * c2 * c2 - 1)
+        )
         precisions[j] = exp(value)
         total += value
     for j in range(order):
-        change = 2 * (shock - _log_attenuation(j, keep, smooth.turn))
+        change = 2 * (shock - _log_attenuation(j, keep, turn))
         precisions[j] *= math.exp(change)
         total += change
     return total
@@ -124,11 +137,14 @@ def _add_prior(background: Background, smooth: Record, knots: int) -> float:
     """
     band, gram, precisions = background.factor, background.gram, background.coefficients
     keep = math.exp(-math.exp(-smooth.log_length))
-    log_det = _find_precisions(smooth, keep, background.swell, precisions, knots)
+    turn = smooth.turn
+    if smooth.order == 4:  # flattens the spectrum's top and steepens its edge, like a Gaussian's
+        turn = math.sqrt(turn * turn + (1.1 * (1 - keep)) ** 2)
+    log_det = _find_precisions(smooth, keep, turn, background.swell, precisions, knots)
     taps = (1.0, 0.0, 0.0, 0.0, 0.0)
     for j in range(knots):
         if j <= smooth.order:
-            taps = _filter(j, keep, smooth.turn)
+            taps = _filter(j, keep, turn)
         for d in range(BAND):
             band[j, d] = gram[j, d]
         for back in range(BAND):
@@ -144,7 +160,12 @@ def factorise(background: Background, smooth: Record, knots: int) -> float:
     log_det, band = -_add_prior(background, smooth, knots), background.factor
     product = 1.0
     for j in range(knots):
-        one, two, three, four = band[max(j - 1, 0)], band[max(j - 2, 0)], band[max(j - 3, 0)], band[max(j - 4, 0)]
+        one, two, three, four = (
+            band[max(j - 1, 0)],
+            band[max(j - 2, 0)],
+            band[max(j - 3, 0)],
+            band[max(j - 4, 0)],
+        )
         row = band[j]
         l4 = row[4] * four[0]
         l3 = (row[3] - l4 * three[1]) * three[0]

@@ -1,6 +1,8 @@
 """Works out a term's column of the design matrix."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 from numba.extending import register_jitable
 
@@ -13,7 +15,7 @@ for _shape in SHAPES:
     register_jitable(**INNER, forceinline=True)(_shape)
 
 
-def _dispatcher():
+def _dispatcher() -> Callable[..., None]:
     """A kernel with one loop for each shape, so that every loop can be vectorised."""
     lines = ["def fill(shape, u, centre, rate, a, b, out):"]
     for place, shape in enumerate(SHAPES):
@@ -22,7 +24,7 @@ def _dispatcher():
             "        for i in range(u.size):",
             f"            out[i] = {shape.__name__}((u[i] - centre) * rate, a, b)",
         ]
-    names = {shape.__name__: shape for shape in SHAPES} | {"__name__": __name__}
+    names: dict[str, Any] = {shape.__name__: shape for shape in SHAPES} | {"__name__": __name__}
     exec("\n".join(lines), names)
     return kernel(names["fill"])
 

@@ -62,5 +62,9 @@ def _source_digest() -> int:
     """Numba watches only this file, but its cache's key includes what a function closes over."""
     inference = Path(__file__).parents[1]
     files = [*inference.glob("kernels/*.py"), inference / "noise_shape.py"]
-    files += [inference.parent / "terms" / f"{name}.py" for name in ("elementary", "shapes", "spline")]
-    return int(hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()[:15], 16)
+    files += [
+        inference.parent / "terms" / f"{name}.py" for name in ("elementary", "shapes", "spline")
+    ]
+    return int(
+        hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()[:15], 16
+    )

@@ -112,7 +112,11 @@ def glide(chain: Chain) -> None:
     """A Metropolis–Hastings move of a group, proposed from its Gauss–Newton posterior."""
     low, high, pinned = window(chain)
     count = take_out(chain, low, high, pinned, 1 + below(GROUP - 1))
-    old, new, base = chain.basis.spare[OLD, :count], chain.basis.spare[NEW, :count], chain.status.size
+    old, new, base = (
+        chain.basis.spare[OLD, :count],
+        chain.basis.spare[NEW, :count],
+        chain.status.size,
+    )
     log_ratio = -admit(chain, old, False)
     slopes, terms = chain.basis.spare[SLOPES, : _linearise(chain, old)], chain.basis.terms
     if slopes.size == 0:
@@ -167,7 +171,11 @@ def polish(chain: Chain, group: Indices, fresh: bool, steps: int, goal: float) -
     Returns Laplace's estimate of the log posterior odds of having such a group. The model is left
     without it.
     """
-    base, trial, terms = chain.status.size, chain.basis.spare[TRIAL, :group.size], chain.basis.terms
+    base, trial, terms = (
+        chain.status.size,
+        chain.basis.spare[TRIAL, : group.size],
+        chain.basis.terms,
+    )
     value, volume, trust, moved = admit(chain, group, fresh), 0.0, 1.0, True
     slopes = chain.basis.spare[SLOPES, :0]
     for step in range(steps if value > -math.inf else 0):

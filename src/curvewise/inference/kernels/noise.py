@@ -1,17 +1,17 @@
 """The noise's likelihood, and the latent labels that make it normal point by point.
 
-    residual[i] = sd[i]·e[i],   e[i] = ρ·e[i − 1] + √(1 − ρ²)·error[i]
-    log sd = log_sd + Σ trend[j]·cosine[j] + exponent·log(height + pedestal), centred
+residual[i] = sd[i]·e[i],   e[i] = ρ·e[i − 1] + √(1 − ρ²)·error[i]
+log sd = log_sd + Σ trend[j]·cosine[j] + exponent·log(height + pedestal), centred
 """
 
 import math
 
 from numba.extending import register_jitable
 
-from curvewise.inference.noise_shape import skewed_mixture
 from curvewise.inference.kernels.arithmetic import uniform
 from curvewise.inference.kernels.compiler import INNER, kernel
 from curvewise.inference.kernels.state import NOW, TREND, Chain, Record
+from curvewise.inference.noise_shape import skewed_mixture
 from curvewise.terms.elementary import exp, log
 
 register_jitable(**INNER)(skewed_mixture)
@@ -79,7 +79,12 @@ def log_likelihood(chain: Chain, settings: Record, robust: bool) -> float:
     Unless `robust`, the noise is normal and only isolated spikes can be outliers.
     """
     total = standardise(chain, settings)
-    n, errors, density, mixture = chain.points.n, chain.noise.errors, chain.noise.density, chain.noise.mixture
+    n, errors, density, mixture = (
+        chain.points.n,
+        chain.noise.errors,
+        chain.noise.density,
+        chain.noise.mixture,
+    )
     if not robust:
         suspect = chain.points.suspect
         for i in range(n):
@@ -104,7 +109,9 @@ def _label(chain: Chain, i: int, parts: int, rate: float, reach: float) -> tuple
     error, mixture = chain.noise.errors[i], chain.noise.mixture
     left = uniform() * chain.noise.density[i] - _outlier_density(error, rate, reach)
     if left < 0:  # a Cauchy variable is normal, with a precision whose posterior is exponential
-        return 0.0, math.sqrt((reach**2 + error**2) / (-2 * math.log(1e-12 + uniform() * (1 - 2e-12))))
+        return 0.0, math.sqrt(
+            (reach**2 + error**2) / (-2 * math.log(1e-12 + uniform() * (1 - 2e-12)))
+        )
     for j in range(parts - 1):
         left -= _part_density(error, (1 - rate) * mixture[0, j], mixture[1, j], mixture[2, j])
         if left < 0:
@@ -131,7 +138,7 @@ def relabel(chain: Chain, robust: bool) -> float:
 
 @kernel
 def set_whitening(chain: Chain, settings: Record) -> float:
-    """Whitens for these settings and the present labels. Returns the log Jacobian, less a constant."""
+    """Whitens for these settings and the labels. Returns the log Jacobian, less a constant."""
     _find_sds(chain, settings)
     n, noise, linked = chain.points.n, chain.noise, chain.points.linked
     gain, carry, spread, log_sd = noise.gain, noise.carry, noise.spread, noise.log_sd

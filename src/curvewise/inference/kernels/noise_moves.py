@@ -6,10 +6,9 @@ from curvewise.inference.kernels import algebra
 from curvewise.inference.kernels.arithmetic import accept, below, normal, propose_sparse, uniform
 from curvewise.inference.kernels.compiler import kernel
 from curvewise.inference.kernels.noise import log_likelihood, set_whitening, standardise
-from curvewise.inference.kernels.state import NOW, TREND, TRIAL, Chain, Record
+from curvewise.inference.kernels.state import NOW, RARE_OUTLIERS, TREND, TRIAL, Chain, Record
 
-FEWEST_OUTLIERS = math.log(2e-4)
-_RARE = math.log(1e-3)  # in correlated noise an outlier lingers, so many could mimic steps
+_NEARLY_EXACT = math.log(2e-5)
 _LOG_REACHES = (math.log(1.5), math.log(300))
 
 
@@ -21,13 +20,16 @@ def _log_prior(chain: Chain, noise: Record) -> float:
     """
     prior, smooth = chain.prior, chain.background.settings[NOW]
     too_fine = smooth.order > 0 and smooth.level > prior.finest_linked[smooth.warp]
+    exact = noise.log_sd < _NEARLY_EXACT  # then these would only serve to slip under the floor
     if (
         noise.log_sd >= math.log(prior.least_sd)
         and 0 <= noise.exponent <= 1.2
         and prior.least_pedestal <= noise.log_pedestal <= 0
-        and abs(noise.skew) <= 0.75
-        and 0 <= noise.correlation <= (0.0 if too_fine else 0.9)
-        and FEWEST_OUTLIERS <= noise.log_rate <= (prior.most_outliers if noise.correlation == 0 else _RARE)
+        and abs(noise.skew) <= (0.0 if exact else 0.75)
+        and 0 <= noise.correlation <= (0.0 if too_fine or exact else 0.9)
+        and prior.fewest_outliers
+        <= noise.log_rate
+        <= (prior.most_outliers if noise.correlation == 0 else RARE_OUTLIERS)
         and _LOG_REACHES[0] <= noise.log_reach <= _LOG_REACHES[1]
     ):
         return 0.5 * noise.log_sd - math.exp(2 * noise.log_sd) / 4 - 0.3 * noise.log_rate
@@ -43,7 +45,9 @@ def _propose(chain: Chain, now: Record, trial: Record, move: int) -> float:
         trial.log_sd += stride * normal()
     elif move == 1:
         j = below(TREND)
-        trial.trend[j], log_ratio = propose_sparse(now.trend[j], 0.8 / (1 + 0.4 * j), odds[0] - 0.5 * j, 1.5 * stride)
+        trial.trend[j], log_ratio = propose_sparse(
+            now.trend[j], 0.8 / (1 + 0.4 * j), odds[0] - 0.5 * j, 1.5 * stride
+        )
     elif move == 2:
         if now.exponent == 0 or uniform() < 0.5:
             trial.exponent, log_ratio = propose_sparse(now.exponent, 0.8, odds[1], 1.2 * stride)
@@ -54,7 +58,10 @@ def _propose(chain: Chain, now: Record, trial: Record, move: int) -> float:
             change = normal() * 1.5 * uniform()
             trial.log_pedestal += change
             trial.exponent *= math.exp(0.15 * change * uniform())
-            log_ratio = math.log(trial.exponent / now.exponent) + (now.exponent**2 - trial.exponent**2) / 1.28
+            log_ratio = (
+                math.log(trial.exponent / now.exponent)
+                + (now.exponent**2 - trial.exponent**2) / 1.28
+            )
     elif move == 4:
         change = normal() * (0.3 + 1.5 * uniform())
         trial.log_rate += change
@@ -66,7 +73,9 @@ def _propose(chain: Chain, now: Record, trial: Record, move: int) -> float:
     else:
         trial.correlation, log_ratio = propose_sparse(now.correlation, 0.6, odds[3], 1.2 * stride)
         if abs(trial.correlation) < 1:
-            trial.log_sd += 0.5 * uniform() * math.log((1 - now.correlation**2) / (1 - trial.correlation**2))
+            trial.log_sd += (
+                0.5 * uniform() * math.log((1 - now.correlation**2) / (1 - trial.correlation**2))
+            )
     return log_ratio
 
 
@@ -129,4 +138,6 @@ def rescale(chain: Chain) -> None:
     total = 1.0
     for i in range(points.n):
         total += min(errors[i] ** 2, 4.0) if points.suspect[i] else errors[i] ** 2
-    now.log_sd = max(now.log_sd + 0.5 * math.log(total / (points.n + 1)), math.log(chain.prior.least_sd))
+    now.log_sd = max(
+        now.log_sd + 0.5 * math.log(total / (points.n + 1)), math.log(chain.prior.least_sd)
+    )

@@ -92,7 +92,9 @@ def _log_draw(chain: Chain, term: Record, d: int) -> float:
     if not is_free(kind, d):
         return 0.0
     if d == CENTRE:
-        return log_density(prior.sites, chain.guide.centres[int(kind.stride[CENTRE] == 0)], term.place[d])
+        return log_density(
+            prior.sites, chain.guide.centres[int(kind.stride[CENTRE] == 0)], term.place[d]
+        )
     if d == FIRST and kind.wave:
         return log_density(prior.log_frequencies, chain.guide.frequencies, term.place[d])
     return -math.log(kind.high[d] - _lowest(prior, term, d))
@@ -129,7 +131,9 @@ def propose_change(chain: Chain, old: Record, new: Record) -> float:
     prior = chain.prior
     new.kind = choose(prior.changes[old.kind])
     before, after = prior.kinds[old.kind], prior.kinds[new.kind]
-    log_ratio = log_chance(prior.changes[new.kind], old.kind) - log_chance(prior.changes[old.kind], new.kind)
+    log_ratio = log_chance(prior.changes[new.kind], old.kind) - log_chance(
+        prior.changes[old.kind], new.kind
+    )
     waves, jitter = before.wave and after.wave, 0.7 * uniform() ** 3
     for d in range(4):
         if is_free(before, d) and is_free(after, d) and (d <= WIDTH or waves):
@@ -200,7 +204,9 @@ def log_nudge(prior: Prior, start: Record, steps: Array, boldness: float) -> flo
 @kernel
 def _mass_below(prior: Prior, u: float) -> float:
     cell = cell_of(prior.sites, u)
-    share = min(max((u - prior.sites[cell]) / (prior.sites[cell + 1] - prior.sites[cell]), 0.0), 1.0)
+    share = min(
+        max((u - prior.sites[cell]) / (prior.sites[cell + 1] - prior.sites[cell]), 0.0), 1.0
+    )
     return prior.centres[cell] + share * (prior.centres[cell + 1] - prior.centres[cell])
 
 

@@ -48,7 +48,9 @@ def _fit_scales(chain: Chain, group: Indices) -> float:
         algebra.find_weights(chain, base, 0.0)
         for j in range(group.size):
             term = chain.basis.terms[group[j]]
-            term.scale = min(max(1.5 * abs(term.weight) * term.size, scales[0]), scales[scales.size - 1])
+            term.scale = min(
+                max(1.5 * abs(term.weight) * term.size, scales[0]), scales[scales.size - 1]
+            )
     algebra.truncate(chain, base)
     return -0.7 * group.size
 
@@ -57,7 +59,7 @@ def _fit_scales(chain: Chain, group: Indices) -> float:
 def _alter(chain: Chain, old: Indices) -> int:
     """A copy of a group with one term dropped, split or reshaped, or two merged or replaced."""
     terms, count, choice = chain.basis.terms, old.size, uniform()
-    new = chain.basis.spare[groups.NEW, :count + 1]
+    new = chain.basis.spare[groups.NEW, : count + 1]
     for j in range(count + 1):
         terms[new[j]] = terms[old[min(j, count - 1)]]
     last, extra = terms[new[count - 1]], terms[new[count]]
@@ -87,7 +89,7 @@ def _alter(chain: Chain, old: Indices) -> int:
 
 @kernel
 def rework(chain: Chain, tries: int) -> None:
-    """Tries other ways of building a group of neighbouring terms, each polished, and keeps the best."""
+    """Tries other ways to build a group of neighbouring terms, and keeps the best."""
     low, high, pinned = groups.window(chain)
     count = groups.take_out(chain, low, high, pinned, GROUP - 1)
     best, merit = chain.basis.spare[groups.OLD, :count], -math.inf
@@ -100,7 +102,7 @@ def rework(chain: Chain, tries: int) -> None:
         price = _fit_scales(chain, group)
         rival = price + groups.polish(chain, group, False, 6, merit - price)
         if rival > merit:
-            merit, kept = rival, chain.basis.spare[groups.OLD, :group.size]
+            merit, kept = rival, chain.basis.spare[groups.OLD, : group.size]
             for j in range(group.size):
                 kept[j], group[j] = group[j], kept[j]
             best = kept
@@ -109,7 +111,7 @@ def rework(chain: Chain, tries: int) -> None:
 
 @kernel
 def grow(chain: Chain) -> None:
-    """Adds a promising term if it pays, once it and its neighbours have made room for each other."""
+    """Adds a promising term, if it pays."""
     if not term_moves.has_room(chain):
         return
     merit = _scout(chain, 40, 24)

@@ -16,6 +16,7 @@ BAND = 5  # a whitened row of the background touches this many B-splines
 GROUP = 5  # the most terms that move together
 SPARE = 7 * GROUP  # slots for three groups, and the derivatives of one
 TREND = 4  # cosines in the noise's log sd, and in the background's log roughness
+RARE_OUTLIERS = -6.9  # the greatest log rate in correlated noise, where many could mimic steps
 
 
 def _record(**fields: Any) -> np.dtype[np.void]:
@@ -129,10 +130,12 @@ class Prior(NamedTuple):
     cells: Indices  # between the knots, on each grid
     finest_linked: Indices  # for each warp, the finest grid that allows correlated noise
     smooth_odds: float  # log odds of having a background
+    log_unit: float  # of v, in nats, if y is on a log axis; else 0
     least_sd: float
     least_pedestal: float  # its log
     noise_odds: Array  # log odds of a trend, an exponent, skew and correlation
-    most_outliers: float  # the greatest log rate
+    fewest_outliers: float  # log rates
+    most_outliers: float
 
 
 class Basis(NamedTuple):
@@ -173,8 +176,8 @@ class Noise(NamedTuple):
     spread: Array  # that sd
     residuals: Array
     level: Array  # the curve, as estimated during the burn-in
-    height: Array  # the same, from 0 at its lowest to 1 at its highest
-    swell: Array  # the log of its height in tens of sds, plus 1
+    height: Array  # the same, from 0 to 1; on a log axis, y's lowest over its value
+    swell: Array  # the log of its height in units of 30 sds, plus 1
     log_sd: Array
     errors: Array  # the standardised innovations
     density: Array  # of each error

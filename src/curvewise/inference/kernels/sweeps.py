@@ -10,15 +10,15 @@ from curvewise.inference.kernels import (
     background_moves,
     groups,
     noise,
-    search,
     noise_moves,
     proposals,
+    search,
     term_moves,
 )
-from curvewise.inference.kernels.columns import whiten
 from curvewise.inference.kernels.arithmetic import uniform
+from curvewise.inference.kernels.columns import whiten
 from curvewise.inference.kernels.compiler import kernel
-from curvewise.inference.kernels.state import NOW, TREND, Chain, Record
+from curvewise.inference.kernels.state import NOW, TREND, Chain, Record, Records
 
 
 @kernel
@@ -37,7 +37,11 @@ def _log_complexity(chain: Chain) -> float:
     for j in range(TREND):
         extras += (now.trend[j] != 0) + (smooth.order > 0 and smooth.trend[j] != 0)
     extras += (smooth.order > 0) * ((smooth.turn != 0) + (smooth.exponent != 0))
-    return total - 2.5 * extras + (prior.smooth_odds - 2.5 if smooth.order else 0.0)
+    return (
+        total
+        - 2.5 * extras
+        + (prior.smooth_odds - 2.0 - 0.5 * smooth.level if smooth.order else 0.0)
+    )
 
 
 @kernel
@@ -89,7 +93,9 @@ def sweep(chain: Chain, plan: Record, count: int) -> float:
     chain.status.open_minded = not plan.robust
     if plan.adapt:
         chain.status.busy += plan.adapt * (chain.status.size - 1 - chain.status.busy)
-    evidence = noise_moves.update_deeply(chain, plan.deep_moves, plan.noise_moves if plan.correlate else min(plan.noise_moves, 3))
+    evidence = noise_moves.update_deeply(
+        chain, plan.deep_moves, plan.noise_moves if plan.correlate else min(plan.noise_moves, 3)
+    )
     background_moves.update(chain, evidence, plan.background_moves, plan.restart)
     for _ in range(plan.grows * (1 + chain.status.size // 12)):
         search.grow(chain)
@@ -124,11 +130,13 @@ def sweep(chain: Chain, plan: Record, count: int) -> float:
 
 
 @kernel
-def run(chain: Chain, plans, seed: int) -> None:
+def run(chain: Chain, plans: Records, seed: int) -> None:
     np.random.seed(seed)
     for p in range(plans.size):
         plan, count, idle, best = plans[p], 0, 0, -math.inf
-        while (count < plan.sweeps or (idle < plan.patience and count != plan.most)) and not chain.status.stop:
+        while (
+            count < plan.sweeps or (idle < plan.patience and count != plan.most)
+        ) and not chain.status.stop:
             count += 1
             score = sweep(chain, plan, count)
             if score > best + 3:

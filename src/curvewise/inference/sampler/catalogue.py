@@ -26,6 +26,7 @@ class Kind:
     widths: tuple[float, float] | None = None  # the least in local spacings, the greatest in u
     factor: float = 1.0  # turns that width into the shape's own, so that relatives match
     a: tuple[float, float] = (0.0, 0.0)  # the range of the shape's first parameter
+    b: tuple[float, float] = (0.0, 0.0)
     wave: bool = False
     strides: tuple[float, float, float] = (1.2, 1.3, 2.0)  # see `state.KIND`
     eager: float = 1.0  # how much more often than usual it is proposed
@@ -34,10 +35,20 @@ class Kind:
     def record(self) -> tuple[object, ...]:
         centre = (-1.0, 1.0) if self.centre is None else (self.centre, self.centre)
         width = (-30.0, math.log(self.widths[1])) if self.widths else (0.0, 0.0)
-        low, high = zip(centre, width, self.a, (0.0, math.tau * self.wave), strict=True)
+        low, high = zip(
+            centre, width, self.a, (0.0, math.tau) if self.wave else self.b, strict=True
+        )
         narrowest = math.log(self.widths[0]) if self.widths else 0.0
         shape = SHAPES.index(self.shape)
-        return shape, self.factor, low, high, (*self.strides, 1.0), narrowest, self.wave
+        return (
+            shape,
+            self.factor,
+            low,
+            high,
+            (*self.strides, 1.0 if self.wave else 3.0),
+            narrowest,
+            self.wave,
+        )
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,7 @@ class Catalogue:
         kinds = [Kind(constant, 0.0, "constant", "constant", centre=0.0), *kinds]
         counts = np.arange(MOST_SLOTS)
         odds = np.array([np.where(counts, k.again * (counts + 0.1), k.odds) for k in kinds])
-        births = np.sqrt(np.minimum(odds[:, 0], 0.2)) * [kind.eager for kind in kinds]
+        births = np.sqrt(np.minimum(odds[:, 0], 0.1)) * [kind.eager for kind in kinds]
         related = np.array([[a.family == b.family for b in kinds] for a in kinds])
         changes = births * np.where(related, 10, 1) * (1 - 0.9 * np.eye(len(kinds)))
         changes[0] = births
@@ -78,7 +89,7 @@ class Catalogue:
             return cls(
                 kinds=np.array([kind.record() for kind in kinds], KIND),
                 odds=np.log(odds),
-                total_odds=np.log([one_more(max(count - 1, 0)) for count in counts]),
+                total_odds=np.log([one_more(max(count - 1, 0)) for count in range(MOST_SLOTS)]),
                 births=cumulative(births),
                 changes=np.array([cumulative(row) for row in changes]),
                 smooth_odds=float(np.log(smooth)),

@@ -8,21 +8,23 @@ from numpy.typing import NDArray
 
 from curvewise._base import Array, Indices
 from curvewise.inference.distributions import normal_scores
-from curvewise.inference.sampled import SampledNoise, SampledPosterior
-from curvewise.inference.sampler.setup import Model
 from curvewise.inference.kernels.state import CENTRE, FIRST, SECOND, WIDTH, Chain, Records
+from curvewise.inference.sampled import SampledNoise, SampledPosterior
+from curvewise.inference.sampler.model import Model
 from curvewise.terms.curves import Curves, Splines
 from curvewise.terms.sets import Terms
 
 
 def drawn(chains: Sequence[Chain], name: str) -> NDArray[Any]:
     """One of the history's tables, for the draws of all chains."""
-    return np.concatenate([getattr(chain.history, name)[: chain.status["kept"]] for chain in chains])
+    return np.concatenate(
+        [getattr(chain.history, name)[: chain.status["kept"]] for chain in chains]
+    )
 
 
 def tallied(chains: Sequence[Chain], name: str) -> Array:
     """One of the history's running sums, as a mean over all chains."""
-    return sum(getattr(chain.history, name) / chain.status["tallied"] for chain in chains) / len(chains)
+    return np.mean([getattr(c.history, name) / c.status["tallied"] for c in chains], axis=0)
 
 
 def posterior_of(model: Model, chains: Sequence[Chain]) -> SampledPosterior:
@@ -55,7 +57,13 @@ def _curves(model: Model, chains: Sequence[Chain]) -> Curves:
     a = np.where(kinds["wave"][terms["kind"]], np.exp(place[:, FIRST]) * widths, place[:, FIRST])
     parameters = np.column_stack([place[:, CENTRE], widths, a, place[:, SECOND]])
     splines = tuple(_splines(model, chains))
-    return Curves(int(owners[-1]) + 1, Terms(shapes[order], parameters), terms["weight"], owners[order], splines)
+    return Curves(
+        int(owners[-1]) + 1,
+        Terms(shapes[order], parameters),
+        terms["weight"],
+        owners[order],
+        splines,
+    )
 
 
 def _splines(model: Model, chains: Sequence[Chain]) -> Iterator[Splines]:

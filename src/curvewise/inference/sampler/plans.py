@@ -1,14 +1,15 @@
 """The stretches of sweeps that a chain goes through. `state.PLAN` says what each setting means."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from curvewise.inference.kernels.state import PLAN, Records
-from curvewise.inference.sampler.setup import G
 
-DRAWS = G("draws", 100)  # kept from each chain
+DRAWS = 128  # kept from each chain
 
 
-def plans(*stretches: dict[str, float]) -> Records:
+def plans(*stretches: Mapping[str, float]) -> Records:
     table = np.zeros(len(stretches), PLAN)
     for plan, stretch in zip(table, stretches, strict=True):
         for name, value in stretch.items():
@@ -18,13 +19,15 @@ def plans(*stretches: dict[str, float]) -> Records:
 
 # Only these moves are used for the draws that are kept. All of them are reversible.
 _EXACT = dict(
-    jumps=G("jumps", 24), visits=G("visits", 0.8), glides=G("glides", 0.3), background_moves=G("bm", 5), noise_moves=6, deep_moves=1,
+    jumps=24, visits=2, glides=0.3, background_moves=5, noise_moves=6, deep_moves=1,
     robust=True, correlate=True,
 )  # fmt: skip
 
 # The search. Noise is a cheap excuse for whatever has not been found yet, so its refinements are
 # allowed late: first a trend, then outliers and skew, and correlation last.
-_GROW = dict(sweeps=2, patience=12, grows=1, reworks=G("rw", 0.25), visits=0.5, prune=True, adapt=1, focus=0.8)
+_GROW = dict(
+    sweeps=2, patience=12, grows=1, reworks=0.25, visits=0.5, prune=True, adapt=1, focus=0.8
+)
 _SETTLE = _EXACT | dict(
     sweeps=6, grows=1, reworks=0.2, jumps=8, background_moves=8, deep_moves=2, adapt=0.4, focus=0.6,
     correlate=False,
@@ -34,27 +37,32 @@ _FINISH = (
     _SETTLE | dict(sweeps=1, doubt=True, prune=True),
     _SETTLE | dict(sweeps=8, tally=True),
 )
-_SMOOTH = (
-    dict(sweeps=4, background_moves=10, restart=True, adapt=1),
-    dict(sweeps=3, patience=6, background_moves=25, adapt=1),
-    dict(sweeps=4, patience=6, background_moves=15, noise_moves=3, deep_moves=8, adapt=1, focus=0.8),
-    _GROW | dict(background_moves=10, noise_moves=3, deep_moves=2),
-)
-
 TERMS_FIRST = plans(
-    _GROW | dict(most=G("most", 24)),
-    _GROW | dict(most=G("most", 24), noise_moves=3),
+    _GROW | dict(most=24),
+    _GROW | dict(most=24, noise_moves=3),
     _GROW | dict(sweeps=1, patience=0, noise_moves=3, background_moves=20, restart=True),
     _GROW | dict(noise_moves=3, background_moves=10),
     *_FINISH,
 )
-SMOOTH_FIRST = plans(*_SMOOTH, *_FINISH)
-CORRELATED = plans(
-    *(stretch | dict(correlate=True, noise_moves=4, patience=0) for stretch in _SMOOTH),
-    *(stretch | dict(correlate=True) for stretch in _FINISH),
+SMOOTH_FIRST = plans(
+    dict(sweeps=4, background_moves=10, restart=True, adapt=1),
+    dict(sweeps=3, patience=6, background_moves=25, adapt=1),
+    dict(
+        sweeps=4, patience=6, background_moves=15, noise_moves=3, deep_moves=8, adapt=1, focus=0.8
+    ),
+    _GROW | dict(background_moves=10, noise_moves=3, deep_moves=2),
+    *_FINISH,
+)
+CORRELATED = plans(  # for a chain that has just been given correlated noise and no background
+    dict(sweeps=2, adapt=1, focus=0.8),
+    _GROW | dict(sweeps=3, patience=0, background_moves=12, restart=True),
+    _SETTLE | dict(sweeps=10, correlate=True),
+    _SETTLE | dict(sweeps=10, correlate=True, tally=True),
 )
 BURN_IN = plans(
-    _EXACT | dict(sweeps=G("burn", 12), patience=24, grows=1, reworks=G("rw3", 0.2), adapt=0.2, focus=0.5),
+    _EXACT | dict(sweeps=2, background_moves=25, restart=True, adapt=0.2, focus=0.5),
+    _EXACT | dict(sweeps=12, patience=24, grows=1, reworks=0.2, adapt=0.2, focus=0.5),
+    _EXACT | dict(sweeps=1, doubt=True, adapt=0.1, focus=0.4),
     _EXACT | dict(sweeps=10, adapt=0.1, focus=0.4, tally=True),
 )
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from curvewise._base import Array
-from curvewise.inference.kernels.state import Chain
+from curvewise.inference.kernels.state import RARE_OUTLIERS, Chain
+from curvewise.inference.sampler.model import Model
 from curvewise.inference.sampler.plans import DRAWS
-from curvewise.inference.sampler.setup import Model, aim_waves
+from curvewise.inference.sampler.start import aim_waves, new_chain
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,19 +18,22 @@ class Run:
     chain: Chain
 
     @classmethod
-    def start(cls, model: Model, correlation: float = 0.0) -> "Run":
-        chain = model.new_chain(DRAWS)
-        chain.noise.settings["correlation"] = correlation
-        return cls(model, chain)
+    def start(cls, model: Model) -> "Run":
+        return cls(model, new_chain(model, DRAWS))
 
     def score(self) -> float:
         """An estimate of the log posterior mass around the chain's latest states."""
-        status = self.chain.status
-        return float(status["score"] / status["tallied"]) + self.model.log_weight
+        status, model = self.chain.status, self.model
+        score = float(status["score"] / status["tallied"]) + model.log_weight
+        if (
+            model.y_axis.log
+        ):  # logs suit proportional noise; with counts they blur the tallest peaks
+            score -= 0.4 * model.points.n * float(self.chain.noise.settings["exponent"][0])
+        return score
 
     def fork(self) -> "Run":
         """A new chain in the same state."""
-        new, old = self.model.new_chain(DRAWS), self.chain
+        new, old = new_chain(self.model, DRAWS), self.chain
         used = old.basis.order[: old.status["size"]]
         new.basis.values[used] = old.basis.values[used]
         for to, source in zip(_settings(new), _settings(old), strict=True):
@@ -37,6 +41,14 @@ class Run:
         for name in ("size", "busy"):
             new.status[name] = old.status[name]
         return Run(self.model, new)
+
+    def with_correlated_noise(self) -> "Run":
+        """A fork that puts the short wiggles down to noise. No single move could get there."""
+        run = self.fork()
+        run.chain.background.settings["order"] = 0
+        run.chain.noise.settings["correlation"] = 0.6
+        run.chain.noise.settings["log_rate"] = RARE_OUTLIERS
+        return run
 
     def aim_waves(self) -> None:
         """Aims new waves at what the terms have left unexplained."""
@@ -58,7 +70,14 @@ class Run:
 
 def _settings(chain: Chain) -> tuple[np.ndarray, ...]:
     basis = chain.basis
-    return basis.terms, basis.order, basis.counts, chain.background.settings, *chain.noise, *chain.guide
+    return (
+        basis.terms,
+        basis.order,
+        basis.counts,
+        chain.background.settings,
+        *chain.noise,
+        *chain.guide,
+    )
 
 
 def disagreement(runs: Sequence[Run]) -> float:

@@ -1,0 +1,82 @@
+"""Measurements on one choice of axes, as the sampler sees them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from curvewise._base import Array
+from curvewise.data.axes import Axis
+from curvewise.data.roughness import isolated_spikes, looks_correlated
+from curvewise.inference.kernels.state import TREND, Points, Prior
+from curvewise.inference.sampler.catalogue import Catalogue
+from curvewise.inference.sampler.prior import prior_for
+from curvewise.terms.spline import Warp
+
+_REGISTER = 16
+
+
+@dataclass(frozen=True)
+class Model:
+    """What the chains for one choice of axes have in common."""
+
+    x_axis: Axis
+    y_axis: Axis
+    warps: tuple[Warp, ...]
+    points: Points
+    prior: Prior
+    log_weight: float  # its prior odds, and the Jacobian that makes its scores comparable
+
+    @classmethod
+    def of(
+        cls,
+        x: Array,
+        y: Array,
+        log_x: bool,
+        log_y: bool,
+        catalogue: Catalogue,
+        log_odds: float = 0.0,
+    ) -> Self:
+        x_axis = Axis.spanning(x, log=log_x)
+        u = np.clip(x_axis.forward(x), -1, 1)
+        u[0], u[-1] = -1, 1
+        spikes = isolated_spikes(u, np.log(y) if log_y else y)
+        y_axis = Axis.standardising(y[~spikes], log=log_y)
+        v = np.clip(y_axis.forward(y), -1e12, 1e12)
+        fresh = np.diff(u) > 0
+        sites = u[np.r_[True, fresh]]
+        by_chance = max(0.25, 2.5 / sites.size**0.5)
+        uneven = np.abs(sites - np.linspace(-1, 1, sites.size)).max() > by_chance
+        warps = (Warp.even(), Warp.following(sites)) if uneven else (Warp.even(),)
+        cell = np.r_[0, np.cumsum(fresh)]
+        rank = cell / cell[-1]
+        padding = -u.size % _REGISTER
+        points = Points(
+            n=u.size,
+            u=np.concatenate([u, np.ones(padding)]),
+            v=np.concatenate([v, np.zeros(padding)]),
+            warped=np.array([np.clip(warp(u), 0, 1) for warp in warps]),
+            cosines=np.cos(np.pi * np.arange(1, TREND + 1)[:, None] * rank),
+            linked=_links(u),
+            cell=np.minimum(cell, sites.size - 2),
+            suspect=spikes.astype(float),
+        )
+        return cls(
+            x_axis,
+            y_axis,
+            warps,
+            points,
+            prior_for(points, sites, y, y_axis, catalogue),
+            log_odds + y_axis.log_jacobian(v),
+        )
+
+    def looks_correlated(self) -> bool:
+        n, allowed = self.points.n, self.prior.noise_odds[3] > -np.inf
+        return bool(allowed) and looks_correlated(self.points.u[:n], self.points.v[:n])
+
+
+def _links(u: Array) -> Array:
+    """Noise is not correlated across a gap, nor among tied x, whose order is not known."""
+    gaps = np.diff(u)
+    alone = np.r_[True, gaps > 0] & np.r_[gaps > 0, True]
+    return np.r_[0.0, alone[1:] & alone[:-1] & (gaps < 8 / gaps.size)]

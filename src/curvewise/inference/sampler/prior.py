@@ -1,0 +1,68 @@
+"""Fits a catalogue's priors to the spacing, spread and rounding of the measurements."""
+
+import math
+
+import numpy as np
+
+from curvewise._base import Array
+from curvewise.data.axes import Axis
+from curvewise.data.roughness import noise_guess, rounding_step
+from curvewise.inference.kernels import state
+from curvewise.inference.kernels.state import FIRST, Points, Prior
+from curvewise.inference.sampler.catalogue import MOST_SLOTS, Catalogue, cumulative
+
+_MOST_CELLS = 4096
+_LEAST_SD = 2e-6  # of y's sd. Below this, rounding in the sums of squares would steer the chain.
+
+
+def _least_pedestal(y: Array) -> float:
+    """Noise that grows with the curve's height cannot vanish until y nears its true zero."""
+    low, high = float(y.min()), float(y.max())
+    return min(max(low / 2 / (high - low), 1e-5), 0.5) if low < high else 0.5
+
+
+def prior_for(points: Points, sites: Array, y: Array, y_axis: Axis, catalogue: Catalogue) -> Prior:
+    n, gaps = points.n, np.diff(sites)
+    places = np.arange(gaps.size)
+    low, high = np.maximum(places - 2, 0), np.minimum(places + 3, gaps.size)
+    spacing = np.maximum((sites[high] - sites[low]) / (high - low), 0.7 * gaps)
+    finest = min(max(gaps.size, 4), _MOST_CELLS)
+    cells = np.ceil(finest / 2.0 ** np.arange(int(math.log2(finest / 4)), -1, -1)).astype(np.intp)
+    leaps = (np.diff(points.warped) * points.linked[1:]).max(axis=1)
+    top = max(np.pi / 2 * min(gaps.size, _MOST_CELLS), 3.0)
+    log_frequencies = np.log(np.linspace(1.5, top, 2 * min(gaps.size, _MOST_CELLS) + 1))
+    kinds = catalogue.kinds.copy()
+    kinds["low"][kinds["wave"], FIRST] = log_frequencies[0]
+    kinds["high"][kinds["wave"], FIRST] = log_frequencies[-1]
+    slots = min(max(sites.size // 2, 4) + state.SPARE + 1, MOST_SLOTS)
+    least = min(max(noise_guess(points.u[:n], points.v[:n]), 1e-4), 0.25)
+    scales = least * (12 / least) ** np.linspace(0, 1, 8)
+    chances = 1 / (1 + (scales / 5) ** 2)
+    rounding = 0.0 if y_axis.log else rounding_step(y) / y_axis.unit
+    odds = catalogue.noise_odds.copy()
+    if rounding:  # the steps would pass for skew or correlation, and bias the mean
+        odds[2:] = -np.inf
+    if points.linked.sum() < max(0.6 * n, 20):
+        odds[3] = -np.inf
+    return Prior(
+        kinds=kinds,
+        odds=catalogue.odds,
+        total_odds=catalogue.total_odds[:slots],
+        births=catalogue.births,
+        changes=catalogue.changes,
+        sites=sites,
+        centres=cumulative(gaps / 2 + 1 / gaps.size),
+        log_spacing=np.log(spacing),
+        log_frequencies=log_frequencies,
+        scales=scales,
+        scale_chances=chances / chances.sum(),
+        cells=cells,
+        finest_linked=(leaps[:, None] * cells < 1 - 1e-9).sum(axis=1) - 1,
+        smooth_odds=catalogue.smooth_odds,
+        least_sd=max(_LEAST_SD, rounding / 12**0.5),
+        log_unit=y_axis.unit * y_axis.log,
+        least_pedestal=math.log(1e-5 if y_axis.log else _least_pedestal(y[points.suspect == 0])),
+        noise_odds=odds,
+        fewest_outliers=math.log(1e-12 if rounding else 2e-4),  # a rare count is no outlier
+        most_outliers=math.log(1e-9 if rounding else 0.4),
+    )

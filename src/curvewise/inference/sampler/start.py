@@ -1,0 +1,88 @@
+"""A new chain's arrays and first state."""
+
+import math
+
+import numpy as np
+
+from curvewise._base import Array
+from curvewise.inference.kernels import state
+from curvewise.inference.kernels.state import BAND, Chain
+from curvewise.inference.noise_shape import PARTS
+from curvewise.inference.sampler.catalogue import cumulative
+from curvewise.inference.sampler.model import Model
+
+
+def new_chain(model: Model, draws: int) -> Chain:
+    """A chain that holds only the constant, with noise as large as y's own spread."""
+    points, prior = model.points, model.prior
+    slots, knots, width = prior.total_odds.size, int(prior.cells[-1]) + 4, points.u.size
+    basis = state.Basis(
+        terms=np.zeros(slots, state.TERM),
+        order=np.arange(slots),
+        counts=np.zeros(prior.kinds.size, np.intp),
+        values=np.empty((slots + 1, width)),
+        white=np.empty((slots + 1, width)),
+        products=np.empty((slots + 1, slots + 1)),
+        sums=np.empty((slots + 1, knots)),
+        shadow=np.empty((slots + 1, knots)),
+        links=np.empty((slots, slots)),
+        solved=np.zeros(slots),
+        chances=np.zeros(prior.scales.size),
+        steps=np.zeros(4 * state.GROUP),
+        spare=np.zeros((4, 4 * state.GROUP), np.intp),
+    )
+    basis.values[0], basis.values[-1], basis.counts[0] = 1.0, points.v, 1
+    basis.terms["size"][0], basis.terms["scale"][0] = 1.0, 10.0
+    background = state.Background(
+        settings=np.zeros(2, state.SMOOTH),
+        rows=np.empty((points.n, BAND)),
+        swell=np.zeros(knots),
+        first=np.empty(points.n, np.intp),
+        gram=np.empty((knots, BAND)),
+        factor=np.zeros((knots, BAND)),
+        coefficients=np.zeros(knots),
+    )
+    noise = state.Noise(
+        settings=np.zeros(2, state.NOISE),
+        mixture=np.zeros((3, PARTS)),
+        **{name: np.zeros(width) for name in state.Noise._fields[1:-1]},
+    )
+    noise.spread[: points.n] = 1 + points.suspect * (100 + points.v[: points.n] ** 2)
+    noise.settings["log_rate"] = prior.fewest_outliers + 1.5
+    noise.settings["log_reach"] = math.log(8)
+    noise.settings["log_pedestal"] = prior.least_pedestal / 2
+    noise.settings["log_sd"] = max(0.0, math.log(prior.least_sd))
+    history = state.History(
+        sizes=np.zeros(draws, np.intp),
+        terms=np.empty((draws, slots), state.TERM),
+        smooth=np.zeros(draws, state.SMOOTH),
+        coefficients=np.empty((draws, knots)),
+        noise=np.zeros(draws, state.NOISE),
+        curve=np.zeros((2, points.n)),
+        log_sd=np.zeros((2, points.n)),
+        outlying=np.zeros(points.n),
+    )
+    status = np.zeros(1, state.STATUS)[0]
+    status["size"] = 1
+    guide = state.Guide(np.tile(prior.centres, (2, 1)), np.empty(prior.log_frequencies.size))
+    chain = Chain(status, points, prior, basis, background, noise, guide, history)
+    aim_waves(chain, points.v * (noise.spread == 1))
+    return chain
+
+
+def aim_waves(chain: Chain, signal: Array) -> None:
+    """Aims the frequencies proposed for waves at the peaks of a signal's periodogram."""
+    n, edges = chain.points.n, chain.prior.log_frequencies
+    count = edges.size // 2 + 4
+    even = np.interp(np.linspace(-1, 1, count), chain.points.u[:n], signal[:n])
+    even -= np.linspace(even[: 1 + count // 20].mean(), even[-1 - count // 20 :].mean(), count)
+    spectrum = np.abs(np.fft.rfft(even - even.mean(), 4 * count)) ** 2 + 1e-300
+    frequencies = np.arange(spectrum.size) * (np.pi * (count - 1) / (4 * count))
+    power = np.interp(np.exp((edges[1:] + edges[:-1]) / 2), frequencies, spectrum)
+    sums, places = np.r_[0, np.cumsum(np.log(power))], np.arange(power.size)
+    low, high = np.maximum(places - 24, 0), np.minimum(places + 25, power.size)
+    contrast = np.minimum(power / np.exp((sums[high] - sums[low]) / (high - low)), 1e3) ** 3
+    widths = np.diff(edges)
+    chain.guide.frequencies[:] = cumulative(
+        0.3 * widths / widths.sum() + 0.35 * power / power.sum() + 0.35 * contrast / contrast.sum()
+    )
