@@ -34,6 +34,7 @@ _peak = functools.partial(Kind, noun="peak", family="peak", widths=(0.6, 1.5))
 _edge = functools.partial(Kind, noun="step", family="edge", widths=(0.5, 1.5), strides=(1.2, 3, 0))
 _onset = functools.partial(Kind, noun="bend", family="onset")
 _end = functools.partial(Kind, family="end")
+_of_x = functools.partial(Kind, family="end", centre=-1.0, from_origin=True, again=0)
 _wave = functools.partial(Kind, noun="wave", family="wave", wave=True)
 
 KINDS = (
@@ -79,6 +80,8 @@ KINDS = (
             again=0.3,
         )
     ),
+    _of_x(shapes.power, 0.06, "power law", a=(-3, 3), strides=(0, 0, 1.5)),
+    _of_x(shapes.power, 0.04, "logarithm", a=(1e-5, 1e-5)),
     _wave(shapes.wave, 0.1, centre=0.0, strides=(0, 0, 1)),
     *_from_each_end(_wave(shapes.damped_wave, 0.02, widths=(6, 8), strides=(0, 1.5, 1.5))),
     _wave(shapes.wave_packet, 0.015, widths=(2, 2), strides=(1.4, 1.3, 1.4)),
@@ -133,6 +136,8 @@ def _x_scales(data: Measurements) -> dict[bool, float]:
         return {data.xscale == "log": 0.0}
     if _spans(data.x, 20):
         linear, log = _unevenness(data.x), _unevenness(np.log(data.x))
+        if log < 0.15 and linear > 0.3:
+            return {True: 0.0}
         if log < 1.15 * linear:
             return {False: 0.0, True: 0.1 * data.x.size * (linear - log) - 2}
     return {False: 0.0}
@@ -143,7 +148,7 @@ def _y_scales(data: Measurements) -> dict[bool, float]:
     if data.yscale != "auto":
         return {data.yscale == "log": 0.0}
     x, y = data.x, data.y
-    if y.size > 4 and _spans(y, 4):
+    if y.size > 4 and _spans(y, 20):
         logs = np.log(y)
         gain = _log_scatter(x, y) - _log_scatter(x, logs) - logs.mean()
         if gain > -0.05 - 3 / y.size:

@@ -3,8 +3,8 @@
 import math
 
 from curvewise._base import Array
-from curvewise.inference.kernels.arithmetic import dot
 from curvewise.inference.kernels.compiler import kernel
+from curvewise.inference.kernels.dot import dot
 from curvewise.inference.kernels.state import Chain
 from curvewise.terms.elementary import exp, log
 

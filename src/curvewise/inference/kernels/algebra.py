@@ -8,9 +8,10 @@ import math
 
 from curvewise._base import Array
 from curvewise.inference.kernels import background
-from curvewise.inference.kernels.arithmetic import dot, normal
+from curvewise.inference.kernels.arithmetic import normal
 from curvewise.inference.kernels.columns import evaluate, whiten
 from curvewise.inference.kernels.compiler import kernel
+from curvewise.inference.kernels.dot import dot
 from curvewise.inference.kernels.state import Chain, Record
 
 

@@ -104,7 +104,7 @@ def update_deeply(chain: Chain, tries: int, sorts: int) -> float:
     """
     settings = chain.noise.settings
     evidence, stale = _log_evidence(chain, settings[NOW]), False
-    for _ in range(tries if sorts and chain.background.settings[NOW].order else 0):
+    for _ in range(tries if sorts and 3 * chain.status.knots > chain.points.n else 0):
         log_ratio = _offer(chain, below(min(sorts, 4)))
         if log_ratio > -math.inf:
             proposed = _log_evidence(chain, settings[TRIAL])
@@ -118,12 +118,13 @@ def update_deeply(chain: Chain, tries: int, sorts: int) -> float:
 
 @kernel
 def update(chain: Chain, moves: int, robust: bool, correlate: bool) -> None:
-    """One Metropolis–Hastings step of each of the first `moves` sorts, given the residuals."""
+    """Metropolis–Hastings steps of the first `moves` sorts, given the residuals."""
     settings = chain.noise.settings
     now, trial = settings[NOW], settings[TRIAL]
     likelihood = log_likelihood(chain, now, robust)
     for move in range(moves):
-        log_ratio = _offer(chain, move) if correlate or move != 3 else -math.inf
+        skipped = (move == 3 and not correlate) or (move > 0 and uniform() < 0.3)
+        log_ratio = -math.inf if skipped else _offer(chain, move)
         if log_ratio > -math.inf:
             proposed = log_likelihood(chain, trial, robust)
             if accept(log_ratio + proposed - likelihood):

@@ -31,6 +31,7 @@ KIND = _record(
     stride="4f8",  # each coordinate's posterior sd, for a term one standard error tall
     narrowest="f8",  # the log of the least width, in local spacings of the data
     wave="?",  # the last two coordinates are log frequency and phase
+    from_origin="?",
 )
 TERM = _record(
     kind="i8",

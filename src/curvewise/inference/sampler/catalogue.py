@@ -28,6 +28,7 @@ class Kind:
     a: tuple[float, float] = (0.0, 0.0)  # the range of the shape's first parameter
     b: tuple[float, float] = (0.0, 0.0)
     wave: bool = False
+    from_origin: bool = False  # its width is the distance from x = 0 to the first point
     strides: tuple[float, float, float] = (1.2, 1.3, 2.0)  # see `state.KIND`
     eager: float = 1.0  # how much more often than usual it is proposed
     again: float = 0.6  # what the odds of one more tend to when there are many
@@ -48,6 +49,7 @@ class Kind:
             (*self.strides, 1.0 if self.wave else 3.0),
             narrowest,
             self.wave,
+            self.from_origin,
         )
 
 

@@ -66,7 +66,7 @@ class Model:
             y_axis,
             warps,
             points,
-            prior_for(points, sites, y, y_axis, catalogue),
+            prior_for(points, sites, x_axis, y, y_axis, catalogue),
             log_odds + y_axis.log_jacobian(v),
         )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from curvewise.inference.kernels.state import PLAN, Records
 
-DRAWS = 128  # kept from each chain
+DRAWS = 100  # kept from each chain
 
 
 def plans(*stretches: Mapping[str, float]) -> Records:
@@ -19,7 +19,7 @@ def plans(*stretches: Mapping[str, float]) -> Records:
 
 # Only these moves are used for the draws that are kept. All of them are reversible.
 _EXACT = dict(
-    jumps=24, visits=2, glides=0.3, background_moves=5, noise_moves=6, deep_moves=1,
+    jumps=16, visits=1.8, glides=0.25, background_moves=4, noise_moves=6, deep_moves=1,
     robust=True, correlate=True,
 )  # fmt: skip
 
@@ -67,5 +67,5 @@ BURN_IN = plans(
 )
 
 
-def sampling(thinning: int) -> Records:
-    return plans(_EXACT | dict(sweeps=thinning * DRAWS, keep_every=thinning, tally=True))
+def sampling(thinning: int, draws: int) -> Records:
+    return plans(_EXACT | dict(sweeps=thinning * draws, keep_every=thinning, tally=True))

@@ -8,7 +8,7 @@ from curvewise._base import Array
 from curvewise.data.axes import Axis
 from curvewise.data.roughness import noise_guess, rounding_step
 from curvewise.inference.kernels import state
-from curvewise.inference.kernels.state import FIRST, Points, Prior
+from curvewise.inference.kernels.state import FIRST, WIDTH, Points, Prior
 from curvewise.inference.sampler.catalogue import MOST_SLOTS, Catalogue, cumulative
 
 _MOST_CELLS = 4096
@@ -21,7 +21,9 @@ def _least_pedestal(y: Array) -> float:
     return min(max(low / 2 / (high - low), 1e-5), 0.5) if low < high else 0.5
 
 
-def prior_for(points: Points, sites: Array, y: Array, y_axis: Axis, catalogue: Catalogue) -> Prior:
+def prior_for(
+    points: Points, sites: Array, x_axis: Axis, y: Array, y_axis: Axis, catalogue: Catalogue
+) -> Prior:
     n, gaps = points.n, np.diff(sites)
     places = np.arange(gaps.size)
     low, high = np.maximum(places - 2, 0), np.minimum(places + 3, gaps.size)
@@ -34,6 +36,11 @@ def prior_for(points: Points, sites: Array, y: Array, y_axis: Axis, catalogue: C
     kinds = catalogue.kinds.copy()
     kinds["low"][kinds["wave"], FIRST] = log_frequencies[0]
     kinds["high"][kinds["wave"], FIRST] = log_frequencies[-1]
+    origin, term_odds = x_axis.centre / x_axis.unit - 1, catalogue.odds.copy()
+    for bound in ("low", "high"):
+        kinds[bound][kinds["from_origin"], WIDTH] = math.log(max(origin, 1e-9))
+    if x_axis.log or not -1e-9 < origin < 2:
+        term_odds[kinds["from_origin"]] = -np.inf
     slots = min(max(sites.size // 2, 4) + state.SPARE + 1, MOST_SLOTS)
     least = min(max(noise_guess(points.u[:n], points.v[:n]), 1e-4), 0.25)
     scales = least * (12 / least) ** np.linspace(0, 1, 8)
@@ -46,7 +53,7 @@ def prior_for(points: Points, sites: Array, y: Array, y_axis: Axis, catalogue: C
         odds[3] = -np.inf
     return Prior(
         kinds=kinds,
-        odds=catalogue.odds,
+        odds=term_odds,
         total_odds=catalogue.total_odds[:slots],
         births=catalogue.births,
         changes=catalogue.changes,

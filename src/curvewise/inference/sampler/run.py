@@ -19,7 +19,9 @@ class Run:
 
     @classmethod
     def start(cls, model: Model) -> "Run":
-        return cls(model, new_chain(model, DRAWS))
+        chain = new_chain(model, DRAWS)
+        aim_waves(chain, model.points.v * (chain.noise.spread == 1))
+        return cls(model, chain)
 
     def score(self) -> float:
         """An estimate of the log posterior mass around the chain's latest states."""
@@ -61,6 +63,20 @@ class Run:
         status, history = self.chain.status, self.chain.history
         status["score"] = status["tallied"] = status["kept"] = 0
         history.curve[:] = history.log_sd[:] = history.outlying[:] = 0
+
+    def thin(self) -> None:
+        """Keeps every other draw, to make room for as many again."""
+        history, kept = self.chain.history, int(self.chain.status["kept"])
+        most = history.sizes.max()
+        for table in (
+            history.sizes,
+            history.terms[:, :most],
+            history.smooth,
+            history.coefficients,
+            history.noise,
+        ):
+            table[: kept // 2] = table[1:kept:2]
+        self.chain.status["kept"] = kept // 2
 
     def moments(self) -> tuple[Array, Array]:
         """The mean and variance of the curve at each point, over the tallied sweeps."""

@@ -1,5 +1,6 @@
 """Which chains run, for how long, and when they have run enough."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,14 +10,13 @@ from curvewise.inference.sampler.model import Model
 from curvewise.inference.sampler.run import Run, disagreement
 from curvewise.inference.sampler.workers import Workers
 
-AGREEMENT = 0.6  # chains this close, in sds, have sampled enough
-_THINNINGS = (3, 5)
+AGREEMENT = 0.6  # chains further apart than this, in sds, have not found the same curve
 _HOPELESS = 10.0  # a chain this far behind in log posterior mass is stuck, and is replaced
 
 
 def sample(models: Sequence[Model], rng: np.random.Generator) -> list[Run]:
     """Two chains on the best of `models`, with their draws."""
-    runs = [Run.start(model) for model in models for _ in range(2)]
+    runs = [run for first in map(Run.start, models) for run in (first, first.fork())]
     with Workers(rng, runs[0]) as workers:
         workers.advance(runs, [plans.TERMS_FIRST, plans.SMOOTH_FIRST] * len(models), "Searching")
         best = max(runs, key=Run.score).model
@@ -30,12 +30,28 @@ def sample(models: Sequence[Model], rng: np.random.Generator) -> list[Run]:
         runs = _finalists(runs + forks)
         for run in runs:
             run.aim_waves()
+            run.forget()
         workers.advance(runs, [plans.BURN_IN] * len(runs), "Settling")
-        for thinning in _THINNINGS:
-            runs = _best_pair(runs, _HOPELESS)
-            workers.advance(runs, [plans.sampling(thinning)] * 2, "Sampling")
-            if disagreement(runs) < AGREEMENT:
-                break
+        return _draw(workers, runs)
+
+
+def _draw(workers: Workers, runs: list[Run]) -> list[Run]:
+    """Samples, doubling the length while the chains disagree. If they were far apart, what they
+    drew so far counts as burn-in."""
+    distance, few = math.inf, runs[0].model.points.n <= 120  # then more sweeps cost little
+    for thinning, enough in ((2, 0.2 if few else 0.42), (4, 0.9), (8, 0.0)):
+        runs = _best_pair(runs, _HOPELESS) if distance > AGREEMENT else runs
+        afresh = distance > 2 * AGREEMENT or not runs[1].chain.status["kept"]
+        for run in runs:
+            if afresh:
+                run.forget()
+            else:
+                run.thin()
+        plan = plans.sampling(thinning, plans.DRAWS if afresh else plans.DRAWS // 2)
+        workers.advance(runs, [plan, plan], "Sampling")
+        distance = disagreement(runs)
+        if distance < enough:
+            break
     return runs
 
 
@@ -54,6 +70,10 @@ def _finalists(runs: Sequence[Run]) -> list[Run]:
     best = max(runs, key=Run.score)
     margin = 12 + 0.15 * best.model.points.n
     rivals = [
-        run for run in runs if run.model is not best.model and run.score() > best.score() - margin
+        run
+        for run in runs
+        if run.model is not best.model
+        and run.score()
+        > best.score() - margin * (1 if best.model.y_axis.log > run.model.y_axis.log else 0.3)
     ]
     return _best_pair(runs, margin) + sorted(rivals, key=Run.score)[-1:]

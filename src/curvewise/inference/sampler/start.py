@@ -20,12 +20,12 @@ def new_chain(model: Model, draws: int) -> Chain:
         terms=np.zeros(slots, state.TERM),
         order=np.arange(slots),
         counts=np.zeros(prior.kinds.size, np.intp),
-        values=np.empty((slots + 1, width)),
-        white=np.empty((slots + 1, width)),
+        values=_aligned(slots + 1, width),
+        white=_aligned(slots + 1, width),
         products=np.empty((slots + 1, slots + 1)),
-        sums=np.empty((slots + 1, knots)),
-        shadow=np.empty((slots + 1, knots)),
-        links=np.empty((slots, slots)),
+        sums=_aligned(slots + 1, knots),
+        shadow=_aligned(slots + 1, knots),
+        links=_aligned(slots, slots),
         solved=np.zeros(slots),
         chances=np.zeros(prior.scales.size),
         steps=np.zeros(4 * state.GROUP),
@@ -42,11 +42,14 @@ def new_chain(model: Model, draws: int) -> Chain:
         factor=np.zeros((knots, BAND)),
         coefficients=np.zeros(knots),
     )
+    lines = state.Noise._fields[1:-1]
     noise = state.Noise(
         settings=np.zeros(2, state.NOISE),
         mixture=np.zeros((3, PARTS)),
-        **{name: np.zeros(width) for name in state.Noise._fields[1:-1]},
+        **dict(zip(lines, _aligned(len(lines), width), strict=True)),
     )
+    for line in noise[1:-1]:
+        line[:] = 0
     noise.spread[: points.n] = 1 + points.suspect * (100 + points.v[: points.n] ** 2)
     noise.settings["log_rate"] = prior.fewest_outliers + 1.5
     noise.settings["log_reach"] = math.log(8)
@@ -64,10 +67,8 @@ def new_chain(model: Model, draws: int) -> Chain:
     )
     status = np.zeros(1, state.STATUS)[0]
     status["size"] = 1
-    guide = state.Guide(np.tile(prior.centres, (2, 1)), np.empty(prior.log_frequencies.size))
-    chain = Chain(status, points, prior, basis, background, noise, guide, history)
-    aim_waves(chain, points.v * (noise.spread == 1))
-    return chain
+    guide = state.Guide(np.tile(prior.centres, (2, 1)), cumulative(np.diff(prior.log_frequencies)))
+    return Chain(status, points, prior, basis, background, noise, guide, history)
 
 
 def aim_waves(chain: Chain, signal: Array) -> None:
@@ -86,3 +87,11 @@ def aim_waves(chain: Chain, signal: Array) -> None:
     chain.guide.frequencies[:] = cumulative(
         0.3 * widths / widths.sum() + 0.35 * power / power.sum() + 0.35 * contrast / contrast.sum()
     )
+
+
+def _aligned(rows: int, columns: int) -> Array:
+    """An empty table whose rows start on cache lines, which vector loads are much faster from."""
+    columns += -columns % 8
+    memory = np.empty(rows * columns + 8)
+    start = -memory.ctypes.data % 64 // 8
+    return memory[start : start + rows * columns].reshape(rows, columns)

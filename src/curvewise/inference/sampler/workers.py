@@ -30,8 +30,6 @@ class Workers(ExitStack):
 
     def advance(self, runs: Sequence[Run], plans: Sequence[Records], stage: str) -> None:
         seeds = self._rng.integers(1 << 32, size=len(runs)).tolist()
-        for run in runs:
-            run.forget()
         try:
             jobs = [
                 self._pool.submit(self._advance, run.chain, plan, seed)
