@@ -1,6 +1,7 @@
 """Made-up measurements whose true curve is known, of the kinds that trouble curve fitters.
 
-`PRACTICE` was used while choosing the default's priors and moves. `UNSEEN` was not.
+`PRACTICE` was used while choosing the default's priors and moves. `UNSEEN` was kept back until
+the end; only its "logarithm" then led to a change, the terms that start from x = 0.
 """
 
 import zlib
