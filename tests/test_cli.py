@@ -3,8 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import curvewise as cw
+
+FIXTURES = Path(__file__).parent / "fixtures"
+LINE, PEAK = FIXTURES / "line.json", FIXTURES / "adaptive.json"  # 1 + 2x, and a peak at 4
 ROWS = "\n1,3.1,7\n2,4.9,5\n3,7.1,9\n4,8.9,2\n"
 
 
@@ -84,3 +89,83 @@ def test_demo_finds_its_planted_noise(command, tmp_path):
 def test_names_stay_text_in_a_plot(command, table, tmp_path):
     command("fit", table(r"$\oops$,<b>&,c" + ROWS), "--plot", tmp_path / "plot.svg")
     assert "<b>" not in (tmp_path / "plot.svg").read_text()
+
+
+def rows(command, *words):
+    return json.loads(command(*words, "--json"), parse_constant=pytest.fail)["rows"]
+
+
+def test_predict_gives_the_saved_fits_answers(command, table, tmp_path):
+    saved, x = tmp_path / "fit.json", [-1.5, 1, 4, -2e3]
+    command("fit", table("a,b,c" + ROWS), "--method", "line", "--save", saved)
+    found = rows(command, "predict", "--at", "-1.5", 1, 4, "-2e3", "--level", 0.8, saved)
+    fit = cw.fit([1, 2, 3, 4], [3.1, 4.9, 7.1, 8.9], method="line")
+    expected = [x, fit(x), fit.sd(x), *fit.band(x, 0.8), *fit.interval(x, 0.8), [1, 0, 0, 1]]
+    np.testing.assert_array_equal([list(row.values()) for row in found], np.transpose(expected))
+
+
+def test_predict_marks_rows_outside_the_data(command):
+    header, inside, outside = command("predict", LINE, "--at=2", 20).splitlines()
+    assert header.split()[:3] == ["x", "curve", "sd"]
+    assert float(inside.split()[1]) == pytest.approx(5, abs=0.05)
+    assert ("outside" in inside, "outside" in outside) == (False, True)
+
+
+def test_a_table_keeps_the_digits_that_are_known(command, tmp_path):
+    cw.fit([1, 2, 3], 1e9 + np.array([0.11, 0.19, 0.31]), method="line").save(tmp_path / "f.json")
+    assert "1000000000.203" in command("predict", tmp_path / "f.json", "--at", 2)
+
+
+def test_no_value_is_null(command):
+    assert rows(command, "predict", FIXTURES / "rbf.json", "--at", -1)[0]["curve"] is None
+
+
+def test_demo_saves(command, tmp_path):
+    text = command("demo", "--method", "line", "--save", tmp_path / "demo.json")
+    assert cw.load(tmp_path / "demo.json").summary() in text
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("table.csv", "would overwrite"),
+        ("link.csv", "would overwrite"),
+        ("missing/fit.json", "no folder"),
+        (".", "is a folder"),
+    ],
+)
+def test_a_bad_destination_is_refused_before_fitting(command, table, monkeypatch, name, cause):
+    file = table("a,b,c" + ROWS)
+    file.with_name("link.csv").symlink_to(file)
+    monkeypatch.chdir(file.parent)
+    monkeypatch.setattr(cw.Adaptive, "solve", lambda *_: pytest.fail("it fitted first"))
+    assert cause in command("fit", file, "--save", name, fails=True)
+    assert file.read_text() == "a,b,c" + ROWS
+
+
+def test_a_table_is_not_a_saved_fit(command, table):
+    assert "not a saved fit" in command("predict", table("a,b" + ROWS), "--at", 1, fails=True)
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "truth"),
+    [
+        (["derivative", LINE, "--at", -3, 5], "derivative", [2, 2]),
+        (["derivative", LINE, "--at", 5, "--order", 2], "derivative", [0]),
+        (["integral", LINE, "--from", -1, "--to", 3], "integral", [12]),
+        (["solve", LINE, "--reading", 7, -100, 11, "--sigma", 0], "solution", [3, 5]),
+    ],
+)
+def test_questions_about_a_planted_line(command, words, name, truth):
+    found = rows(command, *words)
+    assert [row[name] for row in found] == pytest.approx(truth, rel=0.01, abs=1e-5)
+    assert all(row["lower"] <= row[name] <= row["upper"] for row in found)
+    assert name in command(*words)
+
+
+def test_peaks(command):
+    highest = max(rows(command, "peaks", PEAK), key=lambda row: row["height"])
+    assert highest["position"] == pytest.approx(4, abs=0.1)
+    assert highest["probability"] > 0.9
+    assert "position_sd" in command("peaks", PEAK)
+    assert command("peaks", LINE) == "None found.\n"

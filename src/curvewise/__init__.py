@@ -1,23 +1,28 @@
 """Bayesian curve fitting: a curve and honest error bars, with no model to pick."""
 
 from curvewise._base import InputError
-from curvewise._fit import Fit, fit
+from curvewise._fit import Fit, fit, load
 from curvewise.data.reading import read_table
 from curvewise.data.table import Table
 from curvewise.methods.adaptive import Adaptive
 from curvewise.methods.basis import Basis
 from curvewise.methods.polynomial import Line, Polynomial
 from curvewise.methods.rbf import RBF
+from curvewise.queries.estimate import Estimate
+from curvewise.queries.peaks import Peak
 
 __all__ = [
     "RBF",
     "Adaptive",
     "Basis",
+    "Estimate",
     "Fit",
     "InputError",
     "Line",
+    "Peak",
     "Polynomial",
     "Table",
     "fit",
+    "load",
     "read_table",
 ]

@@ -1,6 +1,7 @@
 """The curve, its error and its intervals at any x, in bounded memory."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -8,19 +9,43 @@ from numpy.typing import ArrayLike
 
 from curvewise._base import Array, InputError
 from curvewise.data.measurements import as_numbers
-from curvewise.inference.posterior import Posterior
+from curvewise.inference.posterior import GaussianPosterior, Posterior
+from curvewise.inference.sampled import SampledPosterior
+from curvewise.queries.interpolation import interpolate
+from curvewise.terms.sets import Terms
+from curvewise.terms.shapes import kink, step, threshold
+
+Query = Callable[[Array], Array]
 
 _BATCH = 1 << 19  # numbers worked on at a time
+_MANY = 20_000  # up to this many x, every answer is exact
+_SMALL_BASIS = 16  # up to this size, a basis is about as cheap as the interpolation
+_TOLERANCE = 0.005  # of the curve's sd
+_PANEL = 1 / 32  # the widest within the data, whose range in u is 2
 
 
-def evaluate(posterior: Posterior, x: ArrayLike, query: Callable[[Array], Array]) -> Array:
-    """`query(u)` for x of any shape. The last axis of its result takes x's shape."""
+def evaluate(posterior: Posterior, x: ArrayLike, query: Query) -> Array:
+    """`query(u)` for x of any shape. The last axis of its result takes x's shape.
+
+    At very many x it is interpolated, to a small share of the curve's sd. That suits a query
+    whose answers are in y's units; for any other, use `evaluate_exactly`.
+    """
     places = as_numbers(x, "x")
-    u = model_axis(posterior, places)
-    step = max(_BATCH // posterior.size, 1)
-    parts = [query(u[start : start + step]) for start in range(0, max(u.size, 1), step)]
-    values = np.concatenate(parts, axis=-1)
-    return values.reshape(values.shape[:-1] + places.shape)[()]
+    edges = _edges(posterior) if places.size > _MANY else None
+    if edges is None:
+        return evaluate_exactly(posterior, places, query)
+
+    def with_tolerance(u: Array) -> tuple[Array, Array]:
+        values, allowed = _in_batches(posterior, u, partial(_with_tolerance, posterior, query))
+        return values, allowed
+
+    return _shaped(interpolate(with_tolerance, model_axis(posterior, places), edges), places)
+
+
+def evaluate_exactly(posterior: Posterior, x: ArrayLike, query: Query) -> Array:
+    """As `evaluate`, but never interpolated."""
+    places = as_numbers(x, "x")
+    return _shaped(_in_batches(posterior, model_axis(posterior, places), query), places)
 
 
 def model_axis(posterior: Posterior, x: Array) -> Array:
@@ -31,3 +56,52 @@ def model_axis(posterior: Posterior, x: Array) -> Array:
 def check_level(level: float) -> None:
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+
+
+def _shaped(values: Array, places: Array) -> Array:
+    return values.reshape(values.shape[:-1] + places.shape)[()]
+
+
+def _in_batches(posterior: Posterior, u: Array, query: Query) -> Array:
+    size = max(_BATCH // posterior.size, 1)
+    parts = [query(u[start : start + size]) for start in range(0, max(u.size, 1), size)]
+    return np.concatenate(parts, axis=-1)
+
+
+def _with_tolerance(posterior: Posterior, query: Query, u: Array) -> Array:
+    """The answers and the error allowed in each. On a log axis, small answers keep their digits."""
+    values = query(u)
+    scale = np.minimum(posterior.curve(u).sd(), np.abs(values) if posterior.y_axis.log else np.inf)
+    return np.stack(np.broadcast_arrays(values, _TOLERANCE * scale))
+
+
+def _edges(posterior: Posterior) -> Array | None:
+    """Where interpolation's panels must end. None if it would be unsafe, or would save nothing."""
+    match posterior:
+        case SampledPosterior():
+            terms = posterior.curves.terms
+            return _around(terms.parameters[:, 0], _widths(terms, posterior.noise_model.sites))
+        case GaussianPosterior(features=Terms() as terms) if len(terms) > _SMALL_BASIS:
+            return _around(terms.parameters[:, 0], np.abs(terms.parameters[:, 1]))
+    return None
+
+
+def _widths(terms: Terms, sites: Array) -> Array:
+    """Shapes with no width of their own are given that of the gap in the data where they lie."""
+    centres, widths = terms.parameters[:, 0], np.abs(terms.parameters[:, 1])
+    sites = np.unique(sites)
+    gaps = np.interp(centres, sites, np.diff(sites, append=sites[-1] + _PANEL))
+    for shape, run in terms.runs():
+        if shape in (step, kink, threshold):
+            widths[run] = gaps[run]
+    return widths
+
+
+def _around(centres: Array, widths: Array) -> Array:
+    """An even grid, and a panel of four to eight widths about each narrow term.
+
+    Panels' lengths are powers of two, so that like terms share them.
+    """
+    lengths = np.minimum(2 ** np.floor(np.log2(8 * widths)), _PANEL)
+    starts = np.floor(centres / lengths) * lengths
+    return np.r_[np.arange(-1, 1 + _PANEL, _PANEL), starts, starts + lengths]

@@ -1,14 +1,15 @@
-"""The `curvewise` command."""
+"""The commands that make a fit."""
 
 import json
-import sys
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, cast
 
-import typer
 from typer import Argument, Option
 
+from curvewise import _saving
 from curvewise._base import InputError
+from curvewise.cli.options import Json
 from curvewise.data.axes import Scale
 from curvewise.data.cells import Decimal
 from curvewise.data.columns import choose_columns
@@ -19,24 +20,16 @@ from curvewise.methods.interface import Method
 from curvewise.methods.registry import DEFAULT, METHODS, method_named
 from curvewise.views import plot, summary
 
-app = typer.Typer(
-    help="Bayesian curve fitting: a curve and honest error bars, with no model to pick.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-
 
 def _setting(text: str, *names: str) -> Any:
     return Option(*names, help=text, rich_help_panel="Settings of a method", show_default=False)
 
 
 Plot = Annotated[Path | None, Option("--plot", help="Draw the fit to this PNG, SVG or PDF file.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON object instead of the summary.")]
+Save = Annotated[Path | None, Option("--save", help="Save the fit to this JSON file.")]
 MethodName = Annotated[str, Option(help=f"One of: {', '.join(METHODS)}.")]
 
 
-@app.command()
 def fit(
     file: Annotated[Path, Argument(help="A table of measurements.")],
     x: Annotated[str | None, Option("-x", help="x's column: a name, or a number from 1.")] = None,
@@ -44,6 +37,7 @@ def fit(
     xscale: Annotated[str, Option(help="auto, linear or log.")] = "auto",
     yscale: Annotated[str, Option(help="auto, linear or log.")] = "auto",
     method: MethodName = DEFAULT,
+    save: Save = None,
     picture: Plot = None,
     as_json: Json = False,
     decimal: Annotated[str | None, Option(help="The file's decimal mark, if in doubt.")] = None,
@@ -65,6 +59,7 @@ def fit(
     chosen = method_named(
         method, **{k: value for k, value in settings.items() if value is not None}
     )
+    _check_distinct(file, save, picture)
     table = read_table(file, decimal=cast(Decimal | None, decimal))
     x_place, y_place = choose_columns(table, x, y)
     data = Measurements.of(
@@ -84,17 +79,20 @@ def fit(
             ("Skipped", f"line {summary.some(list(table.skipped_lines))}: not in the table")
         )
     facts = {"unused_columns": unused, "skipped_lines": table.skipped_lines}
-    _run(data, chosen, rng, picture, facts if as_json else rows)
+    _run(data, chosen, rng, save, picture, facts if as_json else rows)
 
 
-@app.command()
-def demo(method: MethodName = DEFAULT, picture: Plot = None, as_json: Json = False) -> None:
+def demo(
+    method: MethodName = DEFAULT, save: Save = None, picture: Plot = None, as_json: Json = False
+) -> None:
     """Fit generated data, to see how it works."""
+    _check_distinct(save, picture)
     rows = [("Data", "generated: a peak on a decaying baseline, with noise of 0.2")]
     _run(
         Measurements.of(*demo_measurements()),
         method_named(method),
         0,
+        save,
         picture,
         {} if as_json else rows,
     )
@@ -104,13 +102,18 @@ def _run(
     data: Measurements,
     method: Method,
     rng: int,
+    save: Path | None,
     picture: Path | None,
     source: list[summary.Row] | dict[str, Any],
 ) -> None:
     """Fits and reports. `source` describes the input, as rows of text or as part of the JSON."""
+    if save:
+        _saving.check_destination(save)
     if picture:
         plot.check_destination(picture)
     result = method.solve(data, rng)
+    if save:
+        _saving.write_fit(save, data, result)
     if isinstance(source, dict):
         print(json.dumps(summary.as_object(data, result) | source))
     else:
@@ -119,10 +122,9 @@ def _run(
         plot.save(picture, data, result)
 
 
-def main() -> None:
-    try:
-        app()
-    except InputError as error:
-        sys.exit(f"Error: {error}")
-    except OSError as error:
-        sys.exit(f"Error: {error.filename}: {error.strerror}.")
+def _check_distinct(*paths: Path | None) -> None:
+    """No output may replace the data, or another output, under any of its names."""
+    for first, second in combinations(filter(None, paths), 2):
+        both_exist = first.exists() and second.exists()
+        if first.samefile(second) if both_exist else first.resolve() == second.resolve():
+            raise InputError(f"Writing {second} would overwrite {first}. Choose another name.")

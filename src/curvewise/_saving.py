@@ -1,0 +1,85 @@
+"""Writes a fit to a JSON file and reads it back. docs/saved-fits.md describes the format."""
+
+import json
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from curvewise._base import InputError
+from curvewise._saving_checks import require
+from curvewise._saving_records import decode, encode
+from curvewise.data.measurements import Measurements
+from curvewise.methods.interface import Result
+
+FORMAT, VERSION = "curvewise fit", 1
+
+
+@dataclass(frozen=True)
+class _Contents:
+    format: str
+    version: int
+    data: Measurements
+    result: Result
+
+
+def write_fit(path: str | os.PathLike[str], data: Measurements, result: Result) -> None:
+    """Saves a fit. If that fails, any file already at `path` is left as it was."""
+    contents = encode(_Contents(FORMAT, VERSION, data, result))
+    text = json.dumps(contents, allow_nan=False, separators=(",", ":")) + "\n"
+    check_destination(Path(path))
+    try:
+        _replace(Path(path).resolve(), text)
+    except OSError as error:  # which would otherwise name the draft, or no file at all
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def read_fit(path: str | os.PathLike[str]) -> tuple[Measurements, Result]:
+    """Loads a fit, having checked every field. Nothing in the file is run."""
+    try:
+        tree = json.loads(Path(path).read_bytes())
+        version = _version(tree)
+        if version == VERSION:
+            contents = decode(tree, _Contents, "")
+            outliers, n = contents.result.outliers, contents.data.x.size
+            require(outliers.ndim == 1 and all(outliers < n), "result.outliers is not among data")
+            return contents.data, contents.result
+    except (ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or is not a saved fit: {error}.") from None
+    raise InputError(
+        f"{path} was saved by a newer curvewise, in format version {version}. "
+        f"This one reads version {VERSION}: upgrade curvewise to load it."
+    )
+
+
+def check_destination(path: Path) -> None:
+    """Lets a caller fail before a long fit rather than after it."""
+    folder = path.resolve().parent
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {path.parent} to save the fit in.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"The fit cannot be saved as {path}, which is a folder or a device.")
+    if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+        raise InputError(f"There is no permission to write {path}.")
+
+
+def _version(tree: object) -> int:
+    header = tree if isinstance(tree, dict) else {}
+    require(header.get("format") == FORMAT, f"its format is not {FORMAT!r}")
+    version = decode(header.get("version"), int, "version")
+    require(version >= 1, "its version is below 1")
+    return version
+
+
+def _replace(path: Path, text: str) -> None:
+    """Writes a draft on the same disk, then renames it, which is a single step."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".curvewise-") as folder:
+        draft = Path(folder, "draft")
+        with draft.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)

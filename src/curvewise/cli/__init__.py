@@ -1,0 +1,29 @@
+"""The `curvewise` command."""
+
+import sys
+
+import typer
+
+from curvewise._base import InputError
+from curvewise.cli import fitting, questions
+from curvewise.cli.options import repeat_list_options
+
+app = typer.Typer(
+    help="Bayesian curve fitting: a curve and honest error bars, with no model to pick.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for _command in (fitting.fit, fitting.demo):
+    app.command()(_command)
+for _question in questions.COMMANDS:
+    app.command(rich_help_panel="Commands on a saved fit")(_question)
+
+
+def main() -> None:
+    try:
+        app(repeat_list_options(sys.argv[1:]))
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}.")

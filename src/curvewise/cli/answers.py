@@ -1,0 +1,61 @@
+"""Prints rows of numbers as a table, or as JSON."""
+
+import json
+import math
+from typing import Any
+
+from curvewise.data.measurements import Measurements
+
+Row = dict[str, Any]
+
+_GIVEN = ("x", "from", "to", "reading")  # columns that repeat what the user typed
+_OUTSIDE = "outside the data's range"
+
+
+def is_outside(data: Measurements, *places: float) -> bool:
+    return not all(data.x[0] <= x <= data.x[-1] for x in places)
+
+
+def show(data: Measurements, rows: list[Row], as_json: bool, **asked: float | None) -> None:
+    if as_json:
+        facts = {"x": data.x_name, "y": data.y_name, "n": data.x.size}
+        facts |= {"x_range": [data.x[0], data.x[-1]], "y_range": [data.y.min(), data.y.max()]}
+        answer = facts | _nulled(asked) | {"rows": [_nulled(row) for row in rows]}
+        print(json.dumps(answer, allow_nan=False))
+    else:
+        print(_table(rows) if rows else "None found.")
+
+
+def _nulled(row: Row) -> Row:
+    """JSON has no NaN or infinity."""
+    return {
+        name: None if isinstance(value, float) and not math.isfinite(value) else value
+        for name, value in row.items()
+    }
+
+
+def _table(rows: list[Row]) -> str:
+    names = [name for name in rows[0] if name != "outside"]
+    lines = [names, *([_cell(row, name) for name in names] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    notes = ["", *(_OUTSIDE if row.get("outside") else "" for row in rows)]
+    return "\n".join(
+        "  ".join([*map(str.rjust, line, widths), note]).rstrip()
+        for line, note in zip(lines, notes, strict=True)
+    )
+
+
+def _cell(row: Row, name: str) -> str:
+    if name in _GIVEN:
+        return f"{row[name]:.15g}"
+    if name.endswith("sd") or name == "probability":
+        return f"{row[name]:.3g}"
+    sd = row["sd"] if "sd" in row else row[name.partition("_")[0] + "_sd"]
+    return f"{row[name]:.{_digits(row[name], sd)}g}"
+
+
+def _digits(value: float, sd: float) -> int:
+    """Six, or as many more as reach the second digit of the sd."""
+    if not 0 < sd < abs(value) < math.inf:
+        return 6
+    return min(max(3 + math.floor(math.log10(abs(value)) - math.log10(sd)), 6), 17)

@@ -1,0 +1,41 @@
+"""Options that commands share, and lists of numbers after a single option."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
+Saved = Annotated[Path, Argument(metavar="FIT.json", help="A fit saved with --save.")]
+Level = Annotated[float, Option(help="The probability that each interval holds.")]
+At = Annotated[list[float], Option("--at", metavar="X...", help="One or more values of x.")]
+Readings = Annotated[
+    list[float], Option("--reading", metavar="Y...", help="One or more values of y.")
+]
+
+_LISTS = ("--at", "--reading")
+
+
+def repeat_list_options(words: list[str]) -> list[str]:
+    """Typer takes one value for each option, so a list needs its option repeated.
+
+    >>> repeat_list_options(["--at", "1", "-2", "--level", "0.9"])
+    ['--at', '1', '--at', '-2', '--level', '0.9']
+    """
+    repeated: list[str] = []
+    option = ""
+    for word in words:
+        if not _is_number(word):
+            option = word.partition("=")[0]
+        elif option in _LISTS and repeated[-1] != option:
+            repeated.append(option)
+        repeated.append(word)
+    return repeated
+
+
+def _is_number(word: str) -> bool:
+    try:
+        float(word)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,100 @@
+"""The commands that ask something of a saved fit."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from typer import Option
+
+from curvewise._fit import Fit
+from curvewise._saving import read_fit
+from curvewise.cli.answers import Row, is_outside, show
+from curvewise.cli.options import At, Json, Level, Readings, Saved
+from curvewise.queries.estimate import Estimate
+
+
+def predict(file: Saved, at: At, level: Level = 0.95, as_json: Json = False) -> None:
+    """The curve, its band (the true curve) and its interval (a new measurement)."""
+    data, result = read_fit(file)
+    fit = Fit(data, result)
+    names = ["x", "curve", "sd", "band_lower", "band_upper", "interval_lower", "interval_upper"]
+    columns = [at, fit(at), fit.sd(at), *fit.band(at, level), *fit.interval(at, level)]
+    rows = [
+        dict(zip(names, values, strict=True), outside=is_outside(data, values[0]))
+        for values in zip(*columns, strict=True)
+    ]
+    show(data, rows, as_json, level=level)
+
+
+def derivative(
+    file: Saved,
+    at: At,
+    order: Annotated[int, Option(help="1 for the slope, 2 for the slope's slope.")] = 1,
+    level: Level = 0.95,
+    as_json: Json = False,
+) -> None:
+    """The curve's derivative."""
+    data, result = read_fit(file)
+    found = Fit(data, result).derivative(at, order, level=level)
+    estimates = map(Estimate, found.value, found.sd, found.lower, found.upper)
+    rows = [
+        {"x": x} | _columns(estimate, "derivative") | {"outside": is_outside(data, x)}
+        for x, estimate in zip(at, estimates, strict=True)
+    ]
+    show(data, rows, as_json, level=level, order=order)
+
+
+def integral(
+    file: Saved,
+    a: Annotated[float, Option("--from", help="The value of x to start at.")],
+    b: Annotated[float, Option("--to", help="The value of x to end at.")],
+    level: Level = 0.95,
+    as_json: Json = False,
+) -> None:
+    """The area under the curve."""
+    data, result = read_fit(file)
+    area = _columns(Fit(data, result).integral(a, b, level=level), "integral")
+    row = {"from": a, "to": b} | area | {"outside": is_outside(data, a, b)}
+    show(data, [row], as_json, level=level)
+
+
+def peaks(file: Saved, level: Level = 0.95, as_json: Json = False) -> None:
+    """Each peak's position, height and width, and the probability that it is real."""
+    data, result = read_fit(file)
+    rows = []
+    for peak in Fit(data, result).peaks(level=level):
+        row: Row = {}
+        for name in ("position", "height", "width"):
+            row |= _columns(getattr(peak, name), name, prefix=f"{name}_")
+        rows.append(row | {"probability": peak.probability})
+    show(data, rows, as_json, level=level)
+
+
+def solve(
+    file: Saved,
+    readings: Readings,
+    sigma: Annotated[
+        float | None,
+        Option(help="A reading's sd; 0 for an exact level.", show_default="the fitted noise"),
+    ] = None,
+    level: Level = 0.95,
+    as_json: Json = False,
+) -> None:
+    """Every x that could have given a reading of y."""
+    data, result = read_fit(file)
+    fit = Fit(data, result)
+    rows = [
+        {"reading": y} | _columns(x, "solution") | {"outside": is_outside(data, x.value)}
+        for y in readings
+        for x in fit.solve(y, sigma=sigma, level=level)
+    ]
+    show(data, rows, as_json, level=level, sigma=sigma)
+
+
+def _columns(estimate: Estimate[Any], name: str, prefix: str = "") -> Row:
+    return {
+        name if part == "value" else prefix + part: float(value)
+        for part, value in asdict(estimate).items()
+    }
+
+
+COMMANDS = (predict, derivative, integral, peaks, solve)

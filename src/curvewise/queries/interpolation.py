@@ -1,0 +1,72 @@
+"""A costly function at very many places, from its values at few.
+
+The sorted places are cut into panels. The function is computed at each panel's Chebyshev points,
+and the polynomial through them is kept if its last coefficients are negligible. Otherwise the
+panel is halved. One that holds only a few places is computed exactly, so a jump is never smeared.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from numpy.typing import NDArray
+
+from curvewise._base import Array, Indices
+
+_NODES = chebyshev.chebpts2(9)  # these include both ends
+_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, _NODES.size - 1)).T
+_FEW = 2 * _NODES.size
+_ROUNDING = 32 * np.finfo(float).eps
+
+Function = Callable[[Array], tuple[Array, Array]]
+
+
+def interpolate(function: Function, u: Array, edges: Array) -> Array:
+    """The values of `function` at u, shape (..., len(u)).
+
+    `function` gives its values, and the error allowed in each. No panel crosses one of `edges`,
+    which must be close enough together that no feature can hide between a panel's nodes.
+    """
+    places, order = np.unique(u, return_inverse=True)
+    values = np.empty(function(places[:1])[0].shape[:-1] + places.shape)
+    pending = np.ones(places.size, dtype=bool)
+    panels = _first_panels(places, edges)
+    while (panels := panels[panels[:, 1] - panels[:, 0] > _FEW]).size:
+        coefficients, good = _polynomials(function, places[panels[:, 0]], places[panels[:, 1] - 1])
+        for (start, stop), series in zip(panels[good], coefficients[good], strict=True):
+            values[..., start:stop] = _across(series, places[start:stop])
+            pending[start:stop] = False
+        panels = _halves(panels[~good])
+    values[..., pending] = function(places[pending])[0]
+    return values.take(order, axis=-1)
+
+
+def _first_panels(places: Array, edges: Array) -> Indices:
+    """Rows of (start, stop) that cover the finite places."""
+    cuts = np.unique(places.searchsorted(np.r_[np.finfo(float).min, edges, np.inf]))
+    return np.column_stack([cuts[:-1], cuts[1:]])
+
+
+def _halves(panels: Indices) -> Indices:
+    starts, stops = panels.T
+    middles = (starts + stops) // 2
+    return np.column_stack([starts, middles, middles, stops]).reshape(-1, 2)
+
+
+def _polynomials(function: Function, lows: Array, highs: Array) -> tuple[Array, NDArray[np.bool]]:
+    """Each panel's Chebyshev coefficients, shape (panels, nodes, ...), and whether they will do."""
+    nodes = np.outer(lows, (1 - _NODES) / 2) + np.outer(highs, (1 + _NODES) / 2)
+    values, allowed = (
+        part.reshape(part.shape[:-1] + nodes.shape) for part in function(nodes.ravel())
+    )
+    with np.errstate(invalid="ignore", over="ignore"):  # such panels fail the comparison
+        coefficients = values @ _TO_COEFFICIENTS
+        errors = np.abs(coefficients[..., -3:]).sum(axis=-1)
+        good = errors <= (allowed + _ROUNDING * np.abs(values)).min(axis=-1)
+    by_panel = np.moveaxis(coefficients, (-2, -1), (0, 1))
+    return by_panel, np.asarray(good.reshape(-1, lows.size).all(axis=0))
+
+
+def _across(series: Array, places: Array) -> Array:
+    """A Chebyshev series whose interval runs from the first of `places` to the last."""
+    return chebyshev.chebval((places - places[0]) / (places[-1] - places[0]) * 2 - 1, series)
