@@ -140,6 +140,14 @@ def test_exact_data_are_reproduced_between_the_points(curve):
     assert covers(fit.band(X[:-3]), curve(X[:-3])) > 0.9
 
 
+def test_no_wave_hides_between_tight_clusters():
+    """Within each cluster the slope is zero, as errors in x make it; between them it is one."""
+    rng, centres = np.random.default_rng(0), np.repeat(np.arange(10) * 100.0, 4)
+    fit = cw.fit(centres + rng.normal(0, 1, 40), centres + rng.normal(0, 0.3, 40))
+    between = np.arange(25.0, 900, 50)
+    assert_allclose(fit(between), between, atol=1.5)
+
+
 def test_copied_rows_do_not_pass_for_exact_data():
     y = noisy(bump(X), 0.1)
     fit = cw.fit(np.tile(X, 2), np.tile(y, 2))

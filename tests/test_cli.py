@@ -169,3 +169,12 @@ def test_peaks(command):
     assert highest["probability"] > 0.9
     assert "position_sd" in command("peaks", PEAK)
     assert command("peaks", LINE) == "None found.\n"
+
+
+def test_the_formula_alone_goes_to_standard_output(command, table):
+    file, names = table("a,b,c" + ROWS), {}
+    exec(command("fit", file, "--method", "line", "--formula", "python", "--with-error"), names)
+    assert names["curve"](2.5) == pytest.approx(6, abs=0.02)
+    assert names["curve_error"](2.5) == pytest.approx(0.008**0.5 * 2**0.5 / 2, rel=0.1)
+    assert json.loads(command("fit", file, "--formula", "EXCEL", "--json"))["formula"][:4] == "=IF("
+    assert "no export to 'cobol'" in command("fit", file, "--formula", "cobol", fails=True)

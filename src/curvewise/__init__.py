@@ -4,6 +4,7 @@ from curvewise._base import InputError
 from curvewise._fit import Fit, fit, load
 from curvewise.data.reading import read_table
 from curvewise.data.table import Table
+from curvewise.formula.formula import Formula
 from curvewise.methods.adaptive import Adaptive
 from curvewise.methods.basis import Basis
 from curvewise.methods.polynomial import Line, Polynomial
@@ -17,6 +18,7 @@ __all__ = [
     "Basis",
     "Estimate",
     "Fit",
+    "Formula",
     "InputError",
     "Line",
     "Peak",

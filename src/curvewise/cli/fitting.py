@@ -1,6 +1,8 @@
 """The commands that make a fit."""
 
 import json
+import sys
+from collections.abc import Callable
 from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, cast
@@ -16,7 +18,8 @@ from curvewise.data.columns import choose_columns
 from curvewise.data.demo import demo_measurements
 from curvewise.data.measurements import Measurements
 from curvewise.data.reading import read_table
-from curvewise.methods.interface import Method
+from curvewise.methods.interface import Method, Result
+from curvewise.formula.formula import LANGUAGES, Formula, check_language
 from curvewise.methods.registry import DEFAULT, METHODS, method_named
 from curvewise.views import plot, summary
 
@@ -25,8 +28,13 @@ def _setting(text: str, *names: str) -> Any:
     return Option(*names, help=text, rich_help_panel="Settings of a method", show_default=False)
 
 
+Exporter = Callable[[Measurements, Result], str]
 Plot = Annotated[Path | None, Option("--plot", help="Draw the fit to this PNG, SVG or PDF file.")]
 Save = Annotated[Path | None, Option("--save", help="Save the fit to this JSON file.")]
+Language = Annotated[
+    str | None,
+    Option("--formula", help=f"Print the formula, in one of: {', '.join(LANGUAGES)}."),
+]
 MethodName = Annotated[str, Option(help=f"One of: {', '.join(METHODS)}.")]
 
 
@@ -36,10 +44,20 @@ def fit(
     y: Annotated[str | None, Option("-y", help="y's column.")] = None,
     xscale: Annotated[str, Option(help="auto, linear or log.")] = "auto",
     yscale: Annotated[str, Option(help="auto, linear or log.")] = "auto",
-    method: MethodName = DEFAULT,
+    method: Language = Annotated[
+    str | None,
+    Option("--formula", help=f"Print the formula, in one of: {', '.join(LANGUAGES)}."),
+]
+MethodName = DEFAULT,
     save: Save = None,
     picture: Plot = None,
     as_json: Json = False,
+    language: Language = None,
+    tolerance: Annotated[float, Option(help="How many sds the formula may be off.")] = 1.0,
+    with_error: Annotated[bool, Option("--with-error", help="Add the formula's error.")] = False,
+    extrapolate: Annotated[
+        bool, Option("--extrapolate", help="Let the formula go beyond the data.")
+    ] = False,
     decimal: Annotated[str | None, Option(help="The file's decimal mark, if in doubt.")] = None,
     rng: Annotated[int, Option(min=0, help="The random seed.")] = 0,
     n_basis: Annotated[int | None, _setting("rbf: the number of Gaussians.")] = None,
@@ -79,11 +97,16 @@ def fit(
             ("Skipped", f"line {summary.some(list(table.skipped_lines))}: not in the table")
         )
     facts = {"unused_columns": unused, "skipped_lines": table.skipped_lines}
-    _run(data, chosen, rng, save, picture, facts if as_json else rows)
+    export = _exporter(language, tolerance, error=with_error, extrapolate=extrapolate)
+    _run(data, chosen, rng, save, picture, export, facts if as_json else rows)
 
 
 def demo(
-    method: MethodName = DEFAULT, save: Save = None, picture: Plot = None, as_json: Json = False
+    method: Language = Annotated[
+    str | None,
+    Option("--formula", help=f"Print the formula, in one of: {', '.join(LANGUAGES)}."),
+]
+MethodName = DEFAULT, save: Save = None, picture: Plot = None, as_json: Json = False, language: Language = None
 ) -> None:
     """Fit generated data, to see how it works."""
     _check_distinct(save, picture)
@@ -94,8 +117,16 @@ def demo(
         0,
         save,
         picture,
+        _exporter(language, 1.0),
         {} if as_json else rows,
     )
+
+
+def _exporter(language: str | None, tolerance: float, **options: Any) -> Exporter | None:
+    if language is None:
+        return None
+    known = check_language(language)
+    return lambda data, result: str(Formula.of(data, result.posterior, tolerance).to(known, **options))
 
 
 def _run(
@@ -104,6 +135,7 @@ def _run(
     rng: int,
     save: Path | None,
     picture: Path | None,
+    export: Exporter | None,
     source: list[summary.Row] | dict[str, Any],
 ) -> None:
     """Fits and reports. `source` describes the input, as rows of text or as part of the JSON."""
@@ -114,12 +146,16 @@ def _run(
     result = method.solve(data, rng)
     if save:
         _saving.write_fit(save, data, result)
-    if isinstance(source, dict):
-        print(json.dumps(summary.as_object(data, result) | source))
-    else:
-        print(summary.as_text(source + summary.summary_rows(data, result)))
     if picture:
         plot.save(picture, data, result)
+    if isinstance(source, dict):
+        formula = {"formula": export(data, result)} if export else {}
+        print(json.dumps(summary.as_object(data, result) | source | formula))
+        return
+    text = summary.as_text(source + summary.summary_rows(data, result))
+    print(text, file=sys.stderr if export else sys.stdout)  # so that code can be sent to a file
+    if export:
+        print(export(data, result).rstrip("\n"))
 
 
 def _check_distinct(*paths: Path | None) -> None:

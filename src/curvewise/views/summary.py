@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from curvewise.data.measurements import Measurements
+from curvewise.formula.formula import Formula, NoShortFormula
 from curvewise.methods.interface import Result
 from curvewise.queries.pointwise import evaluate
 
 Row = tuple[str, str]
 _LABEL, _WIDTH = 12, 88
+_LONGEST_FORMULA = 40  # numbers; a longer one is for pasting, not for reading
 
 
 def summary_rows(data: Measurements, result: Result) -> list[Row]:
@@ -32,13 +34,26 @@ def summary_rows(data: Measurements, result: Result) -> list[Row]:
         rows.append(("Outliers", f"{len(outliers)} set aside: data row {some(outliers, 20)}"))
     rows.append(("Residuals", f"rms {facts['residual_rms']:.4g}"))
     rows.append(("Curve", f"typically known to ± {facts['curve_sd']:.2g} (one standard error)"))
-    return rows
+    return rows + _formula_rows(data, result)
+
+
+def _formula_rows(data: Measurements, result: Result) -> list[Row]:
+    try:
+        formula = Formula.of(data, result.posterior, 1.0, _LONGEST_FORMULA)
+    except NoShortFormula as error:
+        return [("Formula", f"not shown. {error}")]
+    return [("Formula", str(formula)), ("", formula.describe())]
 
 
 def as_text(rows: list[Row]) -> str:
     return "\n".join(
         textwrap.fill(
-            text, _WIDTH, initial_indent=f"{label:{_LABEL}}", subsequent_indent=" " * _LABEL
+            text,
+            _WIDTH,
+            initial_indent=f"{label:{_LABEL}}",
+            subsequent_indent=" " * _LABEL,
+            break_long_words=False,
+            break_on_hyphens=False,
         )
         for label, text in rows
     )

@@ -21,6 +21,19 @@ def _least_pedestal(y: Array) -> float:
     return min(max(low / 2 / (high - low), 1e-5), 0.5) if low < high else 0.5
 
 
+def _resolved_gaps(gaps: Array) -> int:
+    """How many even steps would resolve as much as these gaps do.
+
+    Points in tight clusters resolve little more than the clusters: a finer wave could swing
+    freely between them. The few largest gaps are breaks in the record, and do not count.
+    """
+    usual = np.sort(gaps)[: max(gaps.size - 3, 1)]
+    lengths = np.cumsum(usual)
+    typical = usual[lengths.searchsorted(lengths[-1] / 2)]  # the gap that a random x falls in
+    steps = 2 / typical  # for points at random, 0.6 of their number
+    return gaps.size if 2.5 * steps > gaps.size else max(int(0.8 * steps), 1)
+
+
 def prior_for(
     points: Points, sites: Array, x_axis: Axis, y: Array, y_axis: Axis, catalogue: Catalogue
 ) -> Prior:
@@ -28,11 +41,12 @@ def prior_for(
     places = np.arange(gaps.size)
     low, high = np.maximum(places - 2, 0), np.minimum(places + 3, gaps.size)
     spacing = np.maximum((sites[high] - sites[low]) / (high - low), 0.7 * gaps)
-    finest = min(max(gaps.size, 4), _MOST_CELLS)
+    resolved = min(_resolved_gaps(gaps), _MOST_CELLS)
+    finest = max(min(gaps.size, _MOST_CELLS) if len(points.warped) > 1 else resolved, 4)
     cells = np.ceil(finest / 2.0 ** np.arange(int(math.log2(finest / 4)), -1, -1)).astype(np.intp)
     leaps = (np.diff(points.warped) * points.linked[1:]).max(axis=1)
-    top = max(np.pi / 2 * min(gaps.size, _MOST_CELLS), 3.0)
-    log_frequencies = np.log(np.linspace(1.5, top, 2 * min(gaps.size, _MOST_CELLS) + 1))
+    top = max(np.pi / 2 * resolved, 3.0)
+    log_frequencies = np.log(np.linspace(1.5, top, 2 * resolved + 1))
     kinds = catalogue.kinds.copy()
     kinds["low"][kinds["wave"], FIRST] = log_frequencies[0]
     kinds["high"][kinds["wave"], FIRST] = log_frequencies[-1]

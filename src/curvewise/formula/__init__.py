@@ -1,0 +1,1 @@
+"""Shortening a posterior to a formula, and writing that in other languages."""

@@ -1,0 +1,150 @@
+"""The terms that a formula may be built from: the posterior's own, and a standing collection."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from curvewise._base import Array
+from curvewise.formula.sums import CENTRE, WIDTH, A, B, Term
+from curvewise.formula.target import Frame, round_to
+from curvewise.inference.posterior import Posterior
+from curvewise.inference.sampled import SampledPosterior
+from curvewise.terms import shapes
+from curvewise.terms.elementary import Value
+from curvewise.terms.shapes import SHAPES, Shape
+
+
+def logarithm(z: Value, a: Value, b: Value) -> Value:
+    return np.log(z)
+
+
+def threshold(z: Value, a: Value, b: Value) -> Value:
+    return shapes.kink(z, a, b) ** a
+
+
+RANK = {shape: rank for rank, shape in enumerate((*SHAPES[:5], logarithm, *SHAPES[5:], threshold))}
+_POLYNOMIAL = (shapes.constant, shapes.line, shapes.square, shapes.cube)
+_WITHOUT_WIDTH = {shapes.step: shapes.step, shapes.kink: shapes.kink, shapes.threshold: threshold}
+
+
+@dataclass(frozen=True)
+class Family:
+    """Terms that differ only in their parameters, of which there is a row for each."""
+
+    shape: Shape
+    free: tuple[int, ...]
+    table: Array
+
+    @classmethod
+    def of(
+        cls,
+        shape: Shape,
+        free: tuple[int, ...],
+        centre: Value,
+        width: Value = 1.0,
+        a: Value = 0.0,
+        b: Value = 0.0,
+    ) -> "Family":
+        table = np.stack(np.broadcast_arrays(centre, width, a, b), axis=-1, dtype=float)
+        return cls(shape, free, table.reshape(-1, 4))
+
+    def term(self, row: int) -> Term:
+        return Term(self.shape, tuple(self.table[row].tolist()), self.free)
+
+    def __call__(self, t: Array) -> Array:
+        return self.term(0)(t, self.table.T[:, :, None])
+
+
+def _origin(frame: Frame) -> float:
+    return 0.0 if abs(frame.middle) < 30 * frame.span else frame.middle
+
+
+def _anchor(frame: Frame, end: float, width: Value) -> Value:
+    """Where an exponential is measured from: 0 if that is near enough, else its own end."""
+    return np.where(abs(end) < 8 * np.abs(width), 0.0, round_to(end, frame.span / 100))
+
+
+def standing(frame: Frame) -> Iterator[Family]:
+    """Powers, exponentials, poles and broad peaks and steps."""
+    low, high, span = frame.t[0], frame.t[-1], frame.span
+    for shape in _POLYNOMIAL:
+        yield Family.of(shape, (), _origin(frame))
+    if 0 <= low < 10 * span and not frame.log_x:
+        powers = np.array([-3, -2, -1.4, -0.7, -0.4, -0.2, 0.2, 0.35, 0.5, 0.7, 1.3, 1.6, 2.4, 4])
+        yield Family.of(shapes.monomial, (A,), 0.0, a=powers if low else powers[powers > 0])
+        if low:
+            yield Family.of(logarithm, (), 0.0)
+    widths = span * np.geomspace(0.02, 2, 9)
+    ends = np.append(_anchor(frame, low, widths), _anchor(frame, high, widths))
+    yield Family.of(shapes.decay, (WIDTH,), ends, np.append(widths, -widths))
+    yield Family.of(shapes.monomial, (CENTRE,), np.append(low - widths, high + widths), a=-1.0)
+    centres = np.linspace(low, high, 11)[:, None]
+    for shape in (shapes.gaussian, shapes.sigmoid):
+        yield Family.of(shape, (CENTRE, WIDTH), centres, span * np.array([0.04, 0.1, 0.25]))
+
+
+def local(frame: Frame, residuals: Array) -> Family:
+    """Gaussians of many widths, where the sum is furthest from the curve."""
+    widths = np.geomspace(np.diff(frame.t).min(), frame.span / 4, 12)
+    return Family.of(
+        shapes.gaussian,
+        (CENTRE, WIDTH),
+        frame.t[np.abs(residuals[: frame.t.size]).argmax()],
+        widths,
+    )
+
+
+def drawn(frame: Frame, posterior: Posterior) -> list[list[Term]]:
+    """The terms of a few draws, those without a background and with the fewest terms first."""
+    same_axes = (frame.log_x, frame.log_y) == (posterior.x_axis.log, posterior.y_axis.log)
+    if not isinstance(posterior, SampledPosterior) or not same_axes:
+        return []
+    curves, axis = posterior.curves, posterior.x_axis
+    costs = np.bincount(curves.owners, 1 + (curves.terms.parameters != [0, 1, 0, 0]).sum(axis=1))
+    for group in curves.splines:
+        costs[group.owners] += 100
+    sets = []
+    for draw in costs.argsort(kind="stable")[[0, 3, 10, 30, 90]]:
+        places = (curves.owners == draw).nonzero()[0]
+        table = curves.terms.parameters[places] * [axis.unit, axis.unit, 1, 1] + [
+            axis.centre,
+            0,
+            0,
+            0,
+        ]
+        sets.append(
+            [
+                _term(frame, SHAPES[s], *row)
+                for s, row in zip(curves.terms.shapes[places], table.tolist(), strict=True)
+            ]
+        )
+    return sets
+
+
+def _term(frame: Frame, shape: Shape, centre: float, width: float, a: float, b: float) -> Term:
+    """A drawn term, without the parameters that its weight or phase makes needless."""
+    origin, side = _origin(frame), float(np.sign(width))
+    if shape in _POLYNOMIAL:
+        return Term(shape, (origin, 1, 0, 0), ())
+    if shape in _WITHOUT_WIDTH:
+        return Term(_WITHOUT_WIDTH[shape], (centre, side, a, 0), (CENTRE, A) if a else (CENTRE,))
+    if shape is shapes.power:
+        pinned = abs(centre - width) < 1e-8 * frame.span
+        pole, free = (0.0, ()) if pinned else (centre - width, (CENTRE,))
+        if abs(a) < 0.02:
+            return Term(logarithm, (pole, side, 0, 0), free)
+        return Term(shapes.monomial, (pole, side, a, 0), (*free, A))
+    if shape is shapes.wave:
+        return Term(
+            shape, (origin, 1, a / width, _turned(b, a * (origin - centre) / width)), (A, B)
+        )
+    if shape in (shapes.decay, shapes.damped_wave):
+        anchor = float(_anchor(frame, centre, width))
+        phase = _turned(b, a * (anchor - centre) / width)
+        return Term(shape, (anchor, width, a, phase), (WIDTH, A, B) if a else (WIDTH,))
+    return Term(shape, (centre, width, a, b), (CENTRE, WIDTH, *[A] * (a != 0), *[B] * (b != 0)))
+
+
+def _turned(phase: float, turn: float) -> float:
+    return (phase + turn + np.pi) % (2 * np.pi) - np.pi

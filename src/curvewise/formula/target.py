@@ -1,0 +1,126 @@
+"""The curve that a formula must stay close to, and the measure of closeness."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from curvewise._base import Array, Indices
+from curvewise.data.measurements import Measurements
+from curvewise.inference.posterior import Posterior
+from curvewise.queries.pointwise import evaluate
+from curvewise.terms.elementary import Value
+
+_EVEN, _MOST_SITES = 301, 1500
+
+
+class Candidate(Protocol):
+    """A formula in t, which is x or log x."""
+
+    @property
+    def numbers(self) -> Array:
+        """Every fitted number."""
+
+    def __call__(self, numbers: Array, t: Value) -> Value:
+        """Its value with these numbers. t is an array, or a symbol."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """The curve and its sd at even steps and at the data's own x."""
+
+    x: Array
+    curve: Array
+    sd: Array
+    evens: tuple[Indices, ...]  # which x are evenly spaced: on a linear axis, and on the fit's
+    tolerance: float
+
+    @classmethod
+    def of(cls, posterior: Posterior, data: Measurements, tolerance: float) -> "Target":
+        rows = np.linspace(0, data.x.size - 1, min(data.x.size, _MOST_SITES)).astype(int)
+        sites = data.x[rows]
+        spacings = (np.linspace, np.geomspace)[: 1 + posterior.x_axis.log]
+        steps = [spacing(sites[0], sites[-1], _EVEN) for spacing in spacings]
+        x = np.unique(np.concatenate([*steps, sites, sites[1:] / 2 + sites[:-1] / 2]))
+        return cls(x, *curve_and_sd(posterior, x), tuple(map(x.searchsorted, steps)), tolerance)
+
+    def distance(self, values: Array) -> tuple[float, float]:
+        """The rms and the largest distance in sds. The rms is the worst of that over even steps
+        and that over all x, which leans to where the data are."""
+        with np.errstate(all="ignore"):
+            squares = np.square((values - self.curve) / self.sd)
+            if not np.isfinite(squares.sum()):
+                return np.inf, np.inf
+        rms = max(squares.mean(), *(squares[even].mean() for even in self.evens)) ** 0.5
+        return float(rms), float(squares.max() ** 0.5)
+
+    def excess(self, values: Array) -> float:
+        """At most 1 if these values are within the tolerance. A little is kept in hand, for the
+        x that lie between those checked."""
+        rms, largest = self.distance(values)
+        return max(rms / 0.97, largest / 2.8) / self.tolerance
+
+
+def curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
+    def both(u: Array) -> Array:
+        curve = posterior.curve(u)
+        return np.stack([curve.mean(), curve.sd()])
+
+    curve, sd = evaluate(posterior, x, both)
+    rounding = 1e-12 * (np.abs(curve) if posterior.y_axis.log else np.abs(curve).max())
+    return curve, np.maximum(sd, rounding + 1e-300)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The target on linear or log axes, as a weighted least-squares problem on a few of its x."""
+
+    target: Target
+    log_x: bool
+    log_y: bool
+    chosen: Indices
+
+    def t_of(self, x: Value) -> Value:
+        return np.log(x) if self.log_x else x
+
+    def y_of(self, candidate: Candidate, numbers: Array, x: Value) -> Value:
+        with np.errstate(all="ignore"):
+            values = candidate(numbers, self.t_of(x))
+            return np.exp(values) if self.log_y else values
+
+    def excess(self, candidate: Candidate) -> float:
+        return self.target.excess(self.y_of(candidate, candidate.numbers, self.target.x))
+
+    @cached_property
+    def t(self) -> Array:
+        return self.t_of(self.target.x[self.chosen])
+
+    @cached_property
+    def values(self) -> Array:
+        curve = self.target.curve[self.chosen]
+        return np.log(curve) if self.log_y else curve
+
+    @cached_property
+    def weights(self) -> Array:
+        """These make the sum of squares the mean squared distance, in tolerances."""
+        sd = self.target.sd[self.chosen] / (self.target.curve[self.chosen] if self.log_y else 1)
+        return 1 / (sd * self.target.tolerance * self.chosen.size**0.5)
+
+    @cached_property
+    def size(self) -> float:
+        return max(float(np.abs(self.values).max()), 1.0 * self.log_y, 1e-300)
+
+    @cached_property
+    def middle(self) -> float:
+        """A round number near the middle of t's range."""
+        return round_to((self.t[0] + self.t[-1]) / 2, self.span / 4)
+
+    @cached_property
+    def span(self) -> float:
+        return float(self.t[-1] - self.t[0])
+
+
+def round_to(value: float, step: float) -> float:
+    """`value` to the decimal place that is no coarser than `step`."""
+    return float(round(float(value), -int(np.floor(np.log10(min(max(step, 1e-300), 1e300))))))
