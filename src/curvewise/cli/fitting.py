@@ -18,8 +18,8 @@ from curvewise.data.columns import choose_columns
 from curvewise.data.demo import demo_measurements
 from curvewise.data.measurements import Measurements
 from curvewise.data.reading import read_table
-from curvewise.methods.interface import Method, Result
 from curvewise.formula.formula import LANGUAGES, Formula, check_language
+from curvewise.methods.interface import Method, Result
 from curvewise.methods.registry import DEFAULT, METHODS, method_named
 from curvewise.views import plot, summary
 
@@ -44,11 +44,7 @@ def fit(
     y: Annotated[str | None, Option("-y", help="y's column.")] = None,
     xscale: Annotated[str, Option(help="auto, linear or log.")] = "auto",
     yscale: Annotated[str, Option(help="auto, linear or log.")] = "auto",
-    method: Language = Annotated[
-    str | None,
-    Option("--formula", help=f"Print the formula, in one of: {', '.join(LANGUAGES)}."),
-]
-MethodName = DEFAULT,
+    method: MethodName = DEFAULT,
     save: Save = None,
     picture: Plot = None,
     as_json: Json = False,
@@ -102,11 +98,11 @@ MethodName = DEFAULT,
 
 
 def demo(
-    method: Language = Annotated[
-    str | None,
-    Option("--formula", help=f"Print the formula, in one of: {', '.join(LANGUAGES)}."),
-]
-MethodName = DEFAULT, save: Save = None, picture: Plot = None, as_json: Json = False, language: Language = None
+    method: MethodName = DEFAULT,
+    save: Save = None,
+    picture: Plot = None,
+    as_json: Json = False,
+    language: Language = None,
 ) -> None:
     """Fit generated data, to see how it works."""
     _check_distinct(save, picture)
@@ -126,7 +122,9 @@ def _exporter(language: str | None, tolerance: float, **options: Any) -> Exporte
     if language is None:
         return None
     known = check_language(language)
-    return lambda data, result: str(Formula.of(data, result.posterior, tolerance).to(known, **options))
+    return lambda data, result: str(
+        Formula.of(data, result.posterior, tolerance).to(known, **options)
+    )
 
 
 def _run(
