@@ -7,7 +7,7 @@ import numpy as np
 
 from curvewise._base import Array
 from curvewise.formula.sums import CENTRE, WIDTH, A, B, Term
-from curvewise.formula.target import Frame, round_to
+from curvewise.formula.target import JUMPING, Frame, jumps, round_to
 from curvewise.inference.posterior import Posterior
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.terms import shapes
@@ -104,10 +104,14 @@ def drawn(frame: Frame, posterior: Posterior) -> list[list[Term]]:
     costs = np.bincount(curves.owners, 1 + (curves.terms.parameters != [0, 1, 0, 0]).sum(axis=1))
     for group in curves.splines:
         costs[group.owners] += 100
-    sets = []
+    sets, edges = [], jumps(posterior)
     for draw in costs.argsort(kind="stable")[[0, 3, 10, 30, 90]]:
         places = (curves.owners == draw).nonzero()[0]
-        table = curves.terms.parameters[places] * [axis.unit, axis.unit, 1, 1] + [
+        table = curves.terms.parameters[places]
+        for row, shape in zip(table, curves.terms.shapes[places], strict=True):
+            if SHAPES[shape] in JUMPING:  # polishing cannot move a step, so it starts at the median
+                row[CENTRE] = np.median(edges[np.abs(edges - row[CENTRE]) < 0.02])
+        table = table * [axis.unit, axis.unit, 1, 1] + [
             axis.centre,
             0,
             0,

@@ -15,7 +15,7 @@ from curvewise.formula import printing, source
 from curvewise.formula.error_curve import error_expression
 from curvewise.formula.expression import LARGEST_EXPONENT, NUMPY, Node, X, as_node
 from curvewise.formula.rounding import rounded
-from curvewise.formula.search import shortest
+from curvewise.formula.search import closest_to_data, shortest
 from curvewise.formula.target import Target, curve_and_sd
 from curvewise.inference.posterior import GaussianPosterior, Posterior
 from curvewise.terms.sets import Functions
@@ -66,6 +66,7 @@ class Formula:
                 )
             )
         frame, candidate = found
+        candidate = closest_to_data(frame, candidate, Target.measured(posterior, data))
         body = as_node(frame.y_of(candidate, rounded(frame, candidate), X))
         distances = target.distance(_values(body, target.x))
         if max(distances[0], distances[1] / 3) > tolerance:

@@ -14,6 +14,7 @@ from curvewise.formula.target import Candidate, Frame, Target
 from curvewise.inference.posterior import Posterior
 
 _LONGEST_RATIONAL = 15
+_FEW_POINTS = 30
 _FEW = 150  # x are enough to search on, unless the formula is long
 
 
@@ -29,6 +30,19 @@ def shortest(target: Target, posterior: Posterior, most: int) -> tuple[Frame, Ca
         if candidate is not None:
             found, most = (where, candidate), candidate.numbers.size - 1
     return found
+
+
+def closest_to_data(frame: Frame, candidate: Candidate, points: Target) -> Candidate:
+    """The same terms fitted to the measurements themselves, if that is within the tolerance too.
+
+    Among few points this gives the numbers that least squares would, and visibly smaller residuals.
+    """
+    if not isinstance(candidate, Sum) or points.x.size > _FEW_POINTS:
+        return candidate
+    with np.errstate(all="ignore"):
+        measured = replace(frame, target=points, chosen=np.arange(points.x.size))
+        refitted = Sum.of(measured, candidate.terms).polished(measured, 10, 1e-4)
+    return refitted if np.isfinite(refitted.error) and frame.excess(refitted) <= 0.98 else candidate
 
 
 def _shortest_in(frame: Frame, posterior: Posterior, most: int) -> Candidate | None:

@@ -41,9 +41,11 @@ class Term:
     def values(self) -> list[float]:
         return [self.parameters[place] for place in self.free]
 
-    def is_sound(self, frame: Frame) -> bool:
+    def is_sound(self, frame: Frame, column: Array) -> bool:
         """Whether it keeps clear of the guards in `terms.elementary`, which exports lack."""
         centre, width, a, _ = self.parameters
+        if WIDTH in self.free and np.abs(column).max() < 1e-20:
+            return False
         if self.shape in (shapes.decay, shapes.damped_wave):
             return max((centre - frame.t[0]) / width, (centre - frame.t[-1]) / width) < 50
         if self.shape in (shapes.pearson, shapes.tailed) and a < 0.01:
@@ -95,7 +97,9 @@ class Sum:
         if (
             not k
             or not np.isfinite(design).all()
-            or not all(term.is_sound(frame) for term in terms)
+            or not all(
+                term.is_sound(frame, column) for term, column in zip(terms, columns, strict=True)
+            )
         ):
             return cls(
                 tuple(terms),

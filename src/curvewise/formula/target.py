@@ -9,9 +9,12 @@ import numpy as np
 from curvewise._base import Array, Indices
 from curvewise.data.measurements import Measurements
 from curvewise.inference.posterior import Posterior
+from curvewise.inference.sampled import SampledPosterior
 from curvewise.queries.pointwise import evaluate
 from curvewise.terms.elementary import Value
+from curvewise.terms.shapes import SHAPES, pulse, step
 
+JUMPING = (step, pulse)
 _EVEN, _MOST_SITES = 301, 1500
 
 
@@ -42,8 +45,18 @@ class Target:
         sites = data.x[rows]
         spacings = (np.linspace, np.geomspace)[: 1 + posterior.x_axis.log]
         steps = [spacing(sites[0], sites[-1], _EVEN) for spacing in spacings]
-        x = np.unique(np.concatenate([*steps, sites, sites[1:] / 2 + sites[:-1] / 2]))
+        edges = jumps(posterior)
+        edges = posterior.x_axis.back(edges[:: edges.size // 600 + 1]).clip(sites[0], sites[-1])
+        x = np.unique(np.concatenate([*steps, edges, sites, sites[1:] / 2 + sites[:-1] / 2]))
         return cls(x, *curve_and_sd(posterior, x), tuple(map(x.searchsorted, steps)), tolerance)
+
+    @classmethod
+    def measured(cls, posterior: Posterior, data: Measurements) -> "Target":
+        """The points themselves, with their noise."""
+        noise = posterior.noise(posterior.x_axis.forward(data.x)) * (
+            data.y if posterior.y_axis.log else 1
+        )
+        return cls(data.x, data.y, noise, (), 1.0)
 
     def distance(self, values: Array) -> tuple[float, float]:
         """The rms and the largest distance in sds. The rms is the worst of that over even steps
@@ -60,6 +73,14 @@ class Target:
         x that lie between those checked."""
         rms, largest = self.distance(values)
         return max(rms / 0.97, largest / 2.8) / self.tolerance
+
+
+def jumps(posterior: Posterior) -> Array:
+    """The u at which any draw has a sharp step, in order."""
+    if not isinstance(posterior, SampledPosterior):
+        return np.zeros(0)
+    terms = posterior.curves.terms
+    return np.sort(terms.parameters[np.isin(terms.shapes, [SHAPES.index(s) for s in JUMPING]), 0])
 
 
 def curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
@@ -121,6 +142,6 @@ class Frame:
         return float(self.t[-1] - self.t[0])
 
 
-def round_to(value: float, step: float) -> float:
-    """`value` to the decimal place that is no coarser than `step`."""
-    return float(round(float(value), -int(np.floor(np.log10(min(max(step, 1e-300), 1e300))))))
+def round_to(value: float, spacing: float) -> float:
+    """`value` to the decimal place that is no coarser than `spacing`."""
+    return float(round(float(value), -int(np.floor(np.log10(min(max(spacing, 1e-300), 1e300))))))
