@@ -1,16 +1,23 @@
 """`fit`, and the `Fit` that it returns: a thin front for the layers below."""
 
 from dataclasses import dataclass
+from os import PathLike
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from curvewise._base import Array, Indices
+from curvewise._saving import read_fit, write_fit
 from curvewise.data.axes import Scale
 from curvewise.data.measurements import Measurements, as_numbers
 from curvewise.methods.interface import Coefficients, Method, Result, Seed, check_count
 from curvewise.methods.registry import DEFAULT, method_named
+from curvewise.queries.calibration import solve
+from curvewise.queries.derivative import derivative
+from curvewise.queries.estimate import Estimate
+from curvewise.queries.integral import integral
+from curvewise.queries.peaks import Peak, peaks
 from curvewise.queries.pointwise import check_level, evaluate, model_axis
 from curvewise.views import plot, summary
 
@@ -41,6 +48,11 @@ def fit(
     chosen = method if isinstance(method, Method) else method_named(method)
     data = Measurements.of(x, y, xscale=xscale, yscale=yscale)
     return Fit(data, chosen.solve(data, rng))
+
+
+def load(path: str | PathLike[str]) -> "Fit":
+    """Reads a fit that `Fit.save` wrote."""
+    return Fit(*read_fit(path))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,6 +93,28 @@ class Fit:
         curves = posterior.draws(model_axis(posterior, places), n, np.random.default_rng(rng))
         return curves.reshape(n, *places.shape)
 
+    def derivative(self, x: ArrayLike, order: int = 1, *, level: float = 0.95) -> Estimate[Array]:
+        """The curve's slope, or its derivative of an `order` up to 4."""
+        return derivative(self._result.posterior, self._data.x, x, order, level)
+
+    def integral(self, a: float, b: float, *, level: float = 0.95) -> Estimate[float]:
+        """The area under the curve from a to b. Swapping them changes its sign."""
+        return integral(self._result.posterior, self._data.x, a, b, level)
+
+    def peaks(self, *, level: float = 0.95) -> list[Peak]:
+        """The curve's local maxima in order of position, each with the chance that it is real."""
+        return peaks(self._result.posterior, self._data.x, level)
+
+    def solve(
+        self, y: float, *, sigma: float | None = None, level: float = 0.95
+    ) -> list[Estimate[float]]:
+        """Every x in the data's range that could have given the reading y.
+
+        `sigma` is the reading's standard deviation: the fitted noise unless given, and 0 for an
+        exact level. An end that the data cannot bound is infinite.
+        """
+        return solve(self._result.posterior, self._data.x, y, sigma, level)
+
     def summary(self) -> str:
         """What was fitted and what was found, in plain words."""
         return summary.as_text(summary.summary_rows(self._data, self._result))
@@ -92,6 +126,10 @@ class Fit:
 
             ax = pyplot.figure(figsize=plot.SIZE, layout="constrained").add_subplot()
         return plot.draw(ax, self._data, self._result)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes the fit as JSON, for `load` to read."""
+        write_fit(path, self._data, self._result)
 
     @property
     def outliers(self) -> Indices:

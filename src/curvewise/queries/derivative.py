@@ -1,0 +1,92 @@
+"""The curve's derivatives, by finite differences on the model's axis."""
+
+import math
+
+import numpy as np
+from numpy.polynomial import polynomial
+from numpy.typing import ArrayLike
+
+from curvewise._base import Array
+from curvewise.inference.posterior import Posterior
+from curvewise.methods.interface import check_count
+from curvewise.queries.estimate import Estimate
+from curvewise.queries.grid import breaks, data_sites, gaps
+from curvewise.queries.linear import curve_rows, summarise
+from curvewise.queries.pointwise import check_level, evaluate
+
+_ARM = 3  # points on each side of a fine stencil
+
+
+def derivative(
+    posterior: Posterior, data_x: Array, x: ArrayLike, order: int, level: float
+) -> Estimate[Array]:
+    """dⁿy/dxⁿ in the user's units, in x's shape."""
+    check_count("order", order, 1, 4)
+    check_level(level)
+    sites = data_sites(posterior, data_x)
+
+    def query(u: Array) -> Array:
+        return summarise(posterior, _derivatives(posterior, sites, u, order), level)
+
+    return Estimate(*evaluate(posterior, x, query))
+
+
+def _derivatives(posterior: Posterior, sites: Array, u: Array, order: int) -> Array:
+    """The derivative of each of `curve_rows`.
+
+    The data place a jump or a corner no better than the gap between two points. So a draw with
+    one close by is differenced across that gap, where a fine step would see nothing or a spike.
+    """
+    gap = gaps(sites, u)
+    step = _fine_step(sites, u, gap, order)
+    fine = _differences(posterior, u, _centres(sites, u, _ARM * step), step, _ARM, order)
+    places, owners = breaks(posterior, sites)
+    if places.size == 0:
+        return fine
+    arm, step = math.ceil(order / 2), np.maximum(gap / 2, _ARM * step)
+    centres = _centres(sites, u, arm * step)
+    coarse = _differences(posterior, u, centres, step, arm, order)
+    broken = np.zeros(fine[1:].shape, bool)
+    which, columns = (np.abs(places[:, None] - centres) <= arm * step).nonzero()
+    broken[owners[which], columns] = True
+    draws = np.where(broken, coarse[1:], fine[1:])
+    value = np.where(broken.any(axis=0), coarse[0] + (draws - coarse[1:]).mean(axis=0), fine[0])
+    return np.vstack([value, draws])
+
+
+def _fine_step(sites: Array, u: Array, gap: Array, order: int) -> Array:
+    """Well within the data's spacing, but clear of rounding. A power of two, so it adds exactly."""
+    scale = np.maximum(np.abs(u - sites[0]), np.abs(u - sites[-1]))
+    least = np.maximum(scale * 1e-16 ** (1 / (order + 2)), 2 * np.abs(np.spacing(u)))
+    return 2.0 ** np.floor(np.log2(np.maximum(np.minimum(gap / 16, scale / 1000), least)))
+
+
+def _centres(sites: Array, u: Array, reach: Array) -> Array:
+    """u, moved inward where a stencil inside the data would cross their end."""
+    inside = (sites[0] <= u) & (u <= sites[-1])
+    return np.where(inside, np.clip(u, sites[0] + reach, sites[-1] - reach), u)
+
+
+def _differences(
+    posterior: Posterior, u: Array, centres: Array, step: Array, arm: int, order: int
+) -> Array:
+    """The derivative at u of the polynomial through the points centres + k·step, |k| ≤ arm.
+
+    With g = log x, xⁿ·dⁿ/dxⁿ = D(D − 1)…(D − n + 1), where D = d/dg.
+    """
+    axis, nodes = posterior.x_axis, np.arange(-arm, arm + 1.0)
+    lagrange = np.linalg.inv(polynomial.polyvander(nodes, 2 * arm))
+    operator = polynomial.polyfromroots(np.arange(order) if axis.log else np.zeros(order))
+    x = axis.back(u) if axis.log else 1.0
+    weights = np.zeros((nodes.size, u.size))
+    for k in range(1, order + 1):
+        in_steps = polynomial.polyval((u - centres) / step, polynomial.polyder(lagrange, k))
+        weights += operator[k] * in_steps * (1 / (axis.unit * step)) ** k * (1 / x) ** order
+    middle = curve_rows(posterior, centres)
+    return np.add.reduce(
+        [
+            weight * (curve_rows(posterior, centres + node * step) - middle)
+            for node, weight in zip(nodes, weights, strict=True)
+            if node
+        ]
+    )
