@@ -110,7 +110,8 @@ def drawn(frame: Frame, posterior: Posterior) -> list[list[Term]]:
         table = curves.terms.parameters[places]
         for row, shape in zip(table, curves.terms.shapes[places], strict=True):
             if SHAPES[shape] in JUMPING:  # polishing cannot move a step, so it starts at the median
-                row[CENTRE] = np.median(edges[np.abs(edges - row[CENTRE]) < 0.02])
+                near = edges[np.abs(edges - row[CENTRE]) < 0.02]
+                row[CENTRE] = np.quantile(near, [0.45, 0.55]).mean()
         table = table * [axis.unit, axis.unit, 1, 1] + [
             axis.centre,
             0,
