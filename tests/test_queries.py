@@ -81,7 +81,8 @@ def test_values_are_those_of_the_curve(method, scale):
     fit = cw.fit(x, noisy(3 + np.sin(x), 0.1), method=method, xscale=scale, yscale=scale)
     dense = np.linspace(2, 10, 801)
     curve, slope = fit(dense), fit.derivative(dense).value
-    assert slope[1:-1] == pytest.approx(np.gradient(curve, dense)[1:-1], abs=0.01)
+    rise = scipy.integrate.cumulative_trapezoid(slope, dense, initial=0)
+    assert rise == pytest.approx(curve - curve[0], abs=0.002)
     assert fit.integral(2, 10).value == pytest.approx(np.trapezoid(curve, dense), rel=1e-5)
     assert [fit(root.value) for root in fit.solve(3.0)] == pytest.approx([3.0] * 3)
 

@@ -16,7 +16,7 @@ from curvewise.inference.posterior import Posterior
 from curvewise.methods.interface import check_positive
 from curvewise.queries.estimate import Estimate, check_finite
 from curvewise.queries.grid import beyond, data_sites, fine_grid
-from curvewise.queries.pointwise import check_level, evaluate
+from curvewise.queries.pointwise import check_level, evaluate_exactly
 
 Flags = NDArray[np.bool_]
 _PARTS, _ROUNDS = 16, 9  # a change is narrowed to one part in 16⁹ of a step of the grid
@@ -35,11 +35,13 @@ def solve(
 
     def misses(x: Array, sigma: float | None) -> Flags:
         """Whether the interval for a reading lies above y, and whether below."""
-        lower, upper = evaluate(posterior, x, lambda u: _limits(posterior, u, sigma, level, reach))
+        lower, upper = evaluate_exactly(
+            posterior, x, lambda u: _limits(posterior, u, sigma, level, reach)
+        )
         return np.stack([lower > y, upper < y])
 
     def excess(x: Array) -> Array:
-        return evaluate(posterior, x, lambda u: posterior.curve(u).mean()) - y
+        return evaluate_exactly(posterior, x, lambda u: posterior.curve(u).mean()) - y
 
     sites = data_sites(posterior, data_x)
     within = np.clip(posterior.x_axis.back(fine_grid(posterior, sites)), data_x[0], data_x[-1])

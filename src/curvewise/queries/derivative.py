@@ -12,7 +12,7 @@ from curvewise.methods.interface import check_count
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.grid import breaks, data_sites, gaps
 from curvewise.queries.linear import curve_rows, summarise
-from curvewise.queries.pointwise import check_level, evaluate
+from curvewise.queries.pointwise import check_level, evaluate_exactly
 
 _ARM = 3  # points on each side of a fine stencil
 
@@ -28,7 +28,7 @@ def derivative(
     def query(u: Array) -> Array:
         return summarise(posterior, _derivatives(posterior, sites, u, order), level)
 
-    return Estimate(*evaluate(posterior, x, query))
+    return Estimate(*evaluate_exactly(posterior, x, query))
 
 
 def _derivatives(posterior: Posterior, sites: Array, u: Array, order: int) -> Array:

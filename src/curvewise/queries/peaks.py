@@ -15,7 +15,7 @@ from curvewise.inference.posterior import Posterior
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.grid import data_sites, fine_grid
-from curvewise.queries.pointwise import check_level, evaluate
+from curvewise.queries.pointwise import check_level, evaluate_exactly
 
 _CANDIDATE = 0.5  # the prominence, in standard errors, that earns a top of the curve a look
 _LEAST_PROBABILITY = 0.1
@@ -59,7 +59,9 @@ def peaks(posterior: Posterior, data_x: Array, level: float) -> list[Peak]:
     if not windows:
         return []
     count = posterior.curves.count if isinstance(posterior, SampledPosterior) else _DRAWS
-    draws = evaluate(posterior, x, lambda u: posterior.draws(u, count, np.random.default_rng(0)))
+    draws = evaluate_exactly(
+        posterior, x, lambda u: posterior.draws(u, count, np.random.default_rng(0))
+    )
     bars = np.full(x.size, np.inf)
     for window in windows:
         across = np.linspace(x[window][0], x[window][-1], 9)
@@ -78,17 +80,17 @@ def _bar(posterior: Posterior) -> float:
     """The prominence, in standard errors, at which a draw has a peak.
 
     A sampler's prior already charges for each feature. A single basis ripples freely, so its bar
-    is the largest difference to expect among its k independent errors: √2 · √(2 log k).
+    grows like the largest difference among its k independent errors, as 2·√(1 + log k).
     """
     if isinstance(posterior, SampledPosterior):
         return 2.0
-    return 2 * math.sqrt(max(math.log(posterior.size), 1))
+    return 2 * math.sqrt(1 + math.log(posterior.size))
 
 
 def _curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
     """The sd is held above rounding error, which must not pass for a peak."""
-    curve = evaluate(posterior, x, lambda u: posterior.curve(u).mean())
-    sd = evaluate(posterior, x, lambda u: posterior.curve(u).sd())
+    curve = evaluate_exactly(posterior, x, lambda u: posterior.curve(u).mean())
+    sd = evaluate_exactly(posterior, x, lambda u: posterior.curve(u).sd())
     return curve, np.maximum(sd, 1e-13 * np.abs(curve).max() + 1e-300)
 
 
