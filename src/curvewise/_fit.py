@@ -11,6 +11,7 @@ from curvewise._base import Array, Indices
 from curvewise._saving import read_fit, write_fit
 from curvewise.data.axes import Scale
 from curvewise.data.measurements import Measurements, as_numbers
+from curvewise.formula.formula import Formula
 from curvewise.methods.interface import Coefficients, Method, Result, Seed, check_count
 from curvewise.methods.registry import DEFAULT, method_named
 from curvewise.queries.calibration import solve
@@ -114,6 +115,10 @@ class Fit:
         exact level. An end that the data cannot bound is infinite.
         """
         return solve(self._result.posterior, self._data.x, y, sigma, level)
+
+    def formula(self, tolerance: float = 1.0) -> Formula:
+        """The shortest formula found within `tolerance` sds of the curve, in rms over the data."""
+        return Formula.of(self._data, self._result.posterior, tolerance)
 
     def summary(self) -> str:
         """What was fitted and what was found, in plain words."""

@@ -11,6 +11,7 @@ from curvewise._base import Array, InputError
 from curvewise.data.measurements import as_numbers
 from curvewise.inference.posterior import GaussianPosterior, Posterior
 from curvewise.inference.sampled import SampledPosterior
+from curvewise.queries.grid import gaps
 from curvewise.queries.interpolation import interpolate
 from curvewise.terms.sets import Terms
 from curvewise.terms.shapes import kink, step, threshold
@@ -89,11 +90,9 @@ def _edges(posterior: Posterior) -> Array | None:
 def _widths(terms: Terms, sites: Array) -> Array:
     """Shapes with no width of their own are given that of the gap in the data where they lie."""
     centres, widths = terms.parameters[:, 0], np.abs(terms.parameters[:, 1])
-    sites = np.unique(sites)
-    gaps = np.interp(centres, sites, np.diff(sites, append=sites[-1] + _PANEL))
     for shape, run in terms.runs():
         if shape in (step, kink, threshold):
-            widths[run] = gaps[run]
+            widths[run] = gaps(np.unique(sites), centres[run])
     return widths
 
 
