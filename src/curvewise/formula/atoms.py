@@ -112,12 +112,7 @@ def drawn(frame: Frame, posterior: Posterior) -> list[list[Term]]:
             if SHAPES[shape] in JUMPING:  # polishing cannot move a step, so it starts at the median
                 near = edges[np.abs(edges - row[CENTRE]) < 0.02]
                 row[CENTRE] = np.quantile(near, [0.45, 0.55]).mean()
-        table = table * [axis.unit, axis.unit, 1, 1] + [
-            axis.centre,
-            0,
-            0,
-            0,
-        ]
+        table = table * [axis.unit, axis.unit, 1, 1] + [axis.centre, 0, 0, 0]
         sets.append(
             [
                 _term(frame, SHAPES[s], *row)

@@ -16,7 +16,7 @@ from curvewise.formula.error_curve import error_expression
 from curvewise.formula.expression import LARGEST_EXPONENT, NUMPY, Node, X, as_node
 from curvewise.formula.rounding import rounded
 from curvewise.formula.search import closest_to_data, shortest
-from curvewise.formula.target import Target, curve_and_sd
+from curvewise.formula.target import Target, curve_and_scale
 from curvewise.inference.posterior import GaussianPosterior, Posterior
 from curvewise.terms.sets import Functions
 
@@ -66,7 +66,7 @@ class Formula:
                 )
             )
         frame, candidate = found
-        candidate = closest_to_data(frame, candidate, Target.measured(posterior, data))
+        candidate = closest_to_data(frame, candidate, posterior, data)
         body = as_node(frame.y_of(candidate, rounded(frame, candidate), X))
         distances = target.distance(_values(body, target.x))
         if max(distances[0], distances[1] / 3) > tolerance:
@@ -152,7 +152,7 @@ class Formula:
         x = np.unique(
             np.interp(np.arange(0, self._x.size - 0.9, 0.25), np.arange(self._x.size), self._x)
         )
-        curve, sd = curve_and_sd(self._posterior, x)
+        curve, sd = curve_and_scale(self._posterior, x)
         return error_expression(x, np.hypot(sd, self(x) - curve), self._posterior.x_axis.log)
 
 

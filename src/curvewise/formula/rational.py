@@ -22,6 +22,10 @@ class Rational:
     degree: int  # of the numerator
     origin: float
 
+    @property
+    def is_polynomial(self) -> bool:
+        return self.numbers.size == self.degree + 1
+
     def __call__(self, numbers: Array, t: Value) -> Value:
         s, split = t - self.origin, self.degree + 1
         return _polynomial(numbers[:split], s) / _polynomial(np.append(1.0, numbers[split:]), s)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from curvewise._base import Array
+from curvewise.data.measurements import Measurements
 from curvewise.formula import atoms
 from curvewise.formula.atoms import Family
 from curvewise.formula.rational import Rational, fit_rational
@@ -15,12 +16,12 @@ from curvewise.inference.posterior import Posterior
 
 _LONGEST_RATIONAL = 15
 _FEW_POINTS = 30
-_FEW = 150  # x are enough to search on, unless the formula is long
+_SEARCH_PLACES = 150  # enough x to search on, unless the formula is long
 
 
 def shortest(target: Target, posterior: Posterior, most: int) -> tuple[Frame, Candidate] | None:
     """The best found with at most `most` numbers. Of two as short, the closer wins."""
-    chosen = np.linspace(0, target.x.size - 1, min(target.x.size, _FEW)).astype(int)
+    chosen = np.linspace(0, target.x.size - 1, min(target.x.size, _SEARCH_PLACES)).astype(int)
     frame = Frame(target, posterior.x_axis.log, posterior.y_axis.log, chosen)
     plain, found = replace(frame, log_x=False, log_y=False), None
     for where in [plain, frame] if frame.log_x or frame.log_y else [frame]:
@@ -32,27 +33,28 @@ def shortest(target: Target, posterior: Posterior, most: int) -> tuple[Frame, Ca
     return found
 
 
-def closest_to_data(frame: Frame, candidate: Candidate, points: Target) -> Candidate:
+def closest_to_data(
+    frame: Frame, candidate: Candidate, posterior: Posterior, data: Measurements
+) -> Candidate:
     """The same terms fitted to the measurements themselves, if that is within the tolerance too.
 
     Among few points this gives the numbers that least squares would, and visibly smaller residuals.
     """
-    if not isinstance(candidate, Sum) or points.x.size > _FEW_POINTS:
+    if not isinstance(candidate, Sum) or data.x.size > _FEW_POINTS:
         return candidate
     with np.errstate(all="ignore"):
-        measured = replace(frame, target=points, chosen=np.arange(points.x.size))
+        measured = replace(
+            frame, target=Target.measured(posterior, data), chosen=np.arange(data.x.size)
+        )
         refitted = Sum.of(measured, candidate.terms).polished(measured, 10, 1e-4)
     return refitted if np.isfinite(refitted.error) and frame.excess(refitted) <= 0.98 else candidate
 
 
 def _shortest_in(frame: Frame, posterior: Posterior, most: int) -> Candidate | None:
-    found: list[Candidate] = list(_rationals(frame, most))
-    if (
-        found
-        and isinstance(found[0], Rational)
-        and found[0].numbers.size == found[0].degree + 1 <= 2
-    ):
-        return found[0]  # a constant or a line needs no rival
+    rationals = _rationals(frame, most)
+    if rationals and rationals[0].is_polynomial and rationals[0].degree <= 1:
+        return rationals[0]  # a constant or a line needs no rival
+    found: list[Candidate] = [*rationals]
     draws = atoms.drawn(frame, posterior)
     builder = _Builder(
         frame, [*atoms.standing(frame), *_families([t for terms in draws for t in terms])]
@@ -71,7 +73,7 @@ def _shortest_in(frame: Frame, posterior: Posterior, most: int) -> Candidate | N
 
 def _familiarity(candidate: Candidate) -> float:
     """At equal length and nearly equal distance, a polynomial or named terms beat a ratio."""
-    is_ratio = isinstance(candidate, Rational) and candidate.degree + 1 < candidate.numbers.size
+    is_ratio = isinstance(candidate, Rational) and not candidate.is_polynomial
     return 0.0 if is_ratio else 0.1
 
 

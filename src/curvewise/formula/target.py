@@ -10,7 +10,7 @@ from curvewise._base import Array, Indices
 from curvewise.data.measurements import Measurements
 from curvewise.inference.posterior import Posterior
 from curvewise.inference.sampled import SampledPosterior
-from curvewise.queries.pointwise import evaluate
+from curvewise.queries.pointwise import curve_and_sd
 from curvewise.terms.elementary import Value
 from curvewise.terms.shapes import SHAPES, pulse, step
 
@@ -48,7 +48,7 @@ class Target:
         edges = jumps(posterior)
         edges = posterior.x_axis.back(edges[:: edges.size // 600 + 1]).clip(sites[0], sites[-1])
         x = np.unique(np.concatenate([*steps, edges, sites, sites[1:] / 2 + sites[:-1] / 2]))
-        return cls(x, *curve_and_sd(posterior, x), tuple(map(x.searchsorted, steps)), tolerance)
+        return cls(x, *curve_and_scale(posterior, x), tuple(map(x.searchsorted, steps)), tolerance)
 
     @classmethod
     def measured(cls, posterior: Posterior, data: Measurements) -> "Target":
@@ -83,12 +83,9 @@ def jumps(posterior: Posterior) -> Array:
     return np.sort(terms.parameters[np.isin(terms.shapes, [SHAPES.index(s) for s in JUMPING]), 0])
 
 
-def curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
-    def both(u: Array) -> Array:
-        curve = posterior.curve(u)
-        return np.stack([curve.mean(), curve.sd()])
-
-    curve, sd = evaluate(posterior, x, both)
+def curve_and_scale(posterior: Posterior, x: Array) -> tuple[Array, Array]:
+    """The curve, and its sd held above the rounding of a printed formula."""
+    curve, sd = curve_and_sd(posterior, x)
     rounding = 1e-12 * (np.abs(curve) if posterior.y_axis.log else np.abs(curve).max())
     return curve, np.maximum(sd, rounding + 1e-300)
 

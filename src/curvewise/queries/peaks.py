@@ -15,7 +15,7 @@ from curvewise.inference.posterior import Posterior
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.grid import data_sites, fine_grid
-from curvewise.queries.pointwise import check_level, evaluate_exactly
+from curvewise.queries.pointwise import check_level, curve_and_sd, evaluate_exactly
 
 _CANDIDATE = 0.5  # the prominence, in standard errors, that earns a top of the curve a look
 _LEAST_PROBABILITY = 0.1
@@ -89,8 +89,7 @@ def _bar(posterior: Posterior) -> float:
 
 def _curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
     """The sd is held above rounding error, which must not pass for a peak."""
-    curve = evaluate_exactly(posterior, x, lambda u: posterior.curve(u).mean())
-    sd = evaluate_exactly(posterior, x, lambda u: posterior.curve(u).sd())
+    curve, sd = curve_and_sd(posterior, x)
     return curve, np.maximum(sd, 1e-13 * np.abs(curve).max() + 1e-300)
 
 

@@ -49,6 +49,17 @@ def evaluate_exactly(posterior: Posterior, x: ArrayLike, query: Query) -> Array:
     return _shaped(_in_batches(posterior, model_axis(posterior, places), query), places)
 
 
+def curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
+    """Both, exactly, from one pass over the posterior."""
+
+    def both(u: Array) -> Array:
+        curve = posterior.curve(u)
+        return np.stack([curve.mean(), curve.sd()])
+
+    curve, sd = evaluate_exactly(posterior, x, both)
+    return curve, sd
+
+
 def model_axis(posterior: Posterior, x: Array) -> Array:
     """x as a flat array of u, with NaN wherever the curve has no value."""
     return posterior.x_axis.forward(np.where(np.isfinite(x), x, np.nan).ravel())

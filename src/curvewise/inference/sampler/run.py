@@ -27,9 +27,8 @@ class Run:
         """An estimate of the log posterior mass around the chain's latest states."""
         status, model = self.chain.status, self.model
         score = float(status["score"] / status["tallied"]) + model.log_weight
-        if (
-            model.y_axis.log
-        ):  # logs suit proportional noise; with counts they blur the tallest peaks
+        # Logs suit proportional noise; with counts they blur the tallest peaks.
+        if model.y_axis.log:
             score -= 0.4 * model.points.n * float(self.chain.noise.settings["exponent"][0])
         return score
 

@@ -20,14 +20,11 @@ def sample(models: Sequence[Model], rng: np.random.Generator) -> list[Run]:
     with Workers(rng, runs[0]) as workers:
         workers.advance(runs, [plans.TERMS_FIRST, plans.SMOOTH_FIRST] * len(models), "Searching")
         best = max(runs, key=Run.score).model
-        forks = [
-            run.with_correlated_noise()
-            for run in runs
-            if run.model is best and best.looks_correlated()
-        ]
-        if forks:
+        if best.looks_correlated():
+            forks = [run.with_correlated_noise() for run in runs if run.model is best]
             workers.advance(forks, [plans.CORRELATED] * len(forks), "Searching")
-        runs = _finalists(runs + forks)
+            runs += forks
+        runs = _finalists(runs)
         for run in runs:
             run.aim_waves()
             run.forget()
