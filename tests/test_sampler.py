@@ -134,6 +134,15 @@ def test_the_banded_background_matches_a_dense_gaussian_process(order, turn, cor
     assert_allclose(curves.var(axis=0), np.diag(signal - gain @ signal), rtol=0.05)
 
 
+def test_no_array_that_a_chain_writes_lies_beside_another():
+    """Compiled loops round differently on neighbouring arrays, which made fits unrepeatable."""
+    chain = new_chain(model_of(np.arange(12.0) % 5, KINDS), 4)
+    written = (*chain.basis, *chain.background, *chain.guide, *chain.history, chain.noise.mixture)
+    for array in (each for each in written if each.dtype == float):
+        (start, stop), (low, high) = map(np.lib.array_utils.byte_bounds, (array, array.base))
+        assert min(start - low, high - stop) >= 2048
+
+
 @pytest.mark.parametrize("skew", [-0.7, 0, 0.01, 0.4])
 def test_every_noise_has_mean_zero_and_sd_one(skew):
     mixture = np.empty((3, PARTS))

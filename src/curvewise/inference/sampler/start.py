@@ -11,6 +11,8 @@ from curvewise.inference.noise_shape import PARTS
 from curvewise.inference.sampler.catalogue import cumulative
 from curvewise.inference.sampler.model import Model
 
+_MARGIN = 256  # numbers
+
 
 def new_chain(model: Model, draws: int) -> Chain:
     """A chain that holds only the constant, with noise as large as y's own spread."""
@@ -22,30 +24,30 @@ def new_chain(model: Model, draws: int) -> Chain:
         counts=np.zeros(prior.kinds.size, np.intp),
         values=_aligned(slots + 1, width),
         white=_aligned(slots + 1, width),
-        products=np.empty((slots + 1, slots + 1)),
+        products=_apart(slots + 1, slots + 1),
         sums=_aligned(slots + 1, knots),
         shadow=_aligned(slots + 1, knots),
         links=_aligned(slots, slots),
-        solved=np.zeros(slots),
-        chances=np.zeros(prior.scales.size),
-        steps=np.zeros(4 * state.GROUP),
+        solved=_zeros(slots),
+        chances=_zeros(prior.scales.size),
+        steps=_zeros(4 * state.GROUP),
         spare=np.zeros((4, 4 * state.GROUP), np.intp),
     )
     basis.values[0], basis.values[-1], basis.counts[0] = 1.0, points.v, 1
     basis.terms["size"][0], basis.terms["scale"][0] = 1.0, 10.0
     background = state.Background(
         settings=np.zeros(2, state.SMOOTH),
-        rows=np.empty((points.n, BAND)),
-        swell=np.zeros(knots),
+        rows=_apart(points.n, BAND),
+        swell=_zeros(knots),
         first=np.empty(points.n, np.intp),
-        gram=np.empty((knots, BAND)),
-        factor=np.zeros((knots, BAND)),
-        coefficients=np.zeros(knots),
+        gram=_apart(knots, BAND),
+        factor=_zeros(knots, BAND),
+        coefficients=_zeros(knots),
     )
     lines = state.Noise._fields[1:-1]
     noise = state.Noise(
         settings=np.zeros(2, state.NOISE),
-        mixture=np.zeros((3, PARTS)),
+        mixture=_zeros(3, PARTS),
         **dict(zip(lines, _aligned(len(lines), width), strict=True)),
     )
     for line in noise[1:-1]:
@@ -59,15 +61,18 @@ def new_chain(model: Model, draws: int) -> Chain:
         sizes=np.zeros(draws, np.intp),
         terms=np.empty((draws, slots), state.TERM),
         smooth=np.zeros(draws, state.SMOOTH),
-        coefficients=np.empty((draws, knots)),
+        coefficients=_apart(draws, knots),
         noise=np.zeros(draws, state.NOISE),
-        curve=np.zeros((2, points.n)),
-        log_sd=np.zeros((2, points.n)),
-        outlying=np.zeros(points.n),
+        curve=_zeros(2, points.n),
+        log_sd=_zeros(2, points.n),
+        outlying=_zeros(points.n),
     )
     status = np.zeros(1, state.STATUS)[0]
     status["size"] = 1
-    guide = state.Guide(np.tile(prior.centres, (2, 1)), cumulative(np.diff(prior.log_frequencies)))
+    guide = state.Guide(
+        _holding(np.tile(prior.centres, (2, 1))),
+        _holding(cumulative(np.diff(prior.log_frequencies))),
+    )
     return Chain(status, points, prior, basis, background, noise, guide, history)
 
 
@@ -89,9 +94,28 @@ def aim_waves(chain: Chain, signal: Array) -> None:
     )
 
 
+def _apart(*shape: int) -> Array:
+    """An empty array that starts on a cache line and keeps its distance from all others.
+
+    A compiled loop over arrays that lie close together takes a scalar path, which rounds
+    differently. Without the margin, a fit would depend on where memory happened to be free.
+    """
+    size = math.prod(shape)
+    memory = np.empty(size + 2 * _MARGIN + 8)
+    start = _MARGIN + -memory.ctypes.data % 64 // 8
+    return memory[start : start + size].reshape(shape)
+
+
 def _aligned(rows: int, columns: int) -> Array:
     """An empty table whose rows start on cache lines, which vector loads are much faster from."""
-    columns += -columns % 8
-    memory = np.empty(rows * columns + 8)
-    start = -memory.ctypes.data % 64 // 8
-    return memory[start : start + rows * columns].reshape(rows, columns)
+    return _apart(rows, columns + -columns % 8)
+
+
+def _holding(values: Array) -> Array:
+    array = _apart(*values.shape)
+    array[...] = values
+    return array
+
+
+def _zeros(*shape: int) -> Array:
+    return _holding(np.zeros(shape))
