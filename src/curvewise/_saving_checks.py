@@ -8,7 +8,8 @@ import numpy as np
 from curvewise.data.axes import Axis
 from curvewise.data.measurements import Measurements
 from curvewise.inference.posterior import GaussianPosterior
-from curvewise.inference.sampled import SampledNoise, SampledPosterior
+from curvewise.inference.sampled import SampledPosterior
+from curvewise.inference.sampled_noise import SampledNoise
 from curvewise.methods.interface import Coefficients
 from curvewise.terms.curves import Curves, Splines
 from curvewise.terms.sets import Terms

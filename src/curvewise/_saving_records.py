@@ -1,12 +1,13 @@
 """Turns a fit's records into JSON's types and back, guided by their fields' annotations.
 
-A record's public fields are its keys in the file, so renaming one changes the format.
+A record's public fields are its keys in the file, so renaming one changes the format. Those that
+are keyword-only belong to options, and are left out at their defaults.
 """
 
 import math
 from dataclasses import fields, is_dataclass, replace
 from types import UnionType
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def decode(value: Any, kind: Any, where: str) -> Any:
         return decode(rest, _POSTERIORS[name], where)
     if kind is Features or is_dataclass(kind):
         return _decode_record(value, Terms if kind is Features else kind, where)
-    if origin is UnionType:  # X | None
+    if origin in (UnionType, Union):  # X | None
         return None if value is None else decode(value, parts[0], where)
     if origin is Literal:
         return _choice(value, list(parts), where)
@@ -81,6 +82,9 @@ def _saved_fields(record: Any) -> dict[str, Any]:
 def _encode_record(record: Any) -> dict[str, Any]:
     tree = {"kind": _KINDS[type(record)]} if type(record) in _KINDS else {}
     values = {name: getattr(record, name) for name in _saved_fields(record)}
+    for field in fields(record):  # an option that was not used takes no room
+        if field.kw_only and field.name in values and values[field.name] is field.default:
+            del values[field.name]
     if isinstance(record, Terms):
         values["shapes"] = [_SHAPE_NAMES[place] for place in record.shapes]
     return tree | encode(values)
@@ -89,13 +93,14 @@ def _encode_record(record: Any) -> dict[str, Any]:
 def _decode_record(value: Any, kind: Any, where: str) -> Any:
     tree, kinds = decode(value, dict, where), _saved_fields(kind)
     prefix = f"{where}." if where else ""
+    optional = {field.name for field in fields(kind) if field.kw_only}
     for name in kinds:
-        require(name in tree, f"{prefix}{name} is missing")
+        require(name in tree or name in optional, f"{prefix}{name} is missing")
     for name in tree:
         require(name in kinds, f"{prefix + name!r} is not a known field")
     if kind is Terms:
         tree = tree | {"shapes": _shape_places(tree["shapes"], f"{prefix}shapes")}
-    record = kind(**{name: decode(tree[name], kinds[name], prefix + name) for name in kinds})
+    record = kind(**{name: decode(tree[name], kinds[name], prefix + name) for name in tree})
     check(record, where)
     if kind is GaussianPosterior:  # the order in memory that LAPACK gave, so sums round alike
         return replace(record, root=np.asfortranarray(record.root))

@@ -28,8 +28,8 @@ class Posterior(Protocol):
     def curve(self, u: Array) -> Distribution:
         """Where the true curve, the mean of y, is."""
 
-    def measurement(self, u: Array) -> Range:
-        """Where a new measurement will fall."""
+    def measurement(self, u: Array, sigma: Array | None = None) -> Range:
+        """Where a new measurement will fall, if its quoted error in y's units is `sigma`."""
 
     def noise(self, u: Array) -> Array:
         """The noise's standard deviation; on a log axis, that of log y."""
@@ -59,7 +59,7 @@ class GaussianPosterior:
         location, variance = self._moments(u)
         return StudentT(location + self._lift, np.sqrt(variance), self.dof, self.y_axis)
 
-    def measurement(self, u: Array) -> StudentT:
+    def measurement(self, u: Array, sigma: Array | None = None) -> StudentT:
         """Li's equation 15: s² = 1/β + φ'Sφ."""
         location, variance = self._moments(u)
         return StudentT(location, np.sqrt(variance + self.noise_sd**2), self.dof, self.y_axis)

@@ -1,77 +1,15 @@
 """A posterior made of equally likely draws, each with a basis of its own."""
 
-import math
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
-import scipy
 
 from curvewise._base import Array
 from curvewise.data.axes import Axis
 from curvewise.inference.distributions import Sample
-from curvewise.inference.noise_shape import PARTS, skewed_mixture
+from curvewise.inference.errors import Widening
+from curvewise.inference.sampled_noise import Measurement, SampledNoise
 from curvewise.terms.curves import Curves
-
-
-@dataclass(frozen=True)
-class SampledNoise:
-    """Draw s has log sd = log_sd(u) + scores[s] · doubt(u), held level beyond the data."""
-
-    sites: Array
-    log_sd: Array
-    doubt: Array
-    scores: Array
-    skew: float
-    outlier_rate: float
-    outlier_reach: float
-
-    def typical(self, u: Array) -> Array:
-        return np.exp(np.interp(u, self.sites, self.log_sd))
-
-    def sds(self, u: Array) -> Array:
-        return self.typical(u) * np.exp(self.scores[:, None] * np.interp(u, self.sites, self.doubt))
-
-    def log_mean_exp(self, sds: Array) -> Array:
-        """log E[exp(sd · error)], outliers apart."""
-        if self.skew == 0:
-            return sds**2 / 2
-        parts = (np.log(w) + sds * mean + (sds * sd) ** 2 / 2 for w, mean, sd in self._mixture.T)
-        return np.logaddexp.reduce(list(parts), axis=0)
-
-    def errors(self, chances: Array) -> Array:
-        """The standardised error's quantiles."""
-        grid = np.sinh(np.linspace(-14, 14, 701)) / 2
-        weights, means, sds = self._mixture[:, :, None]
-        usual = (weights * scipy.special.ndtr((grid - means) / sds)).sum(axis=0)
-        wild = 0.5 + np.arctan(grid / self.outlier_reach) / np.pi
-        return np.interp(chances, usual + self.outlier_rate * (wild - usual), grid)
-
-    @cached_property
-    def _mixture(self) -> Array:
-        mixture = np.empty((3, PARTS))
-        return mixture[:, : skewed_mixture(self.skew, mixture)]
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """Where a new measurement falls: each curve drawn, plus evenly spread errors."""
-
-    curves: Sample
-    sds: Array
-    noise: SampledNoise
-
-    def central(self, level: float) -> Array:
-        values = self.curves.all()
-        repeats = min(math.ceil(100 / (1 - level) / len(values)), 64)
-        count = repeats * len(values)
-        shuffled = (np.arange(count) * _GOLDEN % 1).argsort()
-        errors = self.noise.errors((shuffled + 0.625) / (count + 0.25)).reshape(repeats, -1)
-        points = values.T[:, None, :] + self.sds.T[:, None, :] * errors
-        return Sample(points.reshape(-1, count).T, self.curves.axis).central(level)
-
-
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -82,6 +20,8 @@ class SampledPosterior:
     noise_model: SampledNoise
     novelty: float  # the size of what may be new, one half-range beyond the data
     surprises: Array  # (draws, 2): normal scores for what is new beyond each end
+    _: KW_ONLY
+    widening: Widening | None = None
     _latest: list[tuple[Array, Array]] = field(default_factory=list, repr=False, compare=False)
 
     @property
@@ -95,9 +35,9 @@ class SampledPosterior:
             values = values + self.noise_model.log_mean_exp(unit * self.noise_model.sds(u)) / unit
         return Sample(values, self.y_axis, self._unknown(u))
 
-    def measurement(self, u: Array) -> Measurement:
+    def measurement(self, u: Array, sigma: Array | None = None) -> Measurement:
         curves = Sample(self._values(u), self.y_axis, self._unknown(u))
-        return Measurement(curves, self.noise_model.sds(u), self.noise_model)
+        return self.noise_model.around(curves, u, sigma)
 
     def noise(self, u: Array) -> Array:
         return self.y_axis.unit * self.noise_model.typical(u)
@@ -112,6 +52,8 @@ class SampledPosterior:
             if np.array_equal(places, u):
                 return values
         values = self.curves(u)
+        if self.widening:
+            values += (self.widening(u) - 1) * (values - values.mean(axis=0))
         self._latest[:] = [(u.copy(), values)]
         return values
 

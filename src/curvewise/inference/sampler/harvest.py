@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from curvewise._base import Array, Indices
 from curvewise.inference.distributions import normal_scores
 from curvewise.inference.kernels.state import CENTRE, FIRST, SECOND, WIDTH, Chain, Records
-from curvewise.inference.sampled import SampledNoise, SampledPosterior
+from curvewise.inference.sampled import SampledPosterior
+from curvewise.inference.sampled_noise import SampledNoise
 from curvewise.inference.sampler.model import Model
 from curvewise.terms.curves import Curves, Splines
 from curvewise.terms.sets import Terms
