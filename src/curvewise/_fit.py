@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from curvewise._base import Array, Indices
 from curvewise._saving import read_fit, write_fit
 from curvewise.data.axes import Scale
-from curvewise.data.measurements import Measurements, as_numbers
+from curvewise.data.measurements import Measurements, Shape, as_numbers
 from curvewise.formula.formula import Formula
 from curvewise.methods.interface import Coefficients, Method, Result, Seed, check_count
+from curvewise.methods.pipeline import fitted
 from curvewise.methods.registry import DEFAULT, method_named
 from curvewise.queries.calibration import solve
 from curvewise.queries.derivative import derivative
@@ -30,6 +31,10 @@ def fit(
     x: ArrayLike,
     y: ArrayLike,
     *,
+    sigma: ArrayLike | None = None,
+    sigma_x: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    shape: Shape | None = None,
     method: Method | str = DEFAULT,
     xscale: Scale = "auto",
     yscale: Scale = "auto",
@@ -47,8 +52,10 @@ def fit(
     True
     """
     chosen = method if isinstance(method, Method) else method_named(method)
-    data = Measurements.of(x, y, xscale=xscale, yscale=yscale)
-    return Fit(data, chosen.solve(data, rng))
+    data = Measurements.of(
+        x, y, xscale=xscale, yscale=yscale, sigma=sigma, sigma_x=sigma_x, groups=groups, shape=shape
+    )
+    return Fit(data, fitted(chosen, data, rng))
 
 
 def load(path: str | PathLike[str]) -> "Fit":

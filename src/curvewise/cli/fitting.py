@@ -20,6 +20,7 @@ from curvewise.data.measurements import Measurements
 from curvewise.data.reading import read_table
 from curvewise.formula.formula import LANGUAGES, Formula, check_language
 from curvewise.methods.interface import Method, Result
+from curvewise.methods.pipeline import fitted
 from curvewise.methods.registry import DEFAULT, METHODS, method_named
 from curvewise.views import plot, summary
 
@@ -141,7 +142,7 @@ def _run(
         _saving.check_destination(save)
     if picture:
         plot.check_destination(picture)
-    result = method.solve(data, rng)
+    result = fitted(method, data, rng)
     if save:
         _saving.write_fit(save, data, result)
     if picture:

@@ -1,13 +1,15 @@
 """Checks the user's x and y once, so that the numerical code gets clean arrays."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from curvewise._base import Array, Indices, InputError
 from curvewise.data.axes import Scale, check_scale
+
+Shape = Literal["increasing", "decreasing", "positive"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,13 @@ class Measurements:
     y_name: str
     xscale: Scale
     yscale: Scale
+    _: KW_ONLY
+    sigma: Array | None = None
+    sigma_x: Array | None = None
+    groups: Indices | None = None  # places in `group_names`
+    group_names: tuple[str, ...] = ()
+    shape: Shape | None = None
+    dated: bool = False  # x is in days since 1970-01-01 UTC
 
     @classmethod
     def of(
@@ -33,6 +42,10 @@ class Measurements:
         y_name: str = "y",
         xscale: Scale = "auto",
         yscale: Scale = "auto",
+        sigma: ArrayLike | None = None,
+        sigma_x: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        shape: Shape | None = None,
     ) -> Self:
         xs, ys = _column(x, x_name), _column(y, y_name)
         if xs.size != ys.size:
@@ -52,7 +65,32 @@ class Measurements:
             )
         check_scale("xscale", xscale, xs, x_name)
         check_scale("yscale", yscale, ys, y_name)
-        return cls(xs, ys, rows, dropped, x_name, y_name, xscale, yscale)
+        errors = [
+            None if given is None else np.broadcast_to(as_numbers(given, name), missing.shape)[rows]
+            for name, given in (("sigma", sigma), ("sigma_x", sigma_x))
+        ]
+        data = cls(
+            xs,
+            ys,
+            rows,
+            dropped,
+            x_name,
+            y_name,
+            xscale,
+            yscale,
+            sigma=errors[0],
+            sigma_x=errors[1],
+        )
+        if groups is not None:
+            names, places = np.unique(np.asarray(groups)[rows].astype(str), return_inverse=True)
+            data = replace(data, groups=places, group_names=tuple(names.tolist()))
+        return replace(data, shape=shape)
+
+    def take(self, places: Indices) -> Self:
+        """These points alone, in this order."""
+        names = ("x", "y", "rows", "sigma", "sigma_x", "groups")
+        columns = {name: getattr(self, name) for name in names}
+        return replace(self, **{k: v[places] for k, v in columns.items() if v is not None})
 
 
 def as_numbers(values: ArrayLike, name: str) -> Array:

@@ -2,8 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral, Real
+from typing import Literal
 
 import numpy as np
 
@@ -25,6 +26,18 @@ class Coefficients:
 
 
 @dataclass(frozen=True)
+class Experiment:
+    """One experiment's systematic error, and the scatter of its points."""
+
+    name: str
+    n: int
+    kind: Literal["offset", "scale"]
+    error: float  # added to the curve; or for a scale, the factor less 1, so 0.03 reads 3% high
+    sd: float  # of that error
+    scatter: float  # its points' usual sd: in y's units, or that of log y on a log axis
+
+
+@dataclass(frozen=True)
 class Result:
     posterior: Posterior
     model: str  # the fitted model, in words
@@ -32,6 +45,9 @@ class Result:
     coefficients: Coefficients | None = None
     findings: dict[str, str] = field(default_factory=dict)  # more words, under their headings
     outliers: Indices = field(default_factory=lambda: np.zeros(0, np.intp))  # among sorted points
+    _: KW_ONLY
+    experiments: tuple[Experiment, ...] = ()  # in the order of the data's group names
+    chi2_per_dof: float | None = None  # against the quoted errors, less the systematic ones
 
 
 class Method(ABC):
