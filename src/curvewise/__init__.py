@@ -7,6 +7,7 @@ from curvewise.data.table import Table
 from curvewise.formula.formula import Formula
 from curvewise.methods.adaptive import Adaptive
 from curvewise.methods.basis import Basis
+from curvewise.methods.interface import Experiment
 from curvewise.methods.polynomial import Line, Polynomial
 from curvewise.methods.rbf import RBF
 from curvewise.queries.estimate import Estimate
@@ -17,6 +18,7 @@ __all__ = [
     "Adaptive",
     "Basis",
     "Estimate",
+    "Experiment",
     "Fit",
     "Formula",
     "InputError",

@@ -1,38 +1,44 @@
 """`fit`, and the `Fit` that it returns: a thin front for the layers below."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from curvewise._base import Array, Indices
 from curvewise._saving import read_fit, write_fit
+from curvewise.data.arrays import as_numbers, as_x, check_indexes
 from curvewise.data.axes import Scale
-from curvewise.data.measurements import Measurements, Shape, as_numbers
+from curvewise.data.dates import as_time
+from curvewise.data.measurements import Measurements, Shape
 from curvewise.formula.formula import Formula
-from curvewise.methods.interface import Coefficients, Method, Result, Seed, check_count
+from curvewise.methods.interface import Coefficients, Experiment, Method, Result, Seed, check_count
 from curvewise.methods.pipeline import fitted
 from curvewise.methods.registry import DEFAULT, method_named
 from curvewise.queries.calibration import solve
 from curvewise.queries.derivative import derivative
-from curvewise.queries.estimate import Estimate
+from curvewise.queries.estimate import Estimate, in_dates, in_durations
 from curvewise.queries.integral import integral
 from curvewise.queries.peaks import Peak, peaks
-from curvewise.queries.pointwise import check_level, evaluate, model_axis
+from curvewise.queries.pointwise import check_level, evaluate, measurement_limits, model_axis
 from curvewise.views import plot, summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Places = ArrayLike | date | timedelta | Sequence[date | timedelta | None]  # along the x axis
+
 
 def fit(
-    x: ArrayLike,
+    x: Places,
     y: ArrayLike,
     *,
     sigma: ArrayLike | None = None,
-    sigma_x: ArrayLike | None = None,
+    sigma_x: Places | None = None,
     groups: ArrayLike | None = None,
     shape: Shape | None = None,
     method: Method | str = DEFAULT,
@@ -40,8 +46,11 @@ def fit(
     yscale: Scale = "auto",
     rng: Seed = 0,
 ) -> "Fit":
-    """Fits a curve to the measurements y(x). Rows with a NaN are left out, and counted.
+    """Fits a curve to the measurements y(x). Rows with a missing value are left out, and counted.
 
+    Columns are lists, or NumPy, pandas, Polars or Arrow ones. x may hold dates or durations.
+    `sigma` and `sigma_x` are quoted standard deviations: one number, or a column.
+    `groups` names each point's experiment. `shape` is "increasing", "decreasing" or "positive".
     `method` is a settings object such as `RBF(n_basis=7)`, or a method's name for its defaults.
     `xscale` and `yscale` are "auto", "linear" or "log". `rng` is a seed or a NumPy generator.
 
@@ -70,58 +79,73 @@ class Fit:
     _data: Measurements
     _result: Result
 
-    def __call__(self, x: ArrayLike) -> Array:
+    def __call__(self, x: Places) -> Array:
         """The curve: the posterior mean of the mean of y at x."""
         posterior = self._result.posterior
-        return evaluate(posterior, x, lambda u: posterior.curve(u).mean())
+        return evaluate(posterior, self._places(x), lambda u: posterior.curve(u).mean())
 
-    def sd(self, x: ArrayLike) -> Array:
+    def sd(self, x: Places) -> Array:
         """The curve's standard error."""
         posterior = self._result.posterior
-        return evaluate(posterior, x, lambda u: posterior.curve(u).sd())
+        return evaluate(posterior, self._places(x), lambda u: posterior.curve(u).sd())
 
-    def band(self, x: ArrayLike, level: float = 0.95) -> tuple[Array, Array]:
+    def band(self, x: Places, level: float = 0.95) -> tuple[Array, Array]:
         """(lower, upper): where the true curve is, at each x taken alone."""
         check_level(level)
         posterior = self._result.posterior
-        lower, upper = evaluate(posterior, x, lambda u: posterior.curve(u).central(level))
+        lower, upper = evaluate(
+            posterior, self._places(x), lambda u: posterior.curve(u).central(level)
+        )
         return lower, upper
 
-    def interval(self, x: ArrayLike, level: float = 0.95) -> tuple[Array, Array]:
-        """(lower, upper): where a new measurement will fall."""
+    def interval(
+        self, x: Places, level: float = 0.95, *, sigma: ArrayLike | None = None
+    ) -> tuple[Array, Array]:
+        """(lower, upper): where a new measurement will fall; with `groups`, a new experiment's.
+
+        `sigma` is its quoted error: one number, or one for each x. Otherwise a typical one there.
+        """
         check_level(level)
-        posterior = self._result.posterior
-        lower, upper = evaluate(posterior, x, lambda u: posterior.measurement(u).central(level))
+        check_indexes({"x": x, "sigma": sigma})
+        quoted = None if sigma is None else as_numbers(sigma, "sigma")
+        lower, upper = measurement_limits(self._result.posterior, self._places(x), quoted, level)
         return lower, upper
 
-    def draws(self, x: ArrayLike, n: int, *, rng: Seed = 0) -> Array:
+    def draws(self, x: Places, n: int, *, rng: Seed = 0) -> Array:
         """n plausible curves, shape (n, len(x)). The same `rng` gives the same curves at any x."""
         check_count("n", n, 0, 10**8)
-        posterior, places = self._result.posterior, as_numbers(x, "x")
+        posterior, places = self._result.posterior, self._places(x)
         curves = posterior.draws(model_axis(posterior, places), n, np.random.default_rng(rng))
         return curves.reshape(n, *places.shape)
 
-    def derivative(self, x: ArrayLike, order: int = 1, *, level: float = 0.95) -> Estimate[Array]:
+    def derivative(self, x: Places, order: int = 1, *, level: float = 0.95) -> Estimate[Array]:
         """The curve's slope, or its derivative of an `order` up to 4."""
-        return derivative(self._result.posterior, self._data.x, x, order, level)
+        return derivative(self._result.posterior, self._data.x, self._places(x), order, level)
 
-    def integral(self, a: float, b: float, *, level: float = 0.95) -> Estimate[float]:
+    def integral(self, a: Places, b: Places, *, level: float = 0.95) -> Estimate[float]:
         """The area under the curve from a to b. Swapping them changes its sign."""
-        return integral(self._result.posterior, self._data.x, a, b, level)
+        start, stop = self._limit(a, "a"), self._limit(b, "b")
+        return integral(self._result.posterior, self._data.x, start, stop, level)
 
     def peaks(self, *, level: float = 0.95) -> list[Peak]:
         """The curve's local maxima in order of position, each with the chance that it is real."""
-        return peaks(self._result.posterior, self._data.x, level)
+        found = peaks(self._result.posterior, self._data.x, level)
+        if not self._data.dated:
+            return found
+        return [
+            replace(p, position=in_dates(p.position), width=in_durations(p.width)) for p in found
+        ]
 
     def solve(
         self, y: float, *, sigma: float | None = None, level: float = 0.95
-    ) -> list[Estimate[float]]:
+    ) -> list[Estimate[Any]]:
         """Every x in the data's range that could have given the reading y.
 
         `sigma` is the reading's standard deviation: the fitted noise unless given, and 0 for an
-        exact level. An end that the data cannot bound is infinite.
+        exact level. An end that the data cannot bound is infinite, or for dates NaT.
         """
-        return solve(self._result.posterior, self._data.x, y, sigma, level)
+        found = solve(self._result.posterior, self._data.x, y, sigma, level)
+        return list(map(in_dates, found)) if self._data.dated else found
 
     def formula(self, tolerance: float = 1.0) -> Formula:
         """The shortest formula found within `tolerance` sds of the curve, in rms over the data."""
@@ -147,6 +171,16 @@ class Fit:
     def outliers(self) -> Indices:
         """The places in the input, from 0, of the points that look like outliers."""
         return np.sort(self._data.rows[self._result.outliers])
+
+    @property
+    def chi2_per_dof(self) -> float | None:
+        """χ² per degree of freedom against `sigma`: near 1 if that explains the scatter."""
+        return self._result.chi2_per_dof
+
+    @property
+    def groups(self) -> dict[str, Experiment]:
+        """Each experiment's systematic error and scatter, by its name."""
+        return {experiment.name: experiment for experiment in self._result.experiments}
 
     @property
     def settings(self) -> dict[str, float]:
@@ -176,6 +210,13 @@ class Fit:
                 "Line, Polynomial, Basis and RBF have."
             )
         return self._result.coefficients
+
+    def _places(self, x: Places) -> Array:
+        return as_x(x, "x", self._data.x_kind)
+
+    def _limit(self, x: Any, name: str) -> Any:
+        """One date or duration as a number. Anything else is left for the query to check."""
+        return x if as_time(x) is None else float(as_x(x, name, self._data.x_kind))
 
     def __repr__(self) -> str:
         return f"<Fit of {self._data.x.size} points: {self._result.model}>"

@@ -4,11 +4,15 @@ import json
 import math
 from typing import Any
 
+from curvewise.data.dates import date_text, duration_text
 from curvewise.data.measurements import Measurements
+from curvewise.views.facts import extent
 
 Row = dict[str, Any]
 
 _GIVEN = ("x", "from", "to", "reading")  # columns that repeat what the user typed
+_PLACES = ("x", "from", "to", "position", "position_lower", "position_upper")
+_SPANS = ("position_sd", "width")  # how the names of distances along x begin
 _OUTSIDE = "outside the data's range"
 
 
@@ -18,12 +22,11 @@ def is_outside(data: Measurements, *places: float) -> bool:
 
 def show(data: Measurements, rows: list[Row], as_json: bool, **asked: float | None) -> None:
     if as_json:
-        facts = {"x": data.x_name, "y": data.y_name, "n": data.x.size}
-        facts |= {"x_range": [data.x[0], data.x[-1]], "y_range": [data.y.min(), data.y.max()]}
-        answer = facts | _nulled(asked) | {"rows": [_nulled(row) for row in rows]}
+        rows = [row | _dates(row, exact=True) if data.dated else row for row in map(_nulled, rows)]
+        answer = extent(data) | _nulled(asked) | {"rows": rows}
         print(json.dumps(answer, allow_nan=False))
     else:
-        print(_table(rows) if rows else "None found.")
+        print(_table(rows, data.dated) if rows else "None found.")
 
 
 def _nulled(row: Row) -> Row:
@@ -34,9 +37,24 @@ def _nulled(row: Row) -> Row:
     }
 
 
-def _table(rows: list[Row]) -> str:
+def _dates(row: Row, *, exact: bool) -> dict[str, str]:
+    """The columns that are places along x, as dates."""
+    names = [*_PLACES, *(("solution", "lower", "upper") if "solution" in row else ())]
+    sd: Any = 0.0 if exact else row.get("position_sd", row["sd"] if "solution" in row else 0.0)
+    return {name: date_text(row[name], sd) for name in names if row.get(name) is not None}
+
+
+def _cells(row: Row, names: list[str], dated: bool) -> list[str]:
+    cells = {name: _cell(row, name) for name in names}
+    if dated:
+        spans = ["sd"] if "solution" in row else [name for name in names if name.startswith(_SPANS)]
+        cells |= _dates(row, exact=False) | {name: duration_text(row[name]) for name in spans}
+    return list(cells.values())
+
+
+def _table(rows: list[Row], dated: bool) -> str:
     names = [name for name in rows[0] if name != "outside"]
-    lines = [names, *([_cell(row, name) for name in names] for row in rows)]
+    lines = [names, *(_cells(row, names, dated) for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     notes = ["", *(_OUTSIDE if row.get("outside") else "" for row in rows)]
     return "\n".join(

@@ -1,14 +1,18 @@
-"""Options that commands share, and lists of numbers after a single option."""
+"""Options that commands share, and lists of values after a single option."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from curvewise.data.dates import as_time
+
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
 Saved = Annotated[Path, Argument(metavar="FIT.json", help="A fit saved with --save.")]
 Level = Annotated[float, Option(help="The probability that each interval holds.")]
-At = Annotated[list[float], Option("--at", metavar="X...", help="One or more values of x.")]
+At = Annotated[
+    list[str], Option("--at", metavar="X...", help="One or more values of x, or ISO dates.")
+]
 Readings = Annotated[
     list[float], Option("--reading", metavar="Y...", help="One or more values of y.")
 ]
@@ -25,7 +29,7 @@ def repeat_list_options(words: list[str]) -> list[str]:
     repeated: list[str] = []
     option = ""
     for word in words:
-        if not _is_number(word):
+        if not _is_value(word):
             option = word.partition("=")[0]
         elif option in _LISTS and repeated[-1] != option:
             repeated.append(option)
@@ -33,9 +37,9 @@ def repeat_list_options(words: list[str]) -> list[str]:
     return repeated
 
 
-def _is_number(word: str) -> bool:
+def _is_value(word: str) -> bool:
     try:
         float(word)
     except ValueError:
-        return False
+        return as_time(word) is not None
     return True

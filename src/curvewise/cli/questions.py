@@ -9,20 +9,33 @@ from curvewise._fit import Fit
 from curvewise._saving import read_fit
 from curvewise.cli.answers import Row, is_outside, show
 from curvewise.cli.options import At, Json, Level, Readings, Saved
+from curvewise.data.arrays import as_x
+from curvewise.data.measurements import Measurements
+from curvewise.queries import calibration
 from curvewise.queries.estimate import Estimate
+from curvewise.queries.peaks import peaks as find_peaks
 
 
-def predict(file: Saved, at: At, level: Level = 0.95, as_json: Json = False) -> None:
+def predict(
+    file: Saved,
+    at: At,
+    sigma: Annotated[
+        float | None,
+        Option(help="The new measurement's quoted error.", show_default="a typical one"),
+    ] = None,
+    level: Level = 0.95,
+    as_json: Json = False,
+) -> None:
     """The curve, its band (the true curve) and its interval (a new measurement)."""
     data, result = read_fit(file)
-    fit = Fit(data, result)
+    fit, x = Fit(data, result), _places(data, "--at", *at)
     names = ["x", "curve", "sd", "band_lower", "band_upper", "interval_lower", "interval_upper"]
-    columns = [at, fit(at), fit.sd(at), *fit.band(at, level), *fit.interval(at, level)]
+    columns = [x, fit(x), fit.sd(x), *fit.band(x, level), *fit.interval(x, level, sigma=sigma)]
     rows = [
         dict(zip(names, values, strict=True), outside=is_outside(data, values[0]))
         for values in zip(*columns, strict=True)
     ]
-    show(data, rows, as_json, level=level)
+    show(data, rows, as_json, level=level, **({} if sigma is None else {"sigma": sigma}))
 
 
 def derivative(
@@ -34,24 +47,26 @@ def derivative(
 ) -> None:
     """The curve's derivative."""
     data, result = read_fit(file)
-    found = Fit(data, result).derivative(at, order, level=level)
+    places = _places(data, "--at", *at)
+    found = Fit(data, result).derivative(places, order, level=level)
     estimates = map(Estimate, found.value, found.sd, found.lower, found.upper)
     rows = [
         {"x": x} | _columns(estimate, "derivative") | {"outside": is_outside(data, x)}
-        for x, estimate in zip(at, estimates, strict=True)
+        for x, estimate in zip(places, estimates, strict=True)
     ]
     show(data, rows, as_json, level=level, order=order)
 
 
 def integral(
     file: Saved,
-    a: Annotated[float, Option("--from", help="The value of x to start at.")],
-    b: Annotated[float, Option("--to", help="The value of x to end at.")],
+    start: Annotated[str, Option("--from", metavar="X", help="The value of x to start at.")],
+    stop: Annotated[str, Option("--to", metavar="X", help="The value of x to end at.")],
     level: Level = 0.95,
     as_json: Json = False,
 ) -> None:
     """The area under the curve."""
     data, result = read_fit(file)
+    a, b = *_places(data, "--from", start), *_places(data, "--to", stop)
     area = _columns(Fit(data, result).integral(a, b, level=level), "integral")
     row = {"from": a, "to": b} | area | {"outside": is_outside(data, a, b)}
     show(data, [row], as_json, level=level)
@@ -61,7 +76,7 @@ def peaks(file: Saved, level: Level = 0.95, as_json: Json = False) -> None:
     """Each peak's position, height and width, and the probability that it is real."""
     data, result = read_fit(file)
     rows = []
-    for peak in Fit(data, result).peaks(level=level):
+    for peak in find_peaks(result.posterior, data.x, level):
         row: Row = {}
         for name in ("position", "height", "width"):
             row |= _columns(getattr(peak, name), name, prefix=f"{name}_")
@@ -81,13 +96,16 @@ def solve(
 ) -> None:
     """Every x that could have given a reading of y."""
     data, result = read_fit(file)
-    fit = Fit(data, result)
     rows = [
         {"reading": y} | _columns(x, "solution") | {"outside": is_outside(data, x.value)}
         for y in readings
-        for x in fit.solve(y, sigma=sigma, level=level)
+        for x in calibration.solve(result.posterior, data.x, y, sigma, level)
     ]
     show(data, rows, as_json, level=level, sigma=sigma)
+
+
+def _places(data: Measurements, option: str, *words: str) -> list[float]:
+    return [float(as_x(word, option, data.x_kind)) for word in words]
 
 
 def _columns(estimate: Estimate[Any], name: str, prefix: str = "") -> Row:

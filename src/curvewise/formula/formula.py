@@ -1,16 +1,17 @@
 """A short formula that stands in for a fitted curve."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from curvewise._base import Array, InputError
-from curvewise.data.measurements import Measurements, as_numbers
+from curvewise.data.arrays import as_x
+from curvewise.data.dates import UNITS, Kind, date_text
+from curvewise.data.measurements import Measurements
 from curvewise.formula import printing, source
 from curvewise.formula.error_curve import error_expression
 from curvewise.formula.expression import LARGEST_EXPONENT, NUMPY, Node, X, as_node
@@ -23,6 +24,7 @@ from curvewise.terms.sets import Functions
 LANGUAGES = ("python", "c", "fortran", "javascript", "excel", "latex", "sympy")
 MOST_PARAMETERS = 600
 _BATCH = 1 << 14
+_EXCEL_1970 = 25569  # a spreadsheet's number for 1970-01-01
 
 
 class NoShortFormula(InputError):
@@ -42,6 +44,7 @@ class Formula:
     _body: Node = field(repr=False)
     _x: Array = field(repr=False)  # where it was checked
     _posterior: Posterior = field(repr=False)
+    _x_kind: Kind = field(repr=False)
 
     @classmethod
     def of(
@@ -81,11 +84,12 @@ class Formula:
             body,
             target.x,
             posterior,
+            data.x_kind,
         )
 
-    def __call__(self, x: ArrayLike, *, extrapolate: bool = False) -> Array:
+    def __call__(self, x: Any, *, extrapolate: bool = False) -> Array:
         """Its values, which are NaN outside the data's range unless `extrapolate`."""
-        places, (low, high) = as_numbers(x, "x"), self._limits
+        places, (low, high) = as_x(x, "x", self._x_kind), self._limits
         if not extrapolate:
             places = np.where((low <= places) & (places <= high), places, np.nan)
         flat = places.ravel()
@@ -96,14 +100,18 @@ class Formula:
 
     def __str__(self) -> str:
         variable = self.x_name if self.x_name.isidentifier() else f"[{self.x_name}]"
-        return f"{self.y_name} = {printing.TEXT.write(self._body, variable)}"
+        note = f", with {variable} in {self._unit}" if self._unit else ""
+        return f"{self.y_name} = {printing.TEXT.write(self._body, variable)}{note}"
 
     def describe(self) -> str:
         """Where it holds, and how closely."""
-        low, high = self.x_range
+        low, high = (
+            f"{end:.15g}" + (f" ({date_text(end)})" if self._x_kind == "date" else "")
+            for end in self.x_range
+        )
         return (
             f"{self.n_parameters} fitted number{'s' * (self.n_parameters > 1)}, valid from "
-            f"{low:.15g} to {high:.15g}; at most {self.largest_distance:.1f} standard errors from "
+            f"{low} to {high}; at most {self.largest_distance:.1f} standard errors from "
             f"the curve ({self.rms_distance:.1f} rms)"
         )
 
@@ -120,6 +128,7 @@ class Formula:
 
         Source code defines `name`(x), and with `error` also `name`_error(x): the formula's own
         standard error. For "excel", x is read from `cell`, and each function is one line.
+        Dates are days since 1970-01-01 UTC, but for "excel" the cell holds an ordinary date.
         """
         language = check_language(language)
         if language in ("latex", "sympy"):
@@ -128,25 +137,30 @@ class Formula:
             if language == "sympy":
                 return source.as_sympy(self._body, self.x_name)
             x, y = source.latex_name(self.x_name), source.latex_name(self.y_name)
-            return f"{y} = {printing.LATEX.write(self._body, x)}"
+            note = rf", \quad {x} \text{{ in {self._unit}}}" if self._unit else ""
+            return f"{y} = {printing.LATEX.write(self._body, x)}{note}"
         source.check_name(name)
-        about = f"{self.y_name} as a function of x = {self.x_name}: {self.describe()}."
+        note = f", in {self._unit}" if self._unit else ""
+        about = f"{self.y_name} as a function of x = {self.x_name}{note}: {self.describe()}."
         body = _without_overflow(self._body, None if extrapolate else self._x)
         functions = [source.Function(name, body, None if extrapolate else self._limits, about)]
         if error:
             about = f"The standard error of {name}(x), within the range of the data."
             functions.append(source.Function(f"{name}_error", self._error(), self._limits, about))
         if language == "excel":
-            return source.excel(functions, cell)
+            origin = _EXCEL_1970 if self._x_kind == "date" else 0
+            shifted = _outward(*(end + origin for end in self.x_range))
+            functions = [replace(f, limits=f.limits and shifted) for f in functions]
+            return source.excel(functions, cell, origin)
         return getattr(source, language)(functions)
 
     @property
     def _limits(self) -> tuple[float, float]:
-        """The range, rounded outward to the 15 digits that every language reads alike."""
-        low, high = (repr(end) for end in self.x_range)
-        return float(Context(15, ROUND_FLOOR).create_decimal(low)), float(
-            Context(15, ROUND_CEILING).create_decimal(high)
-        )
+        return _outward(*self.x_range)
+
+    @property
+    def _unit(self) -> str | None:
+        return UNITS.get(self._x_kind)
 
     def _error(self) -> Node:
         x = np.unique(
@@ -160,6 +174,12 @@ def check_language(language: str) -> str:
     if str(language).lower() not in LANGUAGES:
         raise InputError(f"There is no export to {language!r}. Choose from {', '.join(LANGUAGES)}.")
     return language.lower()
+
+
+def _outward(low: float, high: float) -> tuple[float, float]:
+    """A range, rounded outward to the 15 digits that every language reads alike."""
+    down, up = Context(15, ROUND_FLOOR), Context(15, ROUND_CEILING)
+    return float(down.create_decimal(repr(low))), float(up.create_decimal(repr(high)))
 
 
 def _values(body: Node, x: Array) -> Array:

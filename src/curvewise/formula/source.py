@@ -96,13 +96,15 @@ def fortran(functions: list[Function]) -> str:
     return "\n\n".join(map(define, functions)) + "\n"
 
 
-def excel(functions: list[Function], cell: str) -> str:
-    """A line for each function, with x in `cell`."""
+def excel(functions: list[Function], cell: str, origin: int = 0) -> str:
+    """A line for each function, with x + `origin` in `cell`. The limits are the cell's."""
     if not re.fullmatch(r"\$?[A-Za-z]{1,3}\$?[1-9]\d{0,6}", cell, re.A):
         raise InputError(f"cell must be a cell's address, such as A1, not {cell!r}.")
 
     def define(f: Function) -> str:
-        text = printing.EXCEL.write(f.body, cell).replace(" ", "")
+        text = printing.EXCEL.write(f.body, f"({cell}-{origin})" if origin else cell).replace(
+            " ", ""
+        )
         if f.limits:
             low, high = map(printing.EXCEL.number, f.limits)
             text = f"IF(OR({cell}<{low},{cell}>{high}),NA(),{text})"

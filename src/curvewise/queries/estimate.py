@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from curvewise._base import Array, InputError
+from curvewise.data.dates import as_dates, as_durations
 
 Value = TypeVar("Value", float, Array)
 
@@ -18,6 +19,16 @@ class Estimate(Generic[Value]):
     sd: Value
     lower: Value
     upper: Value
+
+
+def in_dates(days: Estimate[float]) -> Estimate[Any]:
+    """A place on an axis of dates, as datetime64 with a timedelta64 sd. An open end is NaT."""
+    value, lower, upper = as_dates([days.value, days.lower, days.upper])
+    return Estimate(value, as_durations(days.sd), lower, upper)
+
+
+def in_durations(days: Estimate[float]) -> Estimate[Any]:
+    return Estimate(*as_durations([days.value, days.sd, days.lower, days.upper]))
 
 
 def check_finite(name: str, value: float) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from curvewise._base import Array, InputError
-from curvewise.data.measurements import as_numbers
+from curvewise.data.arrays import as_numbers
+from curvewise.data.measurements import check_sigma
 from curvewise.inference.posterior import GaussianPosterior, Posterior
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.queries.grid import gaps
@@ -49,6 +50,26 @@ def evaluate_exactly(posterior: Posterior, x: ArrayLike, query: Query) -> Array:
     return _shaped(_in_batches(posterior, model_axis(posterior, places), query), places)
 
 
+def measurement_limits(posterior: Posterior, x: Array, sigma: Array | None, level: float) -> Array:
+    """Where a new measurement falls, if its quoted error is `sigma`: one, or one for each x."""
+    if sigma is None:
+        return evaluate(posterior, x, lambda u: posterior.measurement(u).central(level))
+    check_sigma(sigma)
+
+    def limits(u: Array, sds: Array) -> Array:
+        return posterior.measurement(u, sds).central(level)
+
+    if sigma.ndim == 0:
+        return evaluate(posterior, x, lambda u: limits(u, np.full(u.size, sigma)))
+    if x.ndim and x.shape != sigma.shape:
+        raise InputError(
+            f"sigma must be one number or have x's shape, {x.shape}, not {sigma.shape}."
+        )
+    u = model_axis(posterior, np.where(np.isnan(sigma), np.nan, x))
+    sds = np.nan_to_num(sigma, nan=1.0).ravel()
+    return _shaped(_in_batches(posterior, u, limits, sds), sigma)  # too rough to interpolate
+
+
 def curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
     """Both, exactly, from one pass over the posterior."""
 
@@ -74,9 +95,13 @@ def _shaped(values: Array, places: Array) -> Array:
     return values.reshape(values.shape[:-1] + places.shape)[()]
 
 
-def _in_batches(posterior: Posterior, u: Array, query: Query) -> Array:
+def _in_batches(posterior: Posterior, u: Array, query: Callable[..., Array], *more: Array) -> Array:
+    """`more` are the query's further arguments, each with a value for every u."""
     size = max(_BATCH // posterior.size, 1)
-    parts = [query(u[start : start + size]) for start in range(0, max(u.size, 1), size)]
+    parts = [
+        query(*(column[start : start + size] for column in (u, *more)))
+        for start in range(0, max(u.size, 1), size)
+    ]
     return np.concatenate(parts, axis=-1)
 
 

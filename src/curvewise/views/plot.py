@@ -1,46 +1,133 @@
 """A picture of the data, the curve and both bands."""
 
+from datetime import UTC
+from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from curvewise._base import InputError
+from curvewise._base import Array, Indices, InputError
+from curvewise.data.dates import as_dates
 from curvewise.data.measurements import Measurements
 from curvewise.methods.interface import Result
-from curvewise.queries.pointwise import evaluate
+from curvewise.queries.pointwise import evaluate, measurement_limits
+from curvewise.views.summary import short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
-_BLUE, _RED = "#0072b2", "#d55e00"
+_BLUE, _RED, _DARK = "#0072b2", "#d55e00", "0.2"
+_COLOURS = (_BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", _RED)  # Okabe and Ito's
+_MARKERS = "os^Dvx+"  # seven, so that 42 pairs with the six colours differ
+_MOST_NAMED = 28  # experiments in the legend
+_MANY = 2000  # points
 _LEVEL = 0.95
 SIZE = (7, 4.5)  # inches
 
 
 def draw(ax: "Axes", data: Measurements, result: Result) -> "Axes":
     posterior = result.posterior
-    low, high = posterior.x_axis.forward(data.x[[0, -1]])
-    x = posterior.x_axis.back(np.linspace(low, high, 1200))
-    interval = evaluate(posterior, x, lambda u: posterior.measurement(u).central(_LEVEL))
-    band = evaluate(posterior, x, lambda u: posterior.curve(u).central(_LEVEL))
-    curve = evaluate(posterior, x, lambda u: posterior.curve(u).mean())
-    many = data.x.size > 2000
-    ax.plot(data.x, data.y, ".", color="0.2", ms=1 if many else 4, rasterized=many, label="data")
-    if result.outliers.size:
-        odd = result.outliers
-        ax.plot(data.x[odd], data.y[odd], "o", mfc="none", mec=_RED, ms=7, label="outlier")
-    ax.plot(x, curve, color=_BLUE, lw=1.3, zorder=3, label="curve")
-    ax.fill_between(x, *band, color=_BLUE, alpha=0.4, lw=0, label="95% band: the true curve")
-    ax.fill_between(
-        x, *interval, color=_BLUE, alpha=0.14, lw=0, label="95% interval: a new measurement"
-    )
     ax.set_xscale("log" if posterior.x_axis.log else "linear")
     ax.set_yscale("log" if posterior.y_axis.log else "linear")
-    ax.set_xlabel(data.x_name, parse_math=False)
-    ax.set_ylabel(data.y_name, parse_math=False)
-    ax.legend(frameon=False, fontsize="small", loc="upper left" if many else "best")
+    if data.groups is None:
+        _points(ax, data, np.arange(data.x.size), _DARK, ".", label="data")
+    else:
+        experiments = _experiments(ax, data, data.groups)
+    if (odd := result.outliers).size:
+        x = _shown(data, data.x[odd])
+        ax.plot(x, data.y[odd], "o", mfc="none", mec=_RED, ms=7, label="outlier")
+    _curve(ax, data, result, _BLUE if data.groups is None else _DARK)
+    _label_axes(ax, data)
+    place: Any = "upper left" if data.x.size > _MANY else "best"
+    key = ax.legend(frameon=False, fontsize="small", loc=place)
+    if data.groups is not None:
+        ax.add_artist(key)
+        _name_experiments(ax, experiments)
     return ax
+
+
+def _curve(ax: "Axes", data: Measurements, result: Result, colour: str) -> None:
+    posterior = result.posterior
+    low, high = posterior.x_axis.forward(data.x[[0, -1]])
+    x = posterior.x_axis.back(np.linspace(low, high, 1200))
+    interval = measurement_limits(posterior, x, None, _LEVEL)
+    band = evaluate(posterior, x, lambda u: posterior.curve(u).central(_LEVEL))
+    curve = evaluate(posterior, x, lambda u: posterior.curve(u).mean())
+    x, new = _shown(data, x), "measurement" if data.groups is None else "experiment"
+    ax.plot(x, curve, color=colour, lw=1.3, zorder=3, label="curve")
+    ax.fill_between(x, *band, color=colour, alpha=0.4, lw=0, label="95% band: the true curve")
+    ax.fill_between(
+        x, *interval, color=colour, alpha=0.14, lw=0, label=f"95% interval: a new {new}"
+    )
+
+
+def _points(
+    ax: "Axes", data: Measurements, chosen: Indices, colour: str, marker: str, label: str = ""
+) -> "Line2D":
+    """Draws these points. Among very many, only an even share get error bars."""
+    many = data.x.size > _MANY
+    size = (1 if many else 4) if marker == "." else (2 if many else 3.5)
+    style: dict[str, Any] = {"color": colour, "ms": size, "rasterized": many, "label": label}
+    (line,) = ax.plot(_shown(data, data.x[chosen]), data.y[chosen], marker, **style)
+    some = chosen[:: data.x.size // _MANY + 1]
+    x, y = data.x[some], data.y[some]
+    bars: dict[str, Any] = {"color": colour, "lw": 0.6, "alpha": 0.5, "zorder": 1.5}
+    if data.sigma is not None:
+        ax.vlines(_shown(data, x), y - data.sigma[some], y + data.sigma[some], **bars)
+    if data.sigma_x is not None:
+        ax.hlines(y, *(_shown(data, x + side * data.sigma_x[some]) for side in (-1, 1)), **bars)
+    return line
+
+
+def _experiments(ax: "Axes", data: Measurements, groups: Indices) -> list[tuple["Line2D", str]]:
+    """Draws each in its own style. Past what a legend can hold, the smallest share one."""
+    counts = np.bincount(groups)
+    room = _MOST_NAMED - (counts.size > _MOST_NAMED)
+    named = np.sort(np.argsort(-counts, kind="stable")[:room])
+    entries = []
+    for group, colour, marker in zip(named, cycle(_COLOURS), cycle(_MARKERS)):
+        line = _points(ax, data, (groups == group).nonzero()[0], colour, marker)
+        entries.append((line, short(data.group_names[group])))
+    if counts.size > named.size:
+        line = _points(ax, data, (~np.isin(groups, named)).nonzero()[0], "0.6", ".")
+        line.set_zorder(1.8)
+        entries.append((line, f"{counts.size - named.size} others"))
+    return entries
+
+
+def _name_experiments(ax: "Axes", entries: list[tuple["Line2D", str]]) -> None:
+    """Names go in afterwards, since a legend would drop "_a" and typeset "$a$"."""
+    legend = ax.legend(
+        [line for line, _ in entries],
+        [""] * len(entries),
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
+        fontsize="x-small",
+        labelspacing=0.25,
+        handletextpad=0.2,
+        markerscale=1.3,
+    )
+    for text, (_, name) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=name, parse_math=False)
+
+
+def _label_axes(ax: "Axes", data: Measurements) -> None:
+    unit = " (UTC)" if data.dated else " (s)" if data.elapsed else ""
+    ax.set_xlabel(data.x_name + unit, parse_math=False)
+    ax.set_ylabel(data.y_name, parse_math=False)
+    if data.dated:
+        from matplotlib import dates
+
+        ticks = dates.AutoDateLocator(UTC, minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_locator(ticks)
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks, UTC))  # type: ignore[no-untyped-call]
+
+
+def _shown(data: Measurements, x: Array) -> Any:
+    return as_dates(x) if data.dated else x
 
 
 def check_destination(path: Path) -> None:

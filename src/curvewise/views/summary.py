@@ -1,26 +1,30 @@
-"""A fit in plain words, and as an object for JSON."""
+"""A fit in plain words."""
 
 import math
 import textwrap
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
-
+from curvewise.data.arrays import as_x
+from curvewise.data.dates import date_text, duration_text
 from curvewise.data.measurements import Measurements
 from curvewise.formula.formula import Formula, NoShortFormula
 from curvewise.methods.interface import Result
-from curvewise.queries.pointwise import evaluate
+from curvewise.views.facts import as_object as as_object
 
 Row = tuple[str, str]
 _LABEL, _WIDTH = 12, 88
 _LONGEST_FORMULA = 40  # numbers; a longer one is for pasting, not for reading
+_MOST_PEAKS, _MOST_EXPERIMENTS, _LONGEST_NAME = 4, 8, 24
+_ERRORS = {"offset": "offset", "scale": "scale factor"}
 
 
 def summary_rows(data: Measurements, result: Result) -> list[Row]:
     facts = as_object(data, result)
     rows = [
         ("Points", _points(data)),
-        ("x axis", _axis(data.x_name, facts["x_range"], facts["xscale"])),
+        ("x axis", _x_axis(data, facts)),
         ("y axis", _axis(data.y_name, facts["y_range"], facts["yscale"])),
         ("Model", result.model),
     ]
@@ -28,13 +32,80 @@ def summary_rows(data: Measurements, result: Result) -> list[Row]:
         rows.append((name.capitalize(), with_error(weight["value"], weight["sd"])))
     if facts.get("weights") and "log" in (facts["xscale"], facts["yscale"]):
         rows.append(("", "These weights are for the natural log of each log axis."))
+    if facts.get("weights") and "x_unit" in facts:
+        rows.append(("", f"These weights are for x in {facts['x_unit']}."))
+    if data.shape and "Shape" not in result.findings:
+        rows.append(("Shape", f"{data.shape}, as asked"))
     rows.append(("Noise", _noise(facts)))
+    if result.chi2_per_dof is not None:
+        rows.append(("Chi²/dof", f"{result.chi2_per_dof:.3g}, against the quoted errors"))
+    rows += _experiment_rows(facts)
     rows += result.findings.items()
     if outliers := facts["outlier_rows"]:
         rows.append(("Outliers", f"{len(outliers)} set aside: data row {some(outliers, 20)}"))
     rows.append(("Residuals", f"rms {facts['residual_rms']:.4g}"))
     rows.append(("Curve", f"typically known to ± {facts['curve_sd']:.2g} (one standard error)"))
-    return rows + _formula_rows(data, result)
+    return rows + _peak_rows(facts["peaks"], data.dated) + _formula_rows(data, result)
+
+
+def _peak_rows(peaks: list[dict[str, Any]] | None, dated: bool) -> list[Row]:
+    """The highest few, in order of position."""
+    if peaks is None:
+        return [("Peaks", "too many to list here: ask for the peaks themselves")]
+    highest = sorted(peaks, key=lambda peak: -peak["height"]["value"])[:_MOST_PEAKS]
+    lines = [_peak(peak, dated) for peak in peaks if peak in highest]
+    if len(peaks) > len(highest):
+        lines.append(f"and {len(peaks) - len(highest)} lower: ask for the peaks themselves")
+    return _under("Peaks" if len(peaks) > 1 else "Peak", lines)
+
+
+def _peak(peak: dict[str, Any], dated: bool) -> str:
+    x, sd, height = peak["position"]["value"], peak["position"]["sd"], peak["height"]
+    if dated:
+        place = f"{date_text(float(as_x(x, 'x', 'date')), sd)} ± {duration_text(sd)}"
+    else:
+        place = with_error(x, sd)
+    return f"at {place}, height {with_error(height['value'], height['sd'])}"
+
+
+def _experiment_rows(facts: dict[str, Any]) -> list[Row]:
+    """A table of all the experiments if they are few, and otherwise of those that disagree most."""
+    if not (groups := facts.get("groups")):
+        return []
+    odd = [group for group in groups if group["disagrees"]]
+    odd.sort(key=lambda group: group["sd"] / abs(group["error"]))
+    kinds = " or ".join(sorted({_ERRORS[group["kind"]] for group in groups}))
+    verb = "disagree" if len(odd) > 1 else "disagrees"
+    lines = [
+        f"{len(groups)}, each with its own {kinds}; "
+        f"{len(odd) or 'none'} {verb} with the consensus by over 2 sd"
+    ]
+    if shown := groups if len(groups) <= _MOST_EXPERIMENTS else odd[:_MOST_EXPERIMENTS]:
+        table = [["name", "points", "error", "scatter", ""]]
+        table += [_experiment(group, facts["yscale"]) for group in shown]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines += ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
+    if rest := odd[_MOST_EXPERIMENTS:]:
+        lines.append(f"Also disagreeing: {some([short(group['name']) for group in rest], 20)}")
+    return _under("Experiments", lines)
+
+
+def _experiment(group: dict[str, Any], yscale: str) -> list[str]:
+    scale = 100 if group["kind"] == "scale" else 1
+    error = with_error(scale * group["error"], scale * group["sd"], digits=2)
+    error = "+" * (group["error"] >= 0) + error + " %" * (group["kind"] == "scale")
+    verdict = "disagrees" * group["disagrees"]
+    return [short(group["name"]), str(group["n"]), error, _level(group["scatter"], yscale), verdict]
+
+
+def _under(label: str, lines: list[str]) -> list[Row]:
+    return [("" if j else label, line) for j, line in enumerate(lines)]
+
+
+def short(name: str) -> str:
+    """A user's label on one line, with no control characters, and cut in the middle if long."""
+    text = "".join(letter if letter.isprintable() else " " for letter in name)
+    return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 11]}...{text[-8:]}"
 
 
 def _formula_rows(data: Measurements, result: Result) -> list[Row]:
@@ -59,60 +130,26 @@ def as_text(rows: list[Row]) -> str:
     )
 
 
-def as_object(data: Measurements, result: Result) -> dict[str, Any]:
-    """The summary's figures, ready for JSON. Rows count from 1."""
-    posterior = result.posterior
-
-    def figures(u: Any) -> Any:
-        curve = posterior.curve(u)
-        return np.stack([curve.mean(), curve.sd(), posterior.noise(u)])
-
-    mean, sd, noise = evaluate(posterior, data.x, figures)
-    facts = {
-        "n": data.x.size,
-        "dropped_rows": (data.dropped + 1).tolist(),
-        "x": data.x_name,
-        "y": data.y_name,
-        "x_range": [float(data.x[0]), float(data.x[-1])],
-        "y_range": [float(data.y.min()), float(data.y.max())],
-        "xscale": "log" if posterior.x_axis.log else "linear",
-        "yscale": "log" if posterior.y_axis.log else "linear",
-        "model": result.model,
-        "settings": result.settings,
-        "noise_sd": float(np.median(noise)),
-        "noise_range": [float(noise.min()), float(noise.max())],
-        "findings": result.findings,
-        "outlier_rows": sorted((data.rows[result.outliers] + 1).tolist()),
-        "residual_rms": float(np.hypot.reduce(data.y - mean)) / math.sqrt(data.y.size),
-        "curve_sd": float(np.median(sd)),
-    }
-    if known := result.coefficients:
-        facts["log_evidence"] = known.log_evidence
-        facts["weights"] = {
-            name: {"value": float(known.weights[j]), "sd": math.sqrt(known.covariance[j, j])}
-            for name, j in known.names.items()
-        }
-    return facts
-
-
-def with_error(value: float, error: float) -> str:
-    """'value ± error', with the error to three digits and the value to the same place."""
+def with_error(value: float, error: float, digits: int = 3) -> str:
+    """'value ± error', with the error to `digits` digits and the value to the same place."""
     if not 0 < error < math.inf or value == 0:
         return f"{value:.6g} ± {error:.3g}"
-    digits = 3 + math.floor(math.log10(abs(value))) - math.floor(math.log10(error))
-    return f"{value:#.{min(max(digits, 1), 15)}g}".removesuffix(".") + f" ± {error:.3g}"
+    places = digits + math.floor(math.log10(abs(value))) - math.floor(math.log10(error))
+    return f"{value:#.{min(max(places, 1), 15)}g}".removesuffix(".") + f" ± {error:.{digits}g}"
 
 
-def some(numbers: list[int], most: int = 10) -> str:
+def some(numbers: Sequence[int | str], most: int = 10) -> str:
     """A list for reading, cut short if it is long."""
     more = f" and {len(numbers) - most} more" if len(numbers) > most else ""
     return ", ".join(map(str, numbers[:most])) + more
 
 
-def _noise(facts: dict[str, Any]) -> str:
-    def level(sd: float) -> str:
-        return f"{100 * sd:.3g}% of y" if facts["yscale"] == "log" else f"{sd:.4g}"
+def _level(sd: float, yscale: str) -> str:
+    return f"{100 * sd:.3g}% of y" if yscale == "log" else f"{sd:.4g}"
 
+
+def _noise(facts: dict[str, Any]) -> str:
+    level = partial(_level, yscale=facts["yscale"])
     low, high = facts["noise_range"]
     spread = f", ranging from {level(low)} to {level(high)}" if high > 1.3 * low else ""
     return f"standard deviation {level(facts['noise_sd'])}{spread}"
@@ -123,6 +160,12 @@ def _points(data: Measurements) -> str:
         return f"{data.x.size} used"
     rows = some((data.dropped + 1).tolist())
     return f"{data.x.size} used; {data.dropped.size} left out for a missing value (data row {rows})"
+
+
+def _x_axis(data: Measurements, facts: dict[str, Any]) -> str:
+    if data.dated:
+        return "column {!r}, dates from {} to {}".format(data.x_name, *facts["x_range"])
+    return _axis(data.x_name, facts["x_range"], facts["xscale"]) + ", in seconds" * data.elapsed
 
 
 def _axis(name: str, span: list[float], scale: str) -> str:
