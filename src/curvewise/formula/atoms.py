@@ -98,7 +98,7 @@ def local(frame: Frame, residuals: Array) -> Family:
 def drawn(frame: Frame, posterior: Posterior) -> list[list[Term]]:
     """The terms of a few draws, those without a background and with the fewest terms first."""
     same_axes = (frame.log_x, frame.log_y) == (posterior.x_axis.log, posterior.y_axis.log)
-    if not isinstance(posterior, SampledPosterior) or not same_axes:
+    if not isinstance(posterior, SampledPosterior) or posterior.curves.shared or not same_axes:
         return []
     curves, axis = posterior.curves, posterior.x_axis
     costs = np.bincount(curves.owners, 1 + (curves.terms.parameters != [0, 1, 0, 0]).sum(axis=1))

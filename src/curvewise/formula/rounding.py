@@ -7,7 +7,7 @@ from curvewise.formula.target import Candidate, Frame, round_to
 
 
 def rounded(frame: Frame, candidate: Candidate) -> Array:
-    """The coarsest numbers that stay within the tolerance and spend no more than a sixth of it.
+    """The coarsest numbers that keep the shape and the tolerance, and spend at most a sixth of it.
 
     Each is rounded to a step in inverse proportion to its effect on the curve.
     """
@@ -17,7 +17,8 @@ def rounded(frame: Frame, candidate: Candidate) -> Array:
     steps = np.array([_step(frame, candidate, exact, j) for j in range(numbers.size)])
     for share in 3.0 ** -np.arange(30):
         trial = np.array([round_to(*pair) for pair in zip(numbers, share * steps, strict=True)])
-        if target.excess(frame.y_of(candidate, trial, target.x)) <= allowed:
+        close = target.excess(frame.y_of(candidate, trial, target.x)) <= allowed
+        if close and frame.obeys(candidate, trial):
             return trial
     return numbers
 

@@ -9,10 +9,12 @@ from curvewise._base import Array
 from curvewise.data.measurements import Measurements
 from curvewise.formula import atoms
 from curvewise.formula.atoms import Family
+from curvewise.formula.obedient import Floored, monotone_formulas
 from curvewise.formula.rational import Rational, fit_rational
 from curvewise.formula.sums import Sum, Term
 from curvewise.formula.target import Candidate, Frame, Target
 from curvewise.inference.posterior import Posterior
+from curvewise.inference.shaped import SIGNS
 
 _LONGEST_RATIONAL = 15
 _FEW_POINTS = 30
@@ -47,7 +49,8 @@ def closest_to_data(
             frame, target=Target.measured(posterior, data), chosen=np.arange(data.x.size)
         )
         refitted = Sum.of(measured, candidate.terms).polished(measured, 10, 1e-4)
-    return refitted if np.isfinite(refitted.error) and frame.excess(refitted) <= 0.98 else candidate
+    close = np.isfinite(refitted.error) and frame.excess(refitted) <= 0.98
+    return refitted if close and frame.obeys(refitted) else candidate
 
 
 def _shortest_in(frame: Frame, posterior: Posterior, most: int) -> Candidate | None:
@@ -55,6 +58,7 @@ def _shortest_in(frame: Frame, posterior: Posterior, most: int) -> Candidate | N
     if rationals and rationals[0].is_polynomial and rationals[0].degree <= 1:
         return rationals[0]  # a constant or a line needs no rival
     found: list[Candidate] = [*rationals]
+    limit = most
     draws = atoms.drawn(frame, posterior)
     builder = _Builder(
         frame, [*atoms.standing(frame), *_families([t for terms in draws for t in terms])]
@@ -65,10 +69,21 @@ def _shortest_in(frame: Frame, posterior: Posterior, most: int) -> Candidate | N
         if attempt and found and most > 25:  # long formulas are slow to build, and gain little
             break
         if (total := builder.build(start, most)) is not None:
-            found.append(total.in_order(atoms.RANK))
+            found += _obeying(frame, total.in_order(atoms.RANK))
+    most = min([most, *(candidate.numbers.size - 1 for candidate in found)])
+    if frame.target.shape in SIGNS and (not found or most > 3):
+        found += monotone_formulas(frame, builder.families, most)
+    found = [candidate for candidate in found if candidate.numbers.size <= limit]
     return min(
         found, key=lambda c: (c.numbers.size, frame.excess(c) - _familiarity(c)), default=None
     )
+
+
+def _obeying(frame: Frame, total: Sum) -> list[Candidate]:
+    """The sum if it has the shape; else with a floor, if that gives it the shape."""
+    if frame.obeys(total):
+        return [total]
+    return [Floored.of(frame, total)] if frame.target.shape == "positive" else []
 
 
 def _familiarity(candidate: Candidate) -> float:
@@ -82,7 +97,7 @@ def _rationals(frame: Frame, most: int) -> list[Rational]:
     for count in range(1, min(most, _LONGEST_RATIONAL) + 1):
         bottoms = dict.fromkeys([0, 1, (count - 1) // 2, count // 2, (count + 1) // 2])
         tried = [fit_rational(frame, count - 1 - b, b) for b in bottoms if b < count]
-        if good := [candidate for candidate in tried if candidate and frame.excess(candidate) <= 1]:
+        if good := [candidate for candidate in tried if candidate and frame.accepts(candidate)]:
             return good
     return []
 
@@ -123,7 +138,12 @@ class _Builder:
         if total.cost > most:
             return None
         finer = total.polished(self.frame, 12 * (total.cost <= 30), 1e-3)
-        return finer if self.frame.excess(finer) <= 1 else total
+        return finer if self._may_replace(total, finer) else total
+
+    def _may_replace(self, total: Sum, other: Sum) -> bool:
+        """Whether `other` is within the tolerance, and does not lose the shape."""
+        frame = self.frame
+        return frame.excess(other) <= 1 and (frame.obeys(other) or not frame.obeys(total))
 
     def _use_every_x(self) -> bool:
         count = self.frame.target.x.size
@@ -171,7 +191,7 @@ class _Builder:
             trial = Sum.of(self.frame, total.terms[:place] + total.terms[place + 1 :])
             if trial.error < 400:
                 trial = trial.polished(self.frame, 5)
-            if trial.error < 1.2 and self.frame.excess(trial) <= 1:
+            if trial.error < 1.2 and self._may_replace(total, trial):
                 total = trial
             place -= 1
         return total

@@ -7,15 +7,18 @@ from typing import Protocol
 import numpy as np
 
 from curvewise._base import Array, Indices
-from curvewise.data.measurements import Measurements
+from curvewise.data.measurements import Measurements, Shape
 from curvewise.inference.posterior import Posterior
 from curvewise.inference.sampled import SampledPosterior
-from curvewise.queries.pointwise import curve_and_sd
+from curvewise.inference.shaped import SIGNS
+from curvewise.queries.pointwise import curve_and_sd, evaluate_exactly
 from curvewise.terms.elementary import Value
 from curvewise.terms.shapes import SHAPES, pulse, step
 
 JUMPING = (step, pulse)
 _EVEN, _MOST_SITES = 301, 1500
+_FINER, _NUDGE = 8, 1e-7
+_UNDERFLOW = 1e-200  # a tail below this share of the curve could reach zero in an export
 
 
 class Candidate(Protocol):
@@ -38,6 +41,7 @@ class Target:
     sd: Array
     evens: tuple[Indices, ...]  # which x are evenly spaced: on a linear axis, and on the fit's
     tolerance: float
+    shape: Shape | None = None  # that the formula must obey
 
     @classmethod
     def of(cls, posterior: Posterior, data: Measurements, tolerance: float) -> "Target":
@@ -48,7 +52,9 @@ class Target:
         edges = jumps(posterior)
         edges = posterior.x_axis.back(edges[:: edges.size // 600 + 1]).clip(sites[0], sites[-1])
         x = np.unique(np.concatenate([*steps, edges, sites, sites[1:] / 2 + sites[:-1] / 2]))
-        return cls(x, *curve_and_scale(posterior, x), tuple(map(x.searchsorted, steps)), tolerance)
+        evens = tuple(map(x.searchsorted, steps))
+        shape = data.shape or ("positive" if _is_positive(posterior, x) else None)
+        return cls(x, *curve_and_scale(posterior, x), evens, tolerance, shape)
 
     @classmethod
     def measured(cls, posterior: Posterior, data: Measurements) -> "Target":
@@ -73,6 +79,15 @@ class Target:
         x that lie between those checked."""
         rms, largest = self.distance(values)
         return max(rms / 0.97, largest / 2.8) / self.tolerance
+
+
+def _is_positive(posterior: Posterior, x: Array) -> bool:
+    """Whether the y axis is log, or a sampled curve's band is above zero throughout."""
+    if posterior.y_axis.log or not isinstance(posterior, SampledPosterior):
+        return posterior.y_axis.log
+    return bool(
+        evaluate_exactly(posterior, x, lambda u: posterior.curve(u).central(0.95)).min() > 0
+    )
 
 
 def jumps(posterior: Posterior) -> Array:
@@ -109,6 +124,32 @@ class Frame:
 
     def excess(self, candidate: Candidate) -> float:
         return self.target.excess(self.y_of(candidate, candidate.numbers, self.target.x))
+
+    def obeys(self, candidate: Candidate, numbers: Array | None = None) -> bool:
+        """Whether it has the target's shape, at many more x than the distance is checked at.
+
+        Each x has a close neighbour, which shows a slope so slight that rounding could undo it.
+        Any number may be the place of a jump or a cusp, so each is looked at from both sides.
+        """
+        shape, x = self.target.shape, self.target.x
+        if shape is None or (shape == "positive" and self.log_y):
+            return True
+        numbers = candidate.numbers if numbers is None else numbers
+        with np.errstate(over="ignore"):
+            centres = np.exp(numbers) if self.log_x else numbers
+        places = np.r_[np.interp(np.arange(0, x.size, 1 / _FINER), np.arange(x.size), x), centres]
+        nudge = _NUDGE * (places * self.span if self.log_x else self.span)
+        with np.errstate(all="ignore"):
+            places = np.r_[places, places + nudge, (places - nudge)[-numbers.size :]]
+        values = self.y_of(
+            candidate, numbers, np.sort(places[(x[0] <= places) & (places <= x[-1])])
+        )
+        if shape == "positive":
+            return bool(values.min() > _UNDERFLOW * self.size)
+        return bool((SIGNS[shape] * np.diff(values) >= 0).all())
+
+    def accepts(self, candidate: Candidate) -> bool:
+        return self.excess(candidate) <= 1 and self.obeys(candidate)
 
     @cached_property
     def t(self) -> Array:

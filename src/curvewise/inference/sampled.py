@@ -1,6 +1,7 @@
 """A posterior made of equally likely draws, each with a basis of its own."""
 
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from curvewise.data.axes import Axis
 from curvewise.inference.distributions import Sample
 from curvewise.inference.errors import Widening
 from curvewise.inference.sampled_noise import Measurement, SampledNoise
+from curvewise.inference.shaped import LEAST, Constraint, Positive, Projection
 from curvewise.terms.curves import Curves
 
 
@@ -22,21 +24,32 @@ class SampledPosterior:
     surprises: Array  # (draws, 2): normal scores for what is new beyond each end
     _: KW_ONLY
     widening: Widening | None = None
-    _latest: list[tuple[Array, Array]] = field(default_factory=list, repr=False, compare=False)
+    constraint: Constraint | None = None
+    _latest: list[tuple[Array, Array]] = field(
+        default_factory=list, init=False, repr=False, compare=False
+    )
 
     @property
     def size(self) -> int:
         return 2 * self.curves.count
 
     def curve(self, u: Array) -> Sample:
-        values = self._values(u)
-        if self.y_axis.log:  # from the mean of log y to the log of y's mean
-            unit = self.y_axis.unit
-            values = values + self.noise_model.log_mean_exp(unit * self.noise_model.sds(u)) / unit
+        free = self.free_curve(u)
+        if self.constraint is None:
+            return free
+        return self._projection(u, free) if self.constraint.sign else Positive.of(free)
+
+    def free_curve(self, u: Array) -> Sample:
+        """The curve before any constraint."""
+        values = self._values(u) + self._lift(u) if self.y_axis.log else self._values(u)
         return Sample(values, self.y_axis, self._unknown(u))
 
     def measurement(self, u: Array, sigma: Array | None = None) -> Measurement:
-        curves = Sample(self._values(u), self.y_axis, self._unknown(u))
+        if self.constraint is None:
+            curves = Sample(self._values(u), self.y_axis, self._unknown(u))
+        else:
+            shaped = self.curve(u)
+            curves = Sample(shaped.values - self._lift(u), self.y_axis, shaped.surprises)
         return self.noise_model.around(curves, u, sigma)
 
     def noise(self, u: Array) -> Array:
@@ -44,7 +57,24 @@ class SampledPosterior:
 
     def draws(self, u: Array, count: int, rng: np.random.Generator) -> Array:
         chosen = np.resize(rng.permutation(self.curves.count), count)
-        return self.y_axis.back(self.curve(u).all()[chosen])
+        curves = self.y_axis.back(self.curve(u).all()[chosen])
+        return np.maximum(curves, LEAST) if self.is_held_positive else curves
+
+    @property
+    def is_held_positive(self) -> bool:
+        return self.constraint is not None and self.constraint.shape == "positive"
+
+    @cached_property
+    def _projection(self) -> Projection:
+        assert self.constraint
+        return Projection.of(self.constraint, self.free_curve(self.constraint.grid).values)
+
+    def _lift(self, u: Array) -> Array | float:
+        """On a log axis, from the mean of log y to the log of y's mean."""
+        if not self.y_axis.log:
+            return 0.0
+        unit = self.y_axis.unit
+        return self.noise_model.log_mean_exp(unit * self.noise_model.sds(u)) / unit
 
     def _values(self, u: Array) -> Array:
         """Remembers its last answer, since a curve and its band are asked for at the same x."""

@@ -1,6 +1,109 @@
+"""Makes any method's result obey the `shape` that the user knows the curve to have."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from curvewise._base import Array, ShapeWarning
 from curvewise.data.measurements import Measurements
-from curvewise.methods.interface import Result, Seed
+from curvewise.inference import restricted
+from curvewise.inference.posterior import GaussianPosterior
+from curvewise.inference.sampled import SampledPosterior
+from curvewise.inference.shaped import Constraint
+from curvewise.methods.contradiction import contradiction
+from curvewise.methods.interface import Coefficients, Result, Seed
+from curvewise.methods.single_basis import powers_to_raw
+from curvewise.terms.places import across, is_sharp
+from curvewise.terms.sets import Functions, Terms
+from curvewise.terms.shapes import SHAPES, gaussian, monomial
+
+_EVEN, _MOST_AMONG_DATA = 1025, 8192
+_CLOSEST = 2.0**-30  # of the range: the least step of the grid
 
 
 def obeying_shape(data: Measurements, result: Result, rng: Seed) -> Result:
-    raise NotImplementedError
+    posterior = result.posterior
+    assert data.shape
+    assert isinstance(posterior, GaussianPosterior | SampledPosterior)
+    if data.shape == "positive" and posterior.y_axis.log:
+        return result
+    constraint = Constraint(data.shape, _grid(posterior, posterior.x_axis.forward(data.x)))
+    if isinstance(posterior, SampledPosterior):
+        free, result = (
+            posterior,
+            replace(result, posterior=replace(posterior, constraint=constraint)),
+        )
+    elif restricted.surely_obeys(posterior, constraint):
+        return result
+    else:
+        z, factors = restricted.standard_draws(posterior, np.random.default_rng(rng))
+        free = restricted.as_sampled(posterior, z, factors)
+        shaped, z = _shaped_basis(posterior, constraint, z, factors)
+        known = result.coefficients and _restated(result.coefficients, posterior, z)
+        result = replace(result, posterior=shaped, coefficients=known)
+    if complaint := contradiction(data, free, constraint):
+        warnings.warn(f"T{complaint[1:]}.", ShapeWarning, stacklevel=4)
+        result = replace(result, findings=result.findings | {"Shape": complaint})
+    return result
+
+
+def _shaped_basis(
+    posterior: GaussianPosterior, constraint: Constraint, z: Array, factors: Array
+) -> tuple[SampledPosterior, Array]:
+    """The obeying draws, and their standardised weights.
+
+    A polynomial or the user's own basis is the model, and the draws stay within it. Gaussians only
+    stand in for a smooth curve and cannot lie flat, so their draws are free to leave the basis.
+    """
+    basis, grid = posterior.features, constraint.grid
+    radial = isinstance(basis, Terms) and SHAPES[basis.shapes[-1]] is gaussian
+    if not radial:
+        z = restricted.nearest_obeying(posterior, constraint, z)
+    shaped = replace(restricted.as_sampled(posterior, z, factors), constraint=constraint)
+    if radial:
+        u = grid[:: grid.size // (300 + 4 * posterior.size) + 1]
+        changes = shaped.curve(u).values - shaped.free_curve(u).values
+        z = restricted.imitating(posterior, z, u, changes)
+    return shaped, z
+
+
+def _grid(posterior: GaussianPosterior | SampledPosterior, u: Array) -> Array:
+    """Even steps, four to each gap in the data, and small steps across each narrow term."""
+    sites = np.unique(u)
+    count = min(4 * sites.size - 3, _MOST_AMONG_DATA)
+    among_data = np.interp(np.linspace(0, sites.size - 1, count), np.arange(sites.size), sites)
+    low, high, least = sites[0], sites[-1], _CLOSEST * (sites[-1] - sites[0])
+    parts = [np.linspace(low, high, _EVEN), among_data]
+    terms = (
+        posterior.curves.terms if isinstance(posterior, SampledPosterior) else posterior.features
+    )
+    if isinstance(terms, Terms):
+        corners = terms.parameters[is_sharp(terms), 0]
+        parts += [across(terms, 4), corners - least, corners + least]
+    grid = np.unique(np.concatenate(parts))
+    grid = grid[(low < grid) & (grid < high - least)]
+    return np.r_[low, grid[np.diff(grid, prepend=low) > least], high]
+
+
+def _restated(known: Coefficients, posterior: GaussianPosterior, z: Array) -> Coefficients:
+    """The mean and covariance of the weights that obey."""
+    steps = posterior.y_axis.unit * z @ (_to_raw(posterior) @ posterior.root).T
+    with np.errstate(over="ignore", invalid="ignore"):
+        covariance = np.atleast_2d(np.cov(steps.T, bias=True))
+    return replace(known, weights=known.weights + steps.mean(axis=0), covariance=covariance)
+
+
+def _to_raw(posterior: GaussianPosterior) -> Array:
+    """The `Layout.to_raw` of the posterior's basis."""
+    basis, size = posterior.features, posterior.size
+    if isinstance(basis, Functions):
+        return np.eye(size) / basis.sizes
+    assert isinstance(basis, Terms)
+    if SHAPES[basis.shapes[-1]] is monomial:
+        return powers_to_raw(posterior.x_axis, int(basis.parameters[-1, 2]))[-size:, -size:]
+    if basis.shapes[0] == basis.shapes[-1]:
+        return np.eye(size)
+    matrix = np.eye(size, k=2)
+    matrix[-2:, :2] = powers_to_raw(posterior.x_axis, 1)[::-1]
+    return matrix

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 from numpy.polynomial import polynomial
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from curvewise._base import Array
 from curvewise.inference.posterior import Posterior
+from curvewise.inference.sampled import SampledPosterior
 from curvewise.methods.interface import check_count
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.grid import breaks, data_sites, gaps
@@ -26,7 +27,13 @@ def derivative(
     sites = data_sites(posterior, data_x)
 
     def query(u: Array) -> Array:
-        return summarise(posterior, _derivatives(posterior, sites, u, order), level)
+        answer = summarise(posterior, _derivatives(posterior, sites, u, order), level)
+        if order == 1 and isinstance(posterior, SampledPosterior) and posterior.constraint:
+            inside = (sites[0] <= u) & (u <= sites[-1])
+            wrong = inside & (posterior.constraint.sign * answer < 0)  # a stencil overshot a corner
+            wrong[1] = False  # the sd
+            answer[wrong] = 0.0
+        return answer
 
     return Estimate(*evaluate_exactly(posterior, x, query))
 
@@ -41,17 +48,25 @@ def _derivatives(posterior: Posterior, sites: Array, u: Array, order: int) -> Ar
     step = _fine_step(sites, u, gap, order)
     fine = _differences(posterior, u, _centres(sites, u, _ARM * step), step, _ARM, order)
     places, owners = breaks(posterior, sites)
-    if places.size == 0:
+    broken = _reshaped(posterior, u) if order > 1 else None
+    if places.size == 0 and broken is None:
         return fine
     arm, step = math.ceil(order / 2), np.maximum(gap / 2, _ARM * step)
     centres = _centres(sites, u, arm * step)
     coarse = _differences(posterior, u, centres, step, arm, order)
-    broken = np.zeros(fine[1:].shape, bool)
+    broken = np.zeros(fine[1:].shape, bool) if broken is None else broken
     which, columns = (np.abs(places[:, None] - centres) <= arm * step).nonzero()
     broken[owners[which], columns] = True
     draws = np.where(broken, coarse[1:], fine[1:])
     value = np.where(broken.any(axis=0), coarse[0] + (draws - coarse[1:]).mean(axis=0), fine[0])
     return np.vstack([value, draws])
+
+
+def _reshaped(posterior: Posterior, u: Array) -> NDArray[np.bool_] | None:
+    """Where a constraint has changed each draw, which may leave it small corners."""
+    if not isinstance(posterior, SampledPosterior) or posterior.constraint is None:
+        return None
+    return np.asarray(posterior.curve(u).values != posterior.free_curve(u).values)
 
 
 def _fine_step(sites: Array, u: Array, gap: Array, order: int) -> Array:

@@ -5,11 +5,10 @@ import numpy as np
 from curvewise._base import Array, Indices
 from curvewise.inference.posterior import GaussianPosterior, Posterior
 from curvewise.inference.sampled import SampledPosterior
-from curvewise.terms import shapes
+from curvewise.terms.places import across, is_sharp
 from curvewise.terms.sets import Terms
 
 _MOST_SITES = 4096
-_SHARP = (shapes.step, shapes.pulse, shapes.kink, shapes.rise, shapes.threshold)
 
 
 def data_sites(posterior: Posterior, x: Array) -> Array:
@@ -27,7 +26,8 @@ def fine_grid(posterior: Posterior, sites: Array) -> Array:
     count = min(2 * sites.size - 1, _MOST_SITES)
     among_data = np.interp(np.linspace(0, sites.size - 1, count), np.arange(sites.size), sites)
     even = np.linspace(sites[0], sites[-1], 257)
-    grid = np.concatenate([even, among_data, _across_terms(posterior)])
+    terms = _terms(posterior)
+    grid = np.concatenate([even, among_data, across(terms) if terms else []])
     return np.unique(np.clip(grid, sites[0], sites[-1]))
 
 
@@ -44,24 +44,15 @@ def breaks(posterior: Posterior, sites: Array) -> tuple[Array, Indices]:
         return np.zeros(0), np.zeros(0, np.intp)
     curves = posterior.curves
     centres, widths = curves.terms.parameters.T[:2]
-    sharp = np.isin(curves.terms.shapes, [shapes.SHAPES.index(shape) for shape in _SHARP])
-    sharp |= np.abs(widths) < gaps(sites, centres) / 4
+    sharp = is_sharp(curves.terms) | (np.abs(widths) < gaps(sites, centres) / 4)
     return centres[sharp], curves.owners[sharp]
 
 
-def _across_terms(posterior: Posterior) -> Array:
-    """Steps of half a width to one width. They are powers of two, so like terms share them."""
-    terms = _terms(posterior)
-    if terms is None:
-        return np.zeros(0)
-    centres, widths = terms.parameters[:, 0, None], np.abs(terms.parameters[:, 1, None])
-    steps = 2.0 ** np.floor(np.log2(widths))
-    return np.unique(steps * (np.round(centres / steps) + np.arange(-8, 9)))
-
-
 def _terms(posterior: Posterior) -> Terms | None:
+    basis = None
     if isinstance(posterior, SampledPosterior):
-        return posterior.curves.terms
-    if isinstance(posterior, GaussianPosterior) and isinstance(posterior.features, Terms):
-        return posterior.features
-    return None
+        curves = posterior.curves
+        basis = curves.shared.features if curves.shared else curves.terms
+    elif isinstance(posterior, GaussianPosterior):
+        basis = posterior.features
+    return basis if isinstance(basis, Terms) else None

@@ -6,6 +6,8 @@ import numpy as np
 
 from curvewise._base import Array, InputError
 from curvewise.inference.posterior import Posterior
+from curvewise.inference.sampled import SampledPosterior
+from curvewise.inference.shaped import LEAST
 from curvewise.queries.estimate import Estimate, check_finite
 from curvewise.queries.grid import beyond, breaks, data_sites, fine_grid
 from curvewise.queries.linear import baseline, curve_rows, summarise
@@ -35,7 +37,11 @@ def integral(
     areas = np.add.reduce([curve_rows(posterior, u[batch]) @ dx[batch] for batch in batches])
     value, sd, lower, upper = summarise(posterior, areas[:, None], level)[:, 0].tolist()
     below = baseline(posterior) * (float(b) - float(a))
-    return Estimate(below + value, sd, below + lower, below + upper)
+    value, lower, upper = below + value, below + lower, below + upper
+    if isinstance(posterior, SampledPosterior) and posterior.is_held_positive and a != b:
+        sign = math.copysign(1.0, b - a)
+        value, lower, upper = (sign * max(sign * area, LEAST) for area in (value, lower, upper))
+    return Estimate(value, sd, lower, upper)
 
 
 def _edges(posterior: Posterior, sites: Array, low: float, high: float) -> Array:

@@ -3,6 +3,7 @@
 The sorted places are cut into panels. The function is computed at each panel's Chebyshev points,
 and the polynomial through them is kept if its last coefficients are negligible. Otherwise the
 panel is halved. One that holds only a few places is computed exactly, so a jump is never smeared.
+Where the computed values are monotone or positive, so are those between them.
 """
 
 from collections.abc import Callable
@@ -32,9 +33,9 @@ def interpolate(function: Function, u: Array, edges: Array) -> Array:
     pending = np.ones(places.size, dtype=bool)
     panels = _first_panels(places, edges)
     while (panels := panels[panels[:, 1] - panels[:, 0] > _FEW]).size:
-        coefficients, good = _polynomials(function, places[panels[:, 0]], places[panels[:, 1] - 1])
-        for (start, stop), series in zip(panels[good], coefficients[good], strict=True):
-            values[..., start:stop] = _across(series, places[start:stop])
+        known, good = _at_nodes(function, places[panels[:, 0]], places[panels[:, 1] - 1])
+        for (start, stop), at_nodes in zip(panels[good], known[good], strict=True):
+            values[..., start:stop] = _across(at_nodes, places[start:stop])
             pending[start:stop] = False
         panels = _halves(panels[~good])
     values[..., pending] = function(places[pending])[0]
@@ -53,8 +54,8 @@ def _halves(panels: Indices) -> Indices:
     return np.column_stack([starts, middles, middles, stops]).reshape(-1, 2)
 
 
-def _polynomials(function: Function, lows: Array, highs: Array) -> tuple[Array, NDArray[np.bool]]:
-    """Each panel's Chebyshev coefficients, shape (panels, nodes, ...), and whether they will do."""
+def _at_nodes(function: Function, lows: Array, highs: Array) -> tuple[Array, NDArray[np.bool]]:
+    """Each panel's values, shape (panels, ..., nodes), and whether a polynomial will do."""
     nodes = np.outer(lows, (1 - _NODES) / 2) + np.outer(highs, (1 + _NODES) / 2)
     values, allowed = (
         part.reshape(part.shape[:-1] + nodes.shape) for part in function(nodes.ravel())
@@ -63,10 +64,25 @@ def _polynomials(function: Function, lows: Array, highs: Array) -> tuple[Array, 
         coefficients = values @ _TO_COEFFICIENTS
         errors = np.abs(coefficients[..., -3:]).sum(axis=-1)
         good = errors <= (allowed + _ROUNDING * np.abs(values)).min(axis=-1)
-    by_panel = np.moveaxis(coefficients, (-2, -1), (0, 1))
+    by_panel = np.moveaxis(values, -2, 0)
     return by_panel, np.asarray(good.reshape(-1, lows.size).all(axis=0))
 
 
-def _across(series: Array, places: Array) -> Array:
-    """A Chebyshev series whose interval runs from the first of `places` to the last."""
-    return chebyshev.chebval((places - places[0]) / (places[-1] - places[0]) * 2 - 1, series)
+def _across(at_nodes: Array, places: Array) -> Array:
+    """The polynomials through values at nodes that run from the first of `places` to the last."""
+    t = (places - places[0]) / (places[-1] - places[0]) * 2 - 1
+    rows = [
+        _in_keeping(chebyshev.chebval(t, known @ _TO_COEFFICIENTS), known)
+        for known in at_nodes.reshape(-1, _NODES.size)
+    ]
+    return np.reshape(rows, at_nodes.shape[:-1] + places.shape)
+
+
+def _in_keeping(values: Array, known: Array) -> Array:
+    """`values`, without any turn or change of sign that the known ones lack."""
+    steps = np.diff(known)
+    if (steps >= 0).all():
+        return np.maximum.accumulate(values).clip(known[0], known[-1])
+    if (steps <= 0).all():
+        return np.minimum.accumulate(values).clip(known[-1], known[0])
+    return np.maximum(values, known.min() / 2) if known.min() > 0 else values

@@ -1,14 +1,15 @@
 """Many curves at once, each a weighted sum of terms plus perhaps a spline."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy
 
 from curvewise._base import Array, Indices
-from curvewise.terms.sets import Terms
+from curvewise.terms.sets import Features, Terms
+from curvewise.terms.shapes import constant
 from curvewise.terms.spline import Warp, spline_values
 
 
@@ -48,12 +49,31 @@ class Splines:
 
 
 @dataclass(frozen=True)
+class Shared:
+    """A basis that all the curves use, each with weights of its own."""
+
+    features: Features
+    weights: Array  # (curves, features)
+
+    def __call__(self, u: Array) -> Array:
+        return self.weights @ self.features(u)
+
+
+@dataclass(frozen=True)
 class Curves:
     count: int
     terms: Terms
     weights: Array
     owners: Indices  # the curve that each term belongs to
     splines: tuple[Splines, ...] = ()
+    _: KW_ONLY
+    shared: Shared | None = None
+
+    @classmethod
+    def on_basis(cls, features: Features, weights: Array) -> Self:
+        """A curve for each row of weights. Their one term of their own has no weight."""
+        last, shared = np.array([len(weights) - 1]), Shared(features, weights)
+        return cls(len(weights), Terms.of(constant), np.zeros(1), last, shared=shared)
 
     def __call__(self, u: Array) -> Array:
         """Shape (count, len(u))."""
@@ -63,7 +83,7 @@ class Curves:
             values[:, start : start + step] = self._mixer @ self.terms(u[start : start + step])
         for group in self.splines:
             values[group.owners] += group(u)
-        return values
+        return values + self.shared(u) if self.shared else values
 
     @cached_property
     def _mixer(self) -> Any:

@@ -1,0 +1,141 @@
+"""Formulas that have a shape by their construction, for when the shortest ones break it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from curvewise._base import Array
+from curvewise.formula.atoms import RANK, Family
+from curvewise.formula.sums import CENTRE, WIDTH, Sum, Term
+from curvewise.formula.target import Candidate, Frame
+from curvewise.inference.shaped import SIGNS
+from curvewise.terms import shapes
+from curvewise.terms.elementary import Value
+
+_LONGEST_SUM = 60  # numbers
+
+
+@dataclass(frozen=True)
+class Floored:
+    """max(formula, floor). The floor is below the whole curve, so it only brings the two closer."""
+
+    inner: Candidate
+    numbers: Array
+
+    @classmethod
+    def of(cls, frame: Frame, inner: Candidate) -> Self:
+        floor = max(frame.target.curve.min(), 1e-15 * frame.size)
+        return cls(inner, np.append(inner.numbers, floor))
+
+    def __call__(self, numbers: Array, t: Value) -> Value:
+        return np.maximum(self.inner(numbers[:-1], t), numbers[-1])
+
+
+@dataclass(frozen=True)
+class Ramps:
+    """A broken line, as its last height plus ramps that each fade from a weight to nothing."""
+
+    numbers: Array  # the last height, the weights, then the corners
+
+    @classmethod
+    def through(cls, t: Array, heights: Array) -> Self:
+        return cls(np.r_[heights[-1], -np.diff(heights), t])
+
+    def __call__(self, numbers: Array, t: Value) -> Value:
+        heights, corners = np.split(numbers, 2)
+        total = heights[0] + 0.0 * t
+        for weight, left, right in zip(heights[1:], corners, corners[1:], strict=False):
+            length = float(f"{right - left:.12g}")
+            total = total + weight * np.maximum(1.0 - np.maximum((t - left) / length, 0.0), 0.0)
+        return total
+
+
+def monotone_formulas(frame: Frame, families: Sequence[Family], most: int) -> list[Candidate]:
+    """Those of at most `most` numbers, among a sum of monotone terms and a broken line."""
+    frame = replace(frame, chosen=np.arange(frame.target.x.size))
+    line = _broken_line(frame, most)
+    total = _monotone_sum(frame, families, min(line.numbers.size if line else most, _LONGEST_SUM))
+    return [found for found in (total, line) if found and frame.accepts(found)]
+
+
+def _broken_line(frame: Frame, most: int) -> Ramps | None:
+    """Through points of the curve, which is monotone. Each new corner mends the worst miss."""
+    t, values, corners = frame.t, frame.values, [0, frame.t.size - 1]
+    while 2 * len(corners) <= most:
+        line = np.interp(t, t[corners], values[corners])
+        if frame.target.excess(np.exp(line) if frame.log_y else line) <= 0.98:
+            return Ramps.through(t[corners], values[corners])
+        corners = sorted([*corners, int(np.argmax(np.abs(line - values) * frame.weights))])
+    return None
+
+
+def _monotone_sum(frame: Frame, families: Sequence[Family], most: int) -> Sum | None:
+    """Adds the best term that runs the right way, until the sum is within the tolerance."""
+    offers = [_Offer.of(frame, family) for family in families]
+    total = Sum.of(frame, [Term(shapes.constant, (0.0, 1.0, 0.0, 0.0), ())])
+    for _ in range(most):
+        if total.cost > most or not np.isfinite(total.error):
+            return None
+        if frame.accepts(total):
+            return total.in_order(RANK)
+        best = [offer.best(total) for offer in [*offers, _Offer.of(frame, _steps(frame, total))]]
+        best.sort(key=lambda pair: -pair[0])
+        trials = [_settled(frame, [*total.terms, term]) for gain, term in best[:3] if gain > 0]
+        grown = min(trials, key=lambda t: max(t.error, 0.5) * 1.1**t.cost, default=total)
+        if grown.error >= total.error:
+            return None
+        total = grown
+    return None
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """A family's weighted columns, each turned the right way; zero if it runs both ways."""
+
+    family: Family
+    columns: Array
+
+    @classmethod
+    def of(cls, frame: Frame, family: Family) -> Self:
+        columns = family(frame.t)
+        columns = columns * _directions(frame, columns)[:, None] * frame.weights
+        return cls(family, np.nan_to_num(columns / np.linalg.norm(columns, axis=1)[:, None]))
+
+    def best(self, total: Sum) -> tuple[float, Term]:
+        """The term that would take a positive weight and do most, and how much for its cost."""
+        n = self.columns.shape[1]
+        fresh = np.maximum(1 - np.square(self.columns @ total.q[:n]).sum(axis=1), 1e-10)
+        gains = np.maximum(self.columns @ total.residuals[:n], 0) ** 2 / fresh
+        term = self.family.term(int(gains.argmax()))
+        return gains.max() / term.cost**0.5, term
+
+
+def _directions(frame: Frame, columns: Array) -> Array:
+    """1 for a column with the target's shape, −1 for one with the opposite shape, else 0."""
+    steps = SIGNS[str(frame.target.shape)] * np.diff(columns)
+    return np.subtract((steps >= 0).all(axis=1), (steps <= 0).all(axis=1), dtype=float)
+
+
+def _steps(frame: Frame, total: Sum) -> Family:
+    """Logistic steps of many widths, along the range and about the worst miss."""
+    t, worst = frame.t, np.abs(total.residuals[: frame.t.size]).argmax()
+    near = t[np.clip(worst + np.array([-8, -3, -1, 0, 1, 3, 8]), 0, t.size - 1)]
+    centres = np.r_[near, t[:: t.size // 16 + 1]][:, None]
+    return Family.of(
+        shapes.sigmoid, (CENTRE, WIDTH), centres, frame.span * np.geomspace(3e-4, 0.1, 6)
+    )
+
+
+def _settled(frame: Frame, terms: Sequence[Term]) -> Sum:
+    """The polished sum, less any terms that run the wrong way, unless the whole runs right."""
+    total = Sum.of(frame, terms).polished(frame, 8)
+    while np.isfinite(total.error) and not frame.obeys(total):
+        columns = np.array([term(frame.t) for term in total.terms])
+        rightness = np.sign(total.weights) * _directions(frame, columns)
+        worst = 1 + int(rightness[1:].argmin())  # the constant comes first, and stays
+        if rightness[worst] > 0:
+            break
+        total = Sum.of(frame, total.terms[:worst] + total.terms[worst + 1 :])
+    return total

@@ -1,0 +1,75 @@
+"""Whether the data plainly contradict a shape, judged from the fit that was free of it."""
+
+import numpy as np
+import scipy
+
+from curvewise._base import Array
+from curvewise.data.measurements import Measurements
+from curvewise.inference.monotone import isotonic
+from curvewise.inference.sampled import SampledPosterior
+from curvewise.inference.shaped import Constraint
+
+_PLAIN = 4.0  # standard errors
+_WILD = 4.0  # a residual of more sds than this counts in proportion, not by its square
+
+
+def contradiction(data: Measurements, free: SampledPosterior, constraint: Constraint) -> str | None:
+    """Where and by how much, in words.
+
+    The free curve must break the shape by many standard errors, and the points must side with it:
+    a basis that rings about a step breaks the shape too, but fits better without the ringing.
+    """
+    grid, sign, axis = constraint.grid, constraint.sign, free.y_axis
+    draws = free.curve(grid).values
+    mean, sds = draws.mean(axis=0), draws.std(axis=0)
+    x, y = free.x_axis.back(grid), axis.back(mean)
+    if sign:
+        start, stop, score = _clearest_fall(sign * draws)
+        mended = sign * isotonic(grid, sign * mean[None], sds)[0]
+        claim = (
+            f"{'falls' if sign > 0 else 'rises'} by {abs(y[stop] - y[start]):.3g} between "
+            f"{data.x_name} = {_place(x, start)} and {_place(x, stop)}"
+        )
+    else:
+        mended = np.maximum(mean, -axis.centre / axis.unit)
+        scores = (mended - mean) / (sds + 1e-12)
+        worst, score = int(scores.argmax()), float(scores.max())
+        claim = f"is {y[worst]:.3g} at {data.x_name} = {_place(x, worst)}"
+    if score < _PLAIN or _cost(data, free, grid, mean, mended) < _PLAIN**2 * 0.75:
+        return None
+    return (
+        f"the data contradict shape={constraint.shape!r}: fitted without it, {data.y_name} "
+        f"{claim}, which is {score:.3g} standard errors. The curve obeys the shape regardless, "
+        "so do not trust it or its band there"
+    )
+
+
+def _clearest_fall(draws: Array) -> tuple[int, int, float]:
+    """Two places on the grid, and the fall from one to the other in its own standard errors."""
+    mean, sds, places = draws.mean(axis=0), draws.std(axis=0), np.arange(draws.shape[1])
+    surely = mean - 2 * sds
+    starts = np.maximum.accumulate(places * (surely == np.maximum.accumulate(surely)))
+    falls = draws[:, starts] - draws
+    scores = falls.mean(axis=0) / (falls.std(axis=0) + 1e-12)
+    stop = int(np.argmax(falls.mean(axis=0) * (scores >= _PLAIN)))
+    return int(starts[stop]), stop, float(scores[stop])
+
+
+def _cost(
+    data: Measurements, free: SampledPosterior, grid: Array, mean: Array, mended: Array
+) -> float:
+    """The rise in χ², made robust, when the mended curve replaces the free one."""
+    u, axis = free.x_axis.forward(data.x), free.y_axis
+    sds = free.noise(u) / axis.unit + 1e-12
+    lift = axis.unit * sds**2 / 2 if axis.log else 0.0
+    before, after = (
+        scipy.special.huber(_WILD, (axis.forward(data.y) + lift - np.interp(u, grid, curve)) / sds)
+        for curve in (mean, mended)
+    )
+    return 2 * float(np.sum(after - before))
+
+
+def _place(x: Array, index: int) -> str:
+    """With enough digits to tell it within the range."""
+    digits = 3 + max(int(np.log10(abs(x[index]) / (x[-1] - x[0]) + 1)), 0)
+    return f"{x[index]:.{digits}g}"

@@ -1,0 +1,23 @@
+"""Where on the x axis some terms have their detail."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from curvewise._base import Array
+from curvewise.terms import shapes
+from curvewise.terms.sets import Terms
+
+_SHARP = (shapes.step, shapes.pulse, shapes.kink, shapes.rise, shapes.threshold)
+
+
+def is_sharp(terms: Terms) -> NDArray[np.bool_]:
+    """Whether each has a jump or a corner at its centre."""
+    return np.isin(terms.shapes, [shapes.SHAPES.index(shape) for shape in _SHARP])
+
+
+def across(terms: Terms, parts: int = 1) -> Array:
+    """Steps of half a width to one width, each cut in `parts`, for eight steps on either side of
+    each centre. They are powers of two, so like terms share them."""
+    centres, widths = terms.parameters[:, 0, None], np.abs(terms.parameters[:, 1, None])
+    steps = 2.0 ** np.floor(np.log2(widths))
+    return np.unique(steps * (np.round(centres / steps) + np.linspace(-8, 8, 16 * parts + 1)))
