@@ -1,4 +1,4 @@
-"""What the text of a cell means: a number, a missing value or a word."""
+"""What the text of a cell means: a number, a date, a missing value or a word."""
 
 import re
 from collections.abc import Sequence
@@ -7,26 +7,14 @@ from typing import Literal
 import numpy as np
 
 from curvewise._base import Array
+from curvewise.data.files.dates import is_date, is_time
 
 Decimal = Literal[".", ","]
 
-_MISSING = frozenset(
-    [
-        "",
-        "na",
-        "n/a",
-        "#n/a",
-        "nan",
-        "-nan",
-        "<na>",
-        "null",
-        "none",
-        "-",
-        "--",
-        "\u2013",
-        "\u2014",
-        "?",
-    ]
+MISSING = frozenset(
+    {"", "na", "n/a", "nan", "-nan", "nat", "<na>", "null", "none", "?"}
+    | {"-", "--", "---", "\u2013", "\u2014"}
+    | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
 _SPACES = " '\u2019\u00a0\u2009\u202f"  # marks between thousands that are never a decimal mark
 
@@ -51,11 +39,15 @@ def is_number(cell: str) -> bool:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING
+    return cell.lower() in MISSING
+
+
+def is_value(cell: str) -> bool:
+    return is_number(cell) or is_date(cell) or is_time(cell)
 
 
 def is_word(cell: str) -> bool:
-    return not is_number(cell) and not is_missing(cell)
+    return not is_value(cell) and not is_missing(cell)
 
 
 def first_misfit(cells: Sequence[str], decimal: Decimal) -> int | None:

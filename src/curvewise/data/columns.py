@@ -1,40 +1,102 @@
 """Chooses x and y among a table's columns."""
 
+import re
+from collections.abc import Collection
+
+import numpy as np
+
 from curvewise._base import InputError
 from curvewise.data.table import Table
 
+_WITH_UNIT = re.compile(
+    r"[-+]?[\d.,]+(?: +[^\d\s]\S*|%|°\w?)|[$€£] ?[-\d.,]+|[-+]?\d+[.,]\d+[a-zA-Zµ]+"
+)
+_ERRORS = re.compile(
+    r"(?<![a-z])(?:[xy]?(?:sigma|sig|err|errors?|unc)[xy]?|uncertainty|sd|s\.d\.|sem?|std\w*|d[xy])"
+    r"(?![a-z])|σ|±|\+/-",
+    re.I,
+)
 
-def choose_columns(table: Table, x: str | None, y: str | None) -> tuple[int, int]:
+
+def choose_columns(
+    table: Table, x: str | None, y: str | None, taken: Collection[int] = ()
+) -> tuple[int, int]:
     """The places of x and y. Each is given as a name or a number from 1, or left to be found.
 
-    Columns named x and y come first; otherwise the first numeric columns serve, but only in a
-    table so small that there is little doubt.
+    Columns named x and y come first; otherwise the first columns of values serve, but only in a
+    table so small that there is little doubt. Those `taken` for something else do not count.
     """
-    chosen = {axis: _place(table, text) for axis, text in (("x", x), ("y", y)) if text is not None}
+    given = {"x": x, "y": y}
+    chosen = {axis: place_of(table, text) for axis, text in given.items() if text is not None}
     for axis in "xy":
-        if axis not in chosen and table.named(axis) and table.place(axis) not in chosen.values():
-            chosen[axis] = table.place(axis)
-    wanted = [axis for axis in "xy" if axis not in chosen]
-    spare = [place for place in table.numeric if place not in chosen.values()]
-    columns = ", ".join(f"{place + 1} ({name})" for place, name in enumerate(table.names))
-    if len(spare) < len(wanted):
-        for place in set(range(len(table.names))) - set(table.numeric):
-            table.numbers(place)  # names the first cell of text
-        raise InputError(
-            f"{table.source} needs two columns of numbers. Its columns are: {columns}."
-        )
-    if wanted and len(table.numeric) > 3:
-        raise InputError(
-            f"{table.source} has {len(table.numeric)} columns of numbers. "
-            f"Choose with -x and -y among: {columns}."
-        )
-    chosen |= dict(zip(wanted, spare, strict=False))
+        if axis not in chosen and table.named(axis):
+            place = table.place(axis)
+            chosen |= {} if place in [*chosen.values(), *taken] else {axis: place}
+    if len(chosen) < 2:
+        chosen = _completed(table, chosen, taken)
     if chosen["x"] == chosen["y"]:
         raise InputError(f"x and y are the same column, {table.names[chosen['x']]}.")
     return chosen["x"], chosen["y"]
 
 
-def _place(table: Table, text: str) -> int:
+def place_of(table: Table, text: str) -> int:
     if text.isdecimal() and text not in table.names and 1 <= int(text) <= len(table.names):
         return int(text) - 1
     return table.place(text)
+
+
+def likely_errors(table: Table, y: int, unused: list[int]) -> int | None:
+    """An unused column that looks like error bars: by its name, or unnamed, small and after y."""
+    for place in (place for place in unused if place in table.numeric):
+        if _ERRORS.search(table.names[place]):
+            return place
+        if place == y + 1 == 2 and _is_unnamed(table, place):
+            try:
+                errors, values = table.numbers(place), table.numbers(y)
+            except InputError:
+                continue
+            if not (errors <= 0).any() and np.mean(errors < np.abs(values) / 2) > 0.5:
+                return place
+    return None
+
+
+def _completed(table: Table, chosen: dict[str, int], taken: Collection[int]) -> dict[str, int]:
+    clocks = {table.clock(place) for place in range(len(table.names))}
+    free = [j for j in range(len(table.names)) if j not in taken and j not in clocks]
+    values = [j for j in free if table.kinds[j] != "text"]
+    if len(values) > 2 and _is_row_number(table, values[0]):
+        values.pop(0)
+    numeric = [j for j in values if table.kinds[j] == "number"]
+    columns = ", ".join(f"{place + 1} ({name})" for place, name in enumerate(table.names))
+    if len(numeric) > 3:
+        raise InputError(
+            f"{table.source} has {len(numeric)} columns of numbers. "
+            f"Choose with -x and -y among: {columns}."
+        )
+    spare = [j for j in values if j not in chosen.values()]
+    heights = [j for j in spare if j in numeric]
+    for axis in (axis for axis in "xy" if axis not in chosen):
+        options = heights if axis == "y" else [j for j in spare if "y" in chosen or heights != [j]]
+        if left := [j for j in options if j not in chosen.values()]:
+            chosen = chosen | {axis: left[0]}
+    for place in (j for j in free if table.kinds[j] == "text"):
+        cells = table.sample(place)
+        passed_over = cells and place < max(chosen.values(), default=0)
+        if len(chosen) < 2 or (passed_over and all(map(_WITH_UNIT.fullmatch, cells))):
+            table.numbers(place)  # names the first cell of text
+    if len(chosen) < 2:
+        raise InputError(
+            f"{table.source} needs two columns of numbers. Its columns are: {columns}."
+        )
+    return chosen
+
+
+def _is_unnamed(table: Table, place: int) -> bool:
+    return table.names[place] in (f"column {place + 1}", "Unnamed: 0")
+
+
+def _is_row_number(table: Table, place: int) -> bool:
+    """The index that pandas and R write, without a name, before named columns."""
+    if place not in table.numeric or not _is_unnamed(table, place) or _is_unnamed(table, place + 1):
+        return False
+    return all(map(str.isdecimal, table.sample(place)))

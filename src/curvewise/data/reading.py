@@ -1,91 +1,84 @@
-"""Reads a text file of measurements into a `Table`."""
+"""Reads a file of measurements into a `Table`."""
 
 import csv
-import re
-from collections.abc import Iterator
+import os
+import sys
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import BinaryIO
 
 from curvewise._base import InputError
-from curvewise.data.block import Block, Row, find_block, sample
-from curvewise.data.cells import Decimal, is_number
+from curvewise.data.cells import Decimal
+from curvewise.data.files.block import Which, block_of, find_tables
+from curvewise.data.files.dates import DateOrder
+from curvewise.data.files.limits import LIMITS, check_limit
+from curvewise.data.files.rows import Block
+from curvewise.data.files.text import Text
 from curvewise.data.table import Table
 
-_SEPARATORS = ("\t", ";", "|", " ", ",")  # ties go to the earlier: a comma may be a decimal mark
-_COMMENT = re.compile(r"\s*(?:#(?![A-Z/0]+[!?]|N/A)|%|!|//)+")
-_NOTE = re.compile(r"\s+#\s.*")
 
+def read_table(
+    path: str | PathLike[str],
+    *,
+    decimal: Decimal | None = None,
+    dates: DateOrder | None = None,
+    sheet: str | int | None = None,
+    table: Which = None,
+) -> Table:
+    """Reads delimited or aligned text, a spreadsheet or Parquet. The path "-" is standard input.
 
-def read_table(path: str | PathLike[str], *, decimal: Decimal | None = None) -> Table:
-    """Reads CSV, TSV, columns aligned with spaces, or one of NIST's reference data sets.
+    The format, the separator, the header and the block of measurements are found by looking.
+    The options are needed only where a file could be read in two ways, and an error then asks:
 
-    The separator, the decimal mark, the header and the block of numbers are found by looking.
-    Give `decimal`, "." or ",", where a number such as 1,234 could be read both ways.
+    decimal: "." or ",", for a number such as 1,234.
+    dates: "dmy", "mdy" or "ymd", for a date such as 01/02/2024.
+    sheet: a sheet's name, or its number from 1.
+    table: a table's number from 1, or "all" to join them.
     """
-    from charset_normalizer import from_bytes
-
     if decimal not in (None, ".", ","):
         raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
-    file = Path(path)
+    if dates not in (None, "dmy", "mdy", "ymd"):
+        raise InputError(f"dates must be 'dmy', 'mdy' or 'ymd', not {dates!r}.")
+    if table not in (None, "all") and not isinstance(table, int):
+        raise InputError(f"table must be a number from 1 or 'all', not {table!r}.")
+    source = "standard input" if path == "-" else Path(path).name
     try:
-        text = from_bytes(file.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if text is None:
-            raise InputError("this is not a text file. Save the table as CSV.")
-        lines = _numbered_lines(str(text))
-        separator = max(_SEPARATORS, key=lambda mark: _digits_found(lines[sample(lines)], mark))
-        block = find_block(list(_split(lines, separator)))
-        _check_widths(block, separator)
+        return Table(_block(_content(path), sheet, table), source, decimal, dates)
     except (InputError, csv.Error) as error:
-        raise InputError(f"{file.name}: {error}") from None
-    return Table(block, file.name, decimal, likely="," if separator == ";" else None)
+        raise InputError(f"{source}: {error}") from None
 
 
-def _numbered_lines(text: str) -> list[tuple[int, str]]:
-    """Lines with their numbers. Of a NIST file, only those from its last 'Data:' on."""
-    lines = list(enumerate(text.lstrip("\ufeff").splitlines(), 1))
-    if text.lstrip("\ufeff \r\n").startswith("NIST/ITL StRD"):
-        start = max((i for i, (_, line) in enumerate(lines) if line.startswith("Data:")), default=0)
-        return [(number, line.removeprefix("Data:")) for number, line in lines[start:]]
-    return lines
+def _content(path: str | PathLike[str]) -> bytes:
+    if path == "-":
+        return _limited(sys.stdin.buffer)
+    with open(path, "rb") as file:
+        check_limit("bytes", size := os.fstat(file.fileno()).st_size)
+        return file.read() if size else _limited(file)
 
 
-def _split(lines: list[tuple[int, str]], separator: str) -> Iterator[Row]:
-    """The rows that hold anything. Each line is parsed alone, so a stray quote spoils one."""
-    for number, line in lines:
-        comment = _COMMENT.match(line)
-        text = line[comment.end() :] if comment else _NOTE.sub("", line) if "#" in line else line
-        if separator == " ":
-            text = " ".join(text.split())
-        if '"' in text:
-            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-        else:
-            cells = text.split(separator)
-        cells = [cell.strip() for cell in cells]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Row(number, cells, bool(comment))
+def _limited(stream: BinaryIO) -> bytes:
+    """All of a pipe, whose size is not known beforehand."""
+    parts, size = [], 0
+    while size <= LIMITS["bytes"] and (part := stream.read(2**22)):
+        parts.append(part)
+        size += len(part)
+    check_limit("bytes", size)
+    return b"".join(parts)
 
 
-def _digits_found(lines: list[tuple[int, str]], separator: str) -> tuple[int, int]:
-    """How much of the text this separator turns into numbers: in rows of several, then in any."""
-    in_several = in_any = 0
-    for row in _split(lines, separator):
-        lengths = [len(cell) for cell in row.cells if is_number(cell)]
-        if not row.comment and len(row.cells) > 1:
-            in_any += sum(lengths)
-            in_several += sum(lengths) * (len(lengths) > 1)
-    return in_several, in_any
+def _block(content: bytes, sheet: str | int | None, table: Which) -> Block:
+    """The format is told by the first bytes, as a name may be absent or wrong."""
+    if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):  # xlsx and ods; xls
+        from curvewise.data.files.sheets import read_sheet
 
+        return read_sheet(content, sheet, table)
+    if sheet is not None:
+        raise InputError("only a spreadsheet has sheets to choose from.")
+    if content.startswith(b"PAR1") and b"\0" in content[-8:]:
+        from curvewise.data.files.bulk import read_parquet
 
-def _check_widths(block: Block, separator: str) -> None:
-    """Refuses rows whose cells cannot be matched with the columns."""
-    widths = sorted(len(row.cells) for row in block.rows)
-    usual = widths[len(widths) // 2]
-    for row in block.rows:
-        extra = any(map(is_number, row.cells[max(usual, len(block.names)) :]))
-        if extra or (separator == " " and len(row.cells) < usual):
-            raise InputError(
-                f"line {row.line} has {len(row.cells)} cells where the other rows have {usual}, "
-                "so its values cannot be matched with the columns. Write nan for a missing value."
-            )
+        return read_parquet(content)
+    text = Text(content)
+    rows = text.rows()
+    return replace(block_of(rows, find_tables(rows), table), likely=text.likely)

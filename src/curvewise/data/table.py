@@ -1,5 +1,6 @@
 """Named columns read from a file."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -8,54 +9,72 @@ import numpy as np
 from numpy.typing import NDArray
 
 from curvewise._base import Array, InputError
-from curvewise.data.block import Block, sample
-from curvewise.data.cells import Decimal, first_misfit, is_number, is_word, to_numbers
+from curvewise.data.cells import Decimal
+from curvewise.data.files.column import Column, Kind
+from curvewise.data.files.dates import DateOrder, as_duration, has_time, past_midnight
+from curvewise.data.files.rows import Block
 
-_MARKS: tuple[Decimal, Decimal] = (".", ",")
+_CLOCK = re.compile(
+    r"(?:(?:local|utc|clock)[ _]?)?(?:time|(?:uhr)?zeit|heure|hora|ora|tijd|tid|hour|clock|utc)"
+    r"(?:[\W_].*)?|column \d+",
+    re.I,
+)
 
 
 class Table:
-    """`table["name"]` or `table[0]` is a NumPy column: float64 if it holds numbers, else text.
+    """`table["name"]` or `table[0]` is a NumPy column: float64, datetime64 in UTC, or text.
 
-    An empty cell is NaN. A column is parsed when asked for, so a bad cell in a column that is
-    never used does no harm.
+    An empty cell is NaN or NaT. A column is parsed when asked for, so a bad cell in a column that
+    is never used does no harm. `lines` has each row's line in the file, and `skipped` the other
+    lines that hold numbers, by the reason why they are not rows.
     """
 
     def __init__(
-        self, block: Block, source: str, decimal: Decimal | None, likely: Decimal | None
+        self, block: Block, source: str, decimal: Decimal | None, dates: DateOrder | None
     ) -> None:
-        width = max(len(block.names), *(len(row.cells) for row in block.rows))
-        given = block.names + [""] * (width - len(block.names))
-        self.names = tuple(name or f"column {j + 1}" for j, name in enumerate(given))
+        self._columns = [Column(block, place, source) for place in range(len(block.names))]
+        self._decimal, self._dates = decimal, dates
+        self.names = tuple(column.name for column in self._columns)
         self.source = source
-        self.skipped_lines = tuple(block.skipped)
-        self._rows = block.rows
-        self._decimal = decimal
-        self._likely = likely
+        self.sheet = block.sheet
+        self.unit = block.unit
+        self.lines = np.concatenate([piece.lines for piece in block.pieces])
+        self.skipped = block.skipped
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return self.lines.size
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
 
     def __getitem__(self, column: str | int) -> NDArray[Any]:
         place = self.place(column)
-        return self.numbers(place) if place in self.numeric else np.array(self._cells(place))
+        if self.kinds[place] == "text":
+            cells = self._columns[place].cells()  # one long note must not widen every cell
+            return np.array(cells, object if max(map(len, cells)) > 200 else str)
+        if self.kinds[place] != "date":
+            return self.numbers(place)
+        dates = self._columns[place].dates(self._dates)
+        if (clock := self.clock(place)) is not None:
+            return dates + as_duration(self._columns[clock].seconds())
+        return dates
 
     def __repr__(self) -> str:
         return f"<Table of {len(self)} rows: {', '.join(self.names)}>"
 
+    @property
+    def skipped_lines(self) -> tuple[int, ...]:
+        return tuple(sorted(line for lines in self.skipped.values() for line in lines))
+
+    @cached_property
+    def kinds(self) -> tuple[Kind, ...]:
+        """What most cells of each column are."""
+        return tuple(column.kind for column in self._columns)
+
     @cached_property
     def numeric(self) -> tuple[int, ...]:
         """The places of the columns that hold numbers, and no more words than numbers."""
-        places = []
-        for place in range(len(self.names)):
-            cells = [cell for cell in self._cells(place) if cell]
-            cells = cells[sample(cells)]
-            if sum(map(is_number, cells)) >= max(sum(map(is_word, cells)), 1):
-                places.append(place)
-        return tuple(places)
+        return tuple(place for place, kind in enumerate(self.kinds) if kind == "number")
 
     def place(self, column: str | int) -> int:
         """A column's place from 0. A name in the wrong letter case will do if it is unique."""
@@ -76,44 +95,26 @@ class Table:
 
     def numbers(self, place: int) -> Array:
         """The column as numbers, or an error that names the first cell that is not one."""
-        cells = self._cells(place)
-        decimal = self._decimal or self._decimal_mark(place, cells)
-        misfit = first_misfit(cells, decimal)
-        if misfit is not None:
-            cause = (
-                "a mix of decimal marks" if is_number(cells[misfit]) else "text among the numbers"
-            )
-            raise self._error(place, misfit, f"which is {cause}. Correct it, or leave it empty")
-        return to_numbers(cells, decimal)
-
-    def _cells(self, place: int) -> list[str]:
-        return [row.cells[place] if place < len(row.cells) else "" for row in self._rows]
-
-    def _decimal_mark(self, place: int, cells: list[str]) -> Decimal:
-        """What the column's own cells show, or failing that the other columns'."""
-        marked = [cell for cell in cells if "." in cell or "," in cell]
-        if not any("," in cell for cell in marked) and not self._likely:
-            return "."
-        everywhere = [cell for row in self._rows[sample(self._rows)] for cell in row.cells]
-        for evidence in (marked, everywhere):
-            numbers = list(filter(is_number, evidence))
-            possible = [mark for mark in _MARKS if first_misfit(numbers, mark) is None]
-            if len(possible) == 1:
-                return possible[0]
-        comma = next((i for i, cell in enumerate(cells) if "," in cell and is_number(cell)), None)
-        if comma is None or first_misfit(list(filter(is_number, marked)), ",") is not None:
-            return "."
-        if self._likely:
-            return self._likely
-        raise self._error(
-            place,
-            comma,
-            "where the comma may mark thousands or decimals. Say which is the decimal mark, "
-            "with --decimal or decimal=",
+        if self.kinds[place] == "time":
+            return past_midnight(self._columns[place].seconds())
+        return self._columns[place].numbers(
+            self._decimal, lambda: [cell for column in self._columns for cell in column.sample]
         )
 
-    def _error(self, place: int, row: int, cause: str) -> InputError:
-        line, cells, _ = self._rows[row]
-        return InputError(
-            f"{self.source}, line {line}: {self.names[place]} holds {cells[place]!r}, {cause}."
+    def labels(self, column: str | int) -> NDArray[np.object_]:
+        """The column's text as the file has it, with None for an empty cell."""
+        cells = self._columns[self.place(column)].cells()
+        return np.array([cell or None for cell in cells], object)
+
+    def sample(self, place: int) -> list[str]:
+        """The text of some filled cells, from all along the column."""
+        return self._columns[place].sample
+
+    def clock(self, place: int) -> int | None:
+        """The place of the times of day that go with a column of bare dates."""
+        if self.kinds[place] != "date" or any(map(has_time, self.sample(place))):
+            return None
+        beside = [j for j in (place + 1, place - 1) if 0 <= j < len(self.names)]
+        return next(
+            (j for j in beside if self.kinds[j] == "time" and _CLOCK.fullmatch(self.names[j])), None
         )

@@ -1,0 +1,137 @@
+"""From a table and the options that name its columns, to measurements and an account of them."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from curvewise._base import InputError
+from curvewise.data.columns import choose_columns, likely_errors, place_of
+from curvewise.data.measurements import Measurements
+from curvewise.data.table import Table
+from curvewise.views.summary import Row, some
+
+_ARGUMENTS = {"group": "groups"}  # where Measurements has another name for a role
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The part that each column plays: x, y, sigma, sigma_x or group."""
+
+    table: Table
+    places: dict[str, int]
+    values: dict[str, Any]  # a column for each role, or one number for a constant error
+
+    def measurements(self, **options: Any) -> Measurements:
+        arguments = {_ARGUMENTS.get(role, role): values for role, values in self.values.items()}
+        x_name, y_name = (self.table.names[self.places[axis]] for axis in "xy")
+        return Measurements.of(**arguments, x_name=x_name, y_name=y_name, **options)
+
+    def facts(self) -> dict[str, Any]:
+        """What was used and what was left out, ready for JSON."""
+        table = self.table
+        clock = table.clock(self.places["x"])
+        places = self.places | ({} if clock is None else {"time": clock})
+        unused = [j for j in range(len(table.names)) if j not in places.values()]
+        errors = None if "sigma" in self.values else likely_errors(table, places["y"], unused)
+        return {
+            "columns": {role: table.names[place] for role, place in places.items()},
+            "unused_columns": [table.names[place] for place in unused],
+            "sheet": table.sheet,
+            "rows_read": len(table),
+            "skipped_lines": table.skipped_lines,
+            "left_out": [
+                {"reason": why, "lines": lines} for why, lines in self._left_out().items()
+            ],
+            "hint": None if errors is None else self._hint(errors),
+        }
+
+    def rows(self) -> list[Row]:
+        """The same, as rows of the summary."""
+        table, facts = self.table, self.facts()
+        sheet = f", sheet {table.sheet!r}" if table.sheet else ""
+        span = f"{table.unit}s {table.lines[0]} to {table.lines[-1]}"
+        used = [f"{role}: {name}" for role, name in facts["columns"].items()]
+        used += [
+            f"{role}: {v:g} in every row" for role, v in self.values.items() if isinstance(v, float)
+        ]
+        rows = [("File", f"{table.source}{sheet}: {len(table)} rows of data, {span}")]
+        rows.append(("Columns", "; ".join(used)))
+        for place in self.places.values():
+            if table.kinds[place] == "time" and place != self.places.get("group"):
+                rows.append(("", f"{table.names[place]} is in seconds since 0:00."))
+        if facts["unused_columns"]:
+            rows.append(("Unused", f"columns: {', '.join(facts['unused_columns'])}"))
+        for left in facts["left_out"]:
+            rows.append(("Left out", f"{table.unit} {some(left['lines'])}: {left['reason']}"))
+        return rows + [("Hint", facts["hint"])] * bool(facts["hint"])
+
+    def _left_out(self) -> dict[str, list[int]]:
+        """Lines by reason. A row with several values missing counts under the first."""
+        reasons, kept = dict(self.table.skipped), np.ones(len(self.table), bool)
+        for role, place in self.places.items():
+            column = self.values[role]
+            missing = kept & (np.equal(column, None) if role == "group" else np.isnan(column))  # type: ignore[call-overload]
+            if missing.any():
+                reason = f"no value for {self.table.names[place]}"
+                reasons[reason] = self.table.lines[missing].tolist()
+                kept &= ~missing
+        return reasons
+
+    def _hint(self, place: int) -> str:
+        name = self.table.names[place]
+        of_x = name.lower().strip("d_ ").startswith("x") or name.lower().endswith("x")
+        option = "--sigma-x" if of_x and "sigma_x" not in self.values else "--sigma"
+        column = name if name.isidentifier() else place + 1
+        return f"If {name!r} holds error bars, add {option} {column}"
+
+
+def select(table: Table, x: str | None, y: str | None, **others: str | None) -> Selection:
+    """`others` has the text of --sigma, --sigma-x and --group."""
+    given = {role: text for role, text in others.items() if text is not None}
+    constants = {
+        role: float(text)
+        for role, text in given.items()
+        if role != "group" and _is_constant(table, text)
+    }
+    places = {role: place_of(table, text) for role, text in given.items() if role not in constants}
+    x_place, y_place = choose_columns(table, x, y, list(places.values()))
+    places = {"x": x_place, "y": y_place} | places
+    columns = {role: _column(table, role, place) for role, place in places.items()}
+    return Selection(table, places, columns | constants)
+
+
+def _is_constant(table: Table, text: str) -> bool:
+    """Digits alone are a column's number; 2.0 is a constant."""
+    if text.isdecimal() and text not in table.names and not 1 <= int(text) <= len(table.names):
+        raise InputError(
+            f"{table.source} has no column {text}. For an error of {text} in every row, "
+            f"write {text}.0."
+        )
+    try:
+        return not text.isdecimal() and not table.named(text) and math.isfinite(float(text))
+    except ValueError:
+        return False
+
+
+def _column(table: Table, role: str, place: int) -> NDArray[Any]:
+    if role == "group":
+        return table.labels(place)
+    if table.kinds[place] == "date":
+        if role != "x":
+            raise InputError(f"{table.names[place]} holds dates, which can only be x.")
+        return table[place]
+    numbers = table.numbers(place)
+    wrong = np.isinf(numbers) | (numbers <= 0 if role == "sigma" else False)
+    if wrong.any():
+        row = wrong.argmax()
+        problem = (
+            "infinite" if np.isinf(numbers[row]) else f"{numbers[row]:g}, not a positive error"
+        )
+        raise InputError(
+            f"{table.source}, {table.unit} {table.lines[row]}: {table.names[place]} is {problem}. "
+            "Correct it, or leave it empty."
+        )
+    return numbers

@@ -1,0 +1,158 @@
+"""Chooses the table among a file's runs of data, and accounts for the lines left out."""
+
+import re
+from collections import defaultdict
+from typing import Literal
+
+from curvewise._base import InputError
+from curvewise.data.cells import is_number, is_value, is_word
+from curvewise.data.files.limits import check_limit
+from curvewise.data.files.rows import Block, Row, pieces_of, sample
+from curvewise.data.files.runs import Run, find_runs, worth
+
+Which = int | Literal["all"] | None
+
+
+def find_tables(rows: list[Row]) -> list[Run]:
+    """The largest run, and any other that is more than a few numbers among the notes."""
+    check_limit("columns", max((row.written for row in rows), default=0))
+    runs = list(find_runs(rows))
+    if not runs:
+        return []
+    main = max(reversed(runs), key=lambda run: run.size * worth(run.layout.columns))
+    size = main.size
+    return [run for run in runs if run is main or _is_table(run, main, size)]
+
+
+def block_of(rows: list[Row], tables: list[Run], which: Which) -> Block:
+    chosen = _chosen(rows, tables, which)
+    inside = [row for run in chosen for row in _matched(run)]
+    names = chosen[0].header.cells if chosen[0].header else []
+    width = max(len(names), max(len(row.cells) for row in inside), _bulk_width(inside, names))
+    check_limit("cells", width * sum(row.size for row in inside))
+    names = [" ".join(name.split()) if "\n" in name else name for name in names]
+    names += [""] * (width - len(names))
+    return Block(names, pieces_of(inside), _skipped(rows, tables, chosen))
+
+
+def _bulk_width(rows: list[Row], names: list[str]) -> int:
+    """The last column that holds anything in the rows that were parsed in bulk."""
+    known = max(len(names), max(len(row.cells) for row in rows))
+    places = ((row.bulk, j) for row in rows if row.bulk for j in range(known, row.written))
+    return max((j + 1 for bulk, j in places if any(bulk.cells(j))), default=0)
+
+
+def _is_table(run: Run, main: Run, size: int) -> bool:
+    alike = run.layout.columns == main.layout.columns
+    if len(run.layout.columns) < 2 and not alike:
+        return False
+    large = run.size > 20 or (run.size > 2 and 4 * run.size > size)
+    if run.header and run.rows[0].line - run.header.line <= 3:
+        same = main.header and run.header.cells == main.header.cells
+        return bool(same) or run.size > 2 or (alike and 2 * run.size >= size)
+    in_preamble = main.header is not None and run.rows[0].line < main.header.line
+    return large or (alike and run.size > 2 and not in_preamble)
+
+
+def _chosen(rows: list[Row], tables: list[Run], which: Which) -> list[Run]:
+    if not tables:
+        raise InputError("there are no rows of numbers.")
+    if which == "all":
+        headers = [run.header.cells for run in tables if run.header]
+        if len({run.layout.width for run in tables}) > 1 or any(h != headers[0] for h in headers):
+            raise InputError(f"its tables have different columns: {_listed(tables)}.")
+        return tables
+    if which is not None:
+        if not 1 <= which <= len(tables):
+            raise InputError(f"there is no table {which}. It has {_listed(tables)}.")
+        return [tables[which - 1]]
+    if len(tables) > 1:
+        between = next(row for row in rows if row.line > tables[0].rows[-1].line)
+        cause = "other columns" if between is tables[1].rows[0] else "text among the numbers"
+        raise InputError(
+            f"line {between.line} has {cause} ({' '.join(between.cells)[:40]!r}), and a second "
+            f"table follows. Choose with --table or table=: {_listed(tables)}; or 'all' to join "
+            "them."
+        )
+    return tables
+
+
+def _listed(tables: list[Run]) -> str:
+    spans = [f"lines {run.rows[0].line} to {run.rows[-1].last_line}" for run in tables[:6]]
+    more = f" and {len(tables) - 6} more" if len(tables) > 6 else ""
+    return ", ".join(f"{number} ({span})" for number, span in enumerate(spans, 1)) + more
+
+
+def _skipped(rows: list[Row], tables: list[Run], chosen: list[Run]) -> dict[str, list[int]]:
+    used = {row.line for run in chosen for row in run.rows}
+    used |= {run.header.line for run in tables if run.header}
+    elsewhere = {row.line for run in tables for row in run.rows}
+    first, last = chosen[0].rows[0].line, chosen[-1].rows[-1].line
+    skipped = defaultdict(list)
+    for row in rows:
+        if row.line in used:
+            continue
+        within = first < row.line < last
+        if row.comment:
+            if is_value(row.cells[0]) and len(row.cells) == chosen[0].layout.width:
+                skipped["commented out"].append(row.line)
+        elif row.line in elsewhere:
+            skipped["in another table"] += row.bulk.lines.tolist() if row.bulk else [row.line]
+        elif within:
+            skipped["not a row of data"].append(row.line)
+        elif any(map(is_number, row.cells)):
+            side = "above" if row.line < first else "below"
+            lines = row.bulk.lines.tolist() if row.bulk else [row.line]
+            skipped[f"{side} the table, and unlike its rows"] += lines
+    return dict(skipped)
+
+
+def _matched(run: Run) -> list[Row]:
+    """The rows, each with its cells in their columns."""
+    width = run.layout.width
+    room = max(width, len(run.header.cells) if run.header else 0)
+    full = [row for row in sample(run.rows) if len(row.cells) == width and row.aligned]
+    spans = _spans(full)
+    rows = []
+    for row in run.rows:
+        cells: list[str] | None = row.cells
+        if row.aligned and len(row.cells) < width:
+            cells = _by_position(row, spans, run.layout.columns)
+        elif (
+            row.aligned
+            and len(row.cells) > width
+            and all(map(is_word, row.cells[width - 1 : width]))
+        ):
+            cells = [*row.cells[: width - 1], " ".join(row.cells[width - 1 :])]
+        elif row.written > run.layout.written and any(map(is_number, row.cells[room:])):
+            cells = None
+        if cells is None:
+            raise InputError(
+                f"line {row.line} has {len(row.cells)} cells where the other rows have {width}, "
+                "so its values cannot be matched with the columns. Write nan for a missing value."
+            )
+        rows.append(row if cells is row.cells else row._replace(cells=cells))
+    return rows
+
+
+def _spans(rows: list[Row]) -> list[tuple[int, int]]:
+    """Where on the line each column lies."""
+    words = [[word.span() for word in re.finditer(r"\S+", row.aligned)] for row in rows]
+    words = [spans for spans, row in zip(words, rows, strict=True) if len(spans) == len(row.cells)]
+    columns = zip(*words, strict=True)
+    return [(min(a for a, _ in column), max(b for _, b in column)) for column in columns]
+
+
+def _by_position(
+    row: Row, spans: list[tuple[int, int]], values: tuple[int, ...]
+) -> list[str] | None:
+    """The cells of an aligned row with gaps in it, if each lies under just one column."""
+    if values == tuple(range(len(row.cells))) and all(map(is_value, row.cells)):
+        return row.cells  # only the notes at the end are missing
+    cells = [""] * len(spans)
+    for word in re.finditer(r"\S+", row.aligned):
+        under = [j for j, (a, b) in enumerate(spans) if a < word.end() and word.start() < b]
+        if len(under) != 1 or cells[under[0]]:
+            return None
+        cells[under[0]] = word[0]
+    return cells if "  " in row.aligned else None

@@ -1,0 +1,82 @@
+"""Finds the columns' names in the rows above a table."""
+
+import re
+
+from curvewise.data.cells import is_value, is_word
+from curvewise.data.files.dates import is_date, is_time
+from curvewise.data.files.lines import GAP
+from curvewise.data.files.rows import Row
+
+REACH = 8  # how many rows above the data the names may be
+_SYMBOL = (
+    r"(?:[pnuµμmckhMGT]?(?:m|g|s|A|K|mol|Hz|N|Pa|J|W|C|V|F|Ω|[oO]hm|S|T|H|eV|[lL]|rad|bar|u)"
+    r"|°[CF]?|deg[a-zA-Z]*|min|sec|seconds|[vV]olts?|[aA]mps?|h|%|ppm|dB|Å|counts?|a\.u\.|in|ft"
+    r"|lbf?|psi|rpm|mph|1|-|units?|UTC|[yY]{4}-[mM]{2}-[dD]{2}|hh:mm(?::ss)?)"
+)
+_UNIT = re.compile(rf"\[.*\]|\(.*\)|(?:{_SYMBOL}(?:\^?-?[\d²³])?(?:[/*· ]|$))*")
+_NAME_WITH_UNIT = re.compile(r"\S+(?:\s+(?:\([^()]*\)|\[[^\[\]]*\]|/\s+\S+))?")
+_LABEL = re.compile(r"\s*(?:columns|fields|data|variables|names)\s*[:=]\s*", re.I)
+_RULE = re.compile(r"[-=_:+*~ ]*")
+
+
+def is_rule(row: Row) -> bool:
+    """A line drawn across the table."""
+    return len(row.cells[-1]) > 2 and all(map(_RULE.fullmatch, row.cells))
+
+
+def find_header(above: list[Row], first: Row, width: int) -> Row | None:
+    """The nearest row of words as wide as the table, passing over a row of units."""
+    rows = [_fitted(row, first, width) for row in above[-REACH:]]
+    headers = [row for row in rows if row and any(map(str.isalpha, "".join(row.cells)))]
+    if width == 2 and len(above) > 1:  # rather a key and its value
+        headers = [row for row in headers if not is_value(row.cell(1))]
+    headers.sort(key=lambda row: (not any(map(is_value, row.cells)), not row.comment))
+    while len(headers) > 1 and _is_units(headers[-1]) and _is_close(*headers[-2:]):
+        headers.pop()
+    return headers[-1] if headers else None
+
+
+def _is_units(row: Row) -> bool:
+    """Most of its cells are; an instrument may have a unit that is not known here."""
+    cells = [cell for cell in row.cells if cell]
+    known = [cell for cell in cells if len(cell) < 40 and _UNIT.fullmatch(cell)]
+    return len(known) == len(cells) or 3 * sum(len(cell) > 1 for cell in known) >= 2 * len(cells)
+
+
+def _is_close(names: Row, units: Row) -> bool:
+    return abs(units.line - names.line) <= 2 and (units.comment or not names.comment)
+
+
+def _fitted(row: Row, first: Row, width: int) -> Row | None:
+    """The row with one cell for each column, if it can be read so."""
+    if not any(map(is_word, row.cells)) or row.cells[0].lower().startswith("sep="):
+        return None
+    for cells in _readings(row):
+        if len(cells) == width - 1 and (place := _unnamed(first)) is not None and len(cells) > 1:
+            cells = [*cells[:place], "", *cells[place:]]
+        wider = len(cells) > width and not (row.comment or row.aligned)
+        if (len(cells) == width or wider) and not cells[0].endswith((":", "=")):
+            return row._replace(cells=cells)
+    return None
+
+
+def _readings(row: Row) -> list[list[str]]:
+    if not row.aligned:
+        cells = [_LABEL.sub("", row.cells[0]), *row.cells[1:]]
+        if not row.comment:
+            return [cells]
+        return [cells[0].split() if len(cells) == 1 else cells[not cells[0] :]]
+    text = _LABEL.sub("", row.aligned).strip()
+    if '"' in text:
+        return [row.cells]
+    return [GAP.split(text), re.split(r",\s*", text), _NAME_WITH_UNIT.findall(text)]
+
+
+def _unnamed(first: Row) -> int | None:
+    """The column that a header may leave out: the time after a date, R's row names, or notes."""
+    for place, cell in enumerate(first.cells):
+        if is_date(cell) and is_time(first.cell(place + 1)):
+            return place + 1
+    if first.aligned.startswith('"') or is_word(first.cells[0]):
+        return 0
+    return len(first.cells) - 1 if is_word(first.cells[-1]) else None

@@ -1,0 +1,97 @@
+"""The rows of a spreadsheet: xlsx, xls or ods."""
+
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from datetime import timedelta
+from io import BytesIO
+from typing import Any
+
+from curvewise._base import InputError
+from curvewise.data.files.block import Which, block_of, find_tables
+from curvewise.data.files.limits import check_limit
+from curvewise.data.files.rows import Block, Row, row_of
+
+_FILLED = rb'c [^>]*?r="(%b)(\d+)"[^>/]*>'  # a cell of an xlsx sheet, by its column and row
+
+
+def read_sheet(content: bytes, sheet: str | int | None, which: Which) -> Block:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        if content.startswith(b"PK"):
+            _check_unpacked(content)
+        book = CalamineWorkbook.from_filelike(BytesIO(content), load_merged_cells=False)
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        names = shown if sheet is None else [_named(sheet, book.sheet_names)]
+        rows = {name: _rows(book.get_sheet_by_name(name)) for name in names}
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        raise InputError(f"it cannot be read as a spreadsheet ({error}).") from None
+    tables = {name: find_tables(rows[name]) for name in names}
+    filled = [name for name in names if tables[name]]
+    filled = [
+        name for name in filled if any(len(t.layout.columns) > 1 < t.size for t in tables[name])
+    ] or filled
+    if len(filled) > 1:
+        raise InputError(
+            f"several sheets hold tables. Choose with --sheet or sheet=: {', '.join(filled)}."
+        )
+    if not filled:
+        raise InputError("there are no rows of numbers.")
+    name = filled[0]
+    return replace(block_of(rows[name], tables[name], which), unit="row", sheet=name)
+
+
+def _named(sheet: str | int, names: list[str]) -> str:
+    """The sheet with this name, or failing that with this number from 1."""
+    for known in (names, [str(number + 1) for number in range(len(names))]):
+        for name, other in zip(names, known, strict=True):
+            if other.casefold() == str(sheet).casefold():
+                return name
+    raise InputError(f"there is no sheet {sheet!r}. Its sheets are: {', '.join(names)}.")
+
+
+def _rows(sheet: Any) -> list[Row]:
+    if sheet.start is None:
+        return []
+    check_limit("cells in a sheet", sheet.height * sheet.width)
+    rows = []
+    for line, values in enumerate(sheet.to_python(), sheet.start[0] + 1):
+        cells = list(map(_as_text, values))
+        comment = cells[0].startswith("# ")
+        row = row_of(line, [cells[0].removeprefix("# "), *cells[1:]], comment)
+        if row.cells:
+            rows.append(row._replace(written=len(row.cells)))
+    return rows
+
+
+def _as_text(value: object) -> str:
+    """Text that reads back as exactly this value."""
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _check_unpacked(content: bytes) -> None:
+    """Calamine lays out a sheet's whole rectangle, and a copy of its text for each cell."""
+    with zipfile.ZipFile(BytesIO(content)) as archive:
+        check_limit("bytes when unpacked", sum(part.file_size for part in archive.infolist()))
+        longest = 0
+        for name in sorted(archive.namelist(), key=lambda name: "sharedStrings" not in name):
+            if "sharedStrings" in name:
+                longest = max(map(len, archive.read(name).split(b"si>")))
+            elif "worksheets/" in name:
+                xml = archive.read(name)
+                check_limit("bytes when unpacked", xml.count(b't="s"') * longest // 4)
+                check_limit("cells in a sheet", _rectangle(xml))
+
+
+def _rectangle(xml: bytes) -> int:
+    """The cells from A1 to the last filled one; 0 up to column Z, where they are always few."""
+    far = {match[1] for match in re.finditer(_FILLED % b"[A-Z]{2,}", xml)}
+    if not far:
+        return 0
+    letters = max(far, key=lambda column: (len(column), column))
+    width = sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1]))
+    return width * max(int(match[2]) for match in re.finditer(_FILLED % b"[A-Z]+", xml))

@@ -1,0 +1,123 @@
+"""The rows of a text file. Its head and tail are split line by line, and the rest in bulk."""
+
+import re
+from collections import Counter
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from curvewise._base import Indices, InputError
+from curvewise.data.cells import Decimal, is_number, is_value
+from curvewise.data.files.limits import check_limit
+from curvewise.data.files.lines import WIDE, find_separator, split
+from curvewise.data.files.rows import Row
+
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_EDGE = 200  # lines at each end, where titles and footers are expected
+_CHUNK = 20_000  # lines parsed at once
+_FEW = 2_000  # fewer lines than this do not repay Arrow's import
+_PADDING = b"\0\x1a"  # left by fixed-width exports, and at the end of DOS files
+
+
+class Text:
+    """A file's lines, by their places from 0."""
+
+    def __init__(self, content: bytes) -> None:
+        self._bytes = _decoded(content)
+        ends = np.frombuffer(self._bytes, np.uint8) == ord("\n")
+        check_limit("lines", int(np.count_nonzero(ends)))
+        self._starts: Indices = np.append(0, ends.nonzero()[0] + 1)
+        self._lengths = np.diff(self._starts)
+        check_limit("bytes in a line", int(self._lengths.max()))
+        filled = (self._lengths > 1).nonzero()[0]
+        step = filled.size // _EDGE + 1
+        self._sample = [self._lines(i, i + 1)[0] for i in filled[::step].tolist()]
+        self.separator = find_separator(self._sample)
+        self.likely: Decimal | None = "," if self.separator == ";" else None
+
+    def rows(self) -> list[Row]:
+        count = self._lengths.size
+        if count < _FEW or self.separator == WIDE:
+            return self._split(0, count)
+        from concurrent.futures import ThreadPoolExecutor
+
+        widths = Counter(row.written for row in split(self._sample, 1, self.separator))
+        width = max(widths, key=widths.__getitem__, default=1)
+        check_limit("columns", width)
+        check_limit("cells", width * count)
+        spans = pairwise([*range(_EDGE, count - _EDGE, _CHUNK), count - _EDGE])
+        with ThreadPoolExecutor(4) as pool:
+            middle = [
+                part
+                for parts in pool.map(lambda s: self._parts(s[0], s[1], width), spans)
+                for part in parts
+            ]
+        rows: list[Row] = []
+        parts = [range(_EDGE), *middle, range(count - _EDGE, count)]
+        for _, group in groupby(parts, type):
+            same = list(group)
+            if left := [part for part in same if isinstance(part, range)]:
+                rows += self._split(left[0].start, left[-1].stop)
+            rows += [part for part in same if isinstance(part, Row)]
+        return rows
+
+    def _parts(self, start: int, stop: int, width: int) -> list[Row | range]:
+        """Rows in bulk, and the ranges of lines that need a closer look."""
+        if row := self._in_bulk(start, stop, width):
+            return [row]
+        if stop - start <= _CHUNK // 40:
+            return [range(start, stop)]
+        cuts = np.linspace(start, stop, 8).astype(int).tolist()
+        return [part for span in pairwise(cuts) for part in self._parts(*span, width)]
+
+    def _in_bulk(self, start: int, stop: int, width: int) -> Row | None:
+        """These lines at once, if all are surely data: no comment, and a column full of values."""
+        from curvewise.data.files.bulk import parse
+
+        text = self._bytes[self._starts[start] : self._starts[stop]]
+        lines = start + 1 + (self._lengths[start:stop] > 1).nonzero()[0]
+        marked = any(mark in text for mark in (b"#", b"%", b"!", b"/"))
+        if not lines.size or (
+            marked and re.search(rb"\n\s*(?:#(?!N/A)|[%!/])|\s#\s", b"\n" + text)
+        ):
+            return None
+        row = parse(text, lines, self.separator, width)
+        if row is None or row.bulk is None:
+            return None
+        places = [place for place, cell in enumerate(row.cells) if is_number(cell)]
+        marks: tuple[Decimal, ...] = (",", ".") if self.likely else (".", ",")
+        found = [row.bulk.numbers(place, marks[0]) for place in places]
+        if any(numbers is not None and not np.isnan(numbers).any() for numbers in found):
+            return row
+        columns = (row.bulk.cells(j) for j, cell in enumerate(row.cells) if is_value(cell))
+        return row if any(all(map(is_value, cells)) for cells in columns) else None
+
+    def _lines(self, start: int, stop: int) -> list[str]:
+        return self._bytes[self._starts[start] : self._starts[stop] - 1].decode().split("\n")
+
+    def _split(self, start: int, stop: int) -> list[Row]:
+        return list(split(self._lines(start, stop), start + 1, self.separator))
+
+
+def _decoded(content: bytes) -> bytes:
+    """UTF-8, with a line feed after every line."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=np.inf).best()
+    text = "\0" if match is None else str(match)
+    if match is None or len(re.findall("[\1-\10\16-\31]", text[:4000])) > 4:
+        raise InputError("this is not a text, Excel or Parquet file. Save the table as CSV.")
+    plain = text.lstrip("\ufeff").encode()
+    if b"\r" in plain:
+        plain = plain.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if any(code in plain for code in _PADDING):
+        plain = plain.translate(None, _PADDING)
+    return _without_certificate(plain if plain.endswith(b"\n") else plain + b"\n")
+
+
+def _without_certificate(text: bytes) -> bytes:
+    """One of NIST's reference files is emptied up to its last 'Data:'."""
+    if not text[:100].lstrip().startswith(b"NIST/ITL StRD"):
+        return text
+    above, found, below = text.rpartition(b"\nData:")
+    return b"\n" * (above + found).count(b"\n") + below
