@@ -75,6 +75,11 @@ def test_whole_days(form):
     assert (data.dated, data.xscale) == (True, "linear")
 
 
+def test_the_ends_of_what_nanoseconds_reach():
+    ends = as_x([pd.Timestamp.min, pd.Timestamp.max], "x", "date")
+    assert_allclose(ends, np.array([-1, 1]) * 2.0**63 / 86_400e9, rtol=1e-15)
+
+
 def test_a_fast_logger_keeps_its_instants_apart():
     steps = np.arange(2000)
     times = MARCH + (100 * steps).astype("m8[us]")
@@ -120,6 +125,7 @@ def test_every_query_takes_dates(fit, saved):
         (TIMES, BUMP, {"sigma_x": TIMES}, "durations, not dates"),
         (HOURS.astype("m8[M]"), BUMP, {}, "no fixed length"),
         ([date(2024, 3, 1), 5], [1, 2], {}, "5 is not of a kind with"),
+        ([MARCH, np.timedelta64(1, "D")], [1, 2], {}, "not of a kind with"),
         (["03/01/2024", "03/02/2024"], [1, 2], {}, "03/01/2024"),
         ([MARCH] * 2, [1, 2], {}, r"equal \(2024-03-01\)"),
     ],

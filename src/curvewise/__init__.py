@@ -1,6 +1,6 @@
 """Bayesian curve fitting: a curve and honest error bars, with no model to pick."""
 
-from curvewise._base import InputError
+from curvewise._base import InputError, ShapeWarning
 from curvewise._fit import Fit, fit, load
 from curvewise.data.reading import read_table
 from curvewise.data.table import Table
@@ -25,6 +25,7 @@ __all__ = [
     "Line",
     "Peak",
     "Polynomial",
+    "ShapeWarning",
     "Table",
     "fit",
     "load",

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from curvewise._base import Array, InputError
 from curvewise.data.dates import Kind, as_time, counted
 
+_NUMBERS, DATES = "real numbers", "real numbers or dates (such as 2024-03-01)"
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow", "narwhals")
 _KINDS: dict[str, Kind] = {"M": "date", "m": "duration"}
 
@@ -21,11 +22,11 @@ def as_numbers(values: Any, name: str) -> Array:
 
 def as_x(values: Any, name: str, kind: Kind) -> Array:
     """Places on an x axis of this kind. Plain numbers are taken to be in its units already."""
-    array = typed(values, name)
+    array = typed(values, name, DATES if kind == "date" else _NUMBERS)
     if (given := kind_of(array)) == "number":
         return array
     if given != kind:
-        wanted = "real numbers" if kind == "number" else f"{kind}s, as the fit's x does"
+        wanted = _NUMBERS if kind == "number" else f"{kind}s, as the fit's x does"
         raise InputError(f"{name} must hold {wanted}, not {given}s.")
     return _counted(array, name, kind)
 
@@ -44,7 +45,7 @@ def kind_of(array: NDArray[Any]) -> Kind:
     return _KINDS.get(array.dtype.kind, "number")
 
 
-def typed(values: Any, name: str) -> NDArray[Any]:
+def typed(values: Any, name: str, wanted: str = _NUMBERS) -> NDArray[Any]:
     """`values` as float64, datetime64 or timedelta64, with NaN or NaT where they are missing."""
     if type(values) is np.ndarray and values.dtype == np.float64:
         return values
@@ -56,7 +57,7 @@ def typed(values: Any, name: str) -> NDArray[Any]:
             return _from_objects(array.astype(object, copy=False))
         return array if array.dtype.kind in _KINDS else array.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{name} must hold real numbers, not text or objects: {error}.") from None
+        raise InputError(f"{name} must hold {wanted}, not text or objects: {error}.") from None
 
 
 def plain(values: Any) -> NDArray[Any]:
@@ -64,6 +65,8 @@ def plain(values: Any) -> NDArray[Any]:
     if (series := series_of(values)) is not None:
         return series.to_numpy()
     array = np.asarray(values)
+    if array.dtype.kind in _KINDS and array.ndim == 1 and isinstance(values, list | tuple):
+        return np.fromiter(values, object)  # NumPy would make times of any numbers among them
     if not np.ma.is_masked(values):
         return array
     blanks: dict[str, Any] = {"f": np.nan, "M": np.datetime64("NaT"), "m": np.timedelta64("NaT")}
@@ -161,6 +164,6 @@ def _number(cell: Any) -> float:
 
 def _counted(times: NDArray[Any], name: str, kind: Kind) -> Array:
     try:
-        return np.asarray(counted(times, "D" if kind == "date" else "s"))
+        return counted(times, "D" if kind == "date" else "s")
     except ValueError as error:
         raise InputError(f"{name} cannot be used: {error}.") from None

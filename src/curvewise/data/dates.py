@@ -12,6 +12,7 @@ Kind = Literal["number", "date", "duration"]
 UNITS: dict[Kind, str] = {"date": "days since 1970-01-01 UTC", "duration": "seconds"}
 Time = np.datetime64 | np.timedelta64
 
+_TICKS = {name: 1000**k for k, name in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])}
 _MICROSECONDS = 86_400_000_000  # in a day
 _STEPS: dict[Any, int] = {"D": _MICROSECONDS, "m": 60_000_000, "s": 1_000_000, "ms": 1000, "us": 1}
 _SPANS = {"days": 1, "hours": 24, "minutes": 1440, "s": 86_400}
@@ -42,11 +43,14 @@ def counted(times: NDArray[Any], unit: Literal["D", "s"]) -> Array:
     kind, resolution = times.dtype.kind, np.datetime_data(times.dtype)[0]
     if kind == "m" and resolution in ("Y", "M"):
         raise ValueError("a month or a year has no fixed length")
-    if resolution in ("ps", "fs", "as"):  # NumPy cannot count these in a day
-        seconds = times.astype(f"{kind}8[{resolution}]").view(f"m8[{resolution}]")
-        return seconds / np.timedelta64(1, "ns") / (1e9 if unit == "s" else 1e3 * _MICROSECONDS)
-    whole, one = times.astype(f"{kind}8[{unit}]"), np.timedelta64(1, unit)
-    return whole.view(f"m8[{unit}]") / one + (times - whole) / one
+    if resolution not in _TICKS:
+        resolution = "s"
+    elif unit == "D" and _TICKS[resolution] > _TICKS["ns"]:  # a day of them would overflow
+        resolution = "ns"
+    ticks = times.astype(f"{kind}8[{resolution}]", copy=False).view(np.int64)
+    per_unit = _TICKS[resolution] * (86_400 if unit == "D" else 1)
+    whole, remainder = np.divmod(np.abs(ticks), per_unit)
+    return np.where(np.isnat(times), np.nan, np.sign(ticks) * (whole + remainder / per_unit))
 
 
 def as_dates(days: ArrayLike) -> Any:

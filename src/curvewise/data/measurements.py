@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from curvewise._base import Array, Indices, InputError
 from curvewise.data.arrays import (
+    DATES,
     as_numbers,
     as_x,
     as_x_errors,
@@ -62,7 +63,7 @@ class Measurements:
         """A name that is not given is the column's own."""
         _check_shape(shape)
         x_name, y_name = _names(x, y, x_name, y_name)
-        given = _column(typed(x, x_name), x_name)
+        given = _column(typed(x, x_name, DATES), x_name)
         kind = kind_of(given)
         columns = {"x": _finite(as_x(given, x_name, kind), x_name)}
         columns["y"] = _finite(_beside(as_numbers(y, y_name), y_name, given, x_name), y_name)

@@ -14,6 +14,7 @@ from curvewise.inference.posterior import GaussianPosterior, Posterior
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.queries.grid import gaps
 from curvewise.queries.interpolation import interpolate
+from curvewise.terms.curves import Curves, Shared
 from curvewise.terms.sets import Terms
 from curvewise.terms.shapes import kink, step, threshold
 
@@ -115,10 +116,12 @@ def _with_tolerance(posterior: Posterior, query: Query, u: Array) -> Array:
 def _edges(posterior: Posterior) -> Array | None:
     """Where interpolation's panels must end. None if it would be unsafe, or would save nothing."""
     match posterior:
-        case SampledPosterior():
+        case SampledPosterior(curves=Curves(shared=None)):
             terms = posterior.curves.terms
             return _around(terms.parameters[:, 0], _widths(terms, posterior.noise_model.sites))
         case GaussianPosterior(features=Terms() as terms) if len(terms) > _SMALL_BASIS:
+            return _around(terms.parameters[:, 0], np.abs(terms.parameters[:, 1]))
+        case SampledPosterior(curves=Curves(shared=Shared(features=Terms() as terms))):
             return _around(terms.parameters[:, 0], np.abs(terms.parameters[:, 1]))
     return None
 

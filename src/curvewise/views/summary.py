@@ -77,8 +77,7 @@ def _experiment_rows(facts: dict[str, Any]) -> list[Row]:
     kinds = " or ".join(sorted({_ERRORS[group["kind"]] for group in groups}))
     verb = "disagree" if len(odd) > 1 else "disagrees"
     lines = [
-        f"{len(groups)}, each with its own {kinds}; "
-        f"{len(odd) or 'none'} {verb} with the consensus by over 2 sd"
+        f"{len(groups)}, each with its own {kinds}; {len(odd) or 'none'} {verb} with the consensus"
     ]
     if shown := groups if len(groups) <= _MOST_EXPERIMENTS else odd[:_MOST_EXPERIMENTS]:
         table = [["name", "points", "error", "scatter", ""]]
