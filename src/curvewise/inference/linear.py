@@ -9,6 +9,7 @@ formed, since that would lose half the digits: everything comes from triangular 
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,7 @@ class Design:
     u: Array
     v: Array
     triangle: Array
+    whiten: Callable[[Array], Array] | None = None  # applies to Φ; `v` has had it already
 
     @classmethod
     def of(cls, features: Features, u: Array, v: Array) -> "Design":
@@ -36,10 +38,21 @@ class Design:
         triangle = np.zeros((size, size), order="F")
         for start in range(0, u.size, _BLOCK):
             rows = slice(start, start + _BLOCK)
-            triangle = _add_rows(triangle, np.vstack([features(u[rows]), v[rows]]).T)
-        if not np.isfinite(triangle).all():
-            raise InputError("A basis function is NaN or infinite at some of the data's x.")
-        return cls(features, u, v, triangle)
+            triangle = add_rows(triangle, np.vstack([features(u[rows]), v[rows]]).T)
+        return cls(features, u, v, _finite(triangle))
+
+    @classmethod
+    def whitened(
+        cls, features: Features, u: Array, v: Array, whiten: Callable[[Array], Array]
+    ) -> "Design":
+        """`whiten` maps a matrix with a row for each point to one whose errors are N(0, σ²I)."""
+        rows = whiten(_finite(np.vstack([features(u), v]).T))
+        return cls(features, u, rows[:, -1].copy(), triangle_of(rows), whiten)
+
+    def columns(self) -> Array:
+        """Φ', shape (terms, n)."""
+        columns = self.features(self.u)
+        return columns if self.whiten is None else self.whiten(columns.T).T
 
     def is_degenerate(self) -> bool:
         """Whether some column is, to rounding, a combination of those before it."""
@@ -62,7 +75,11 @@ class Solution:
         """`penalty` is P. The prior enters as extra rows of data whose target is zero."""
         rows = np.zeros((len(penalty), len(design.triangle)), order="F")
         rows[:, :-1] = penalty
-        triangle = _add_rows(design.triangle, rows) if len(rows) else design.triangle
+        return cls.of_triangle(add_rows(design.triangle, rows) if len(rows) else design.triangle)
+
+    @classmethod
+    def of_triangle(cls, triangle: Array) -> "Solution":
+        """From R of [Φ v], with the prior's rows among them."""
         factor = triangle[:-1, :-1]
         root, _ = scipy.linalg.lapack.dtrtri(factor)
         mean, _ = scipy.linalg.lapack.dtrtrs(factor, triangle[:-1, -1])
@@ -74,7 +91,7 @@ class Solution:
 
         With leverage h = φ'A⁻¹φ these are (v − φ'mean) / (1 − h) and 1 / (1 − h).
         """
-        columns = design.features(design.u)
+        columns = design.columns()
         leverage = np.square(self.root.T @ columns).sum(axis=0)
         inflation = 1 / np.maximum(1 - leverage, ROUNDING)
         return (design.v - self.mean @ columns) * inflation, inflation
@@ -87,7 +104,22 @@ def log_likelihood(misfit: float, count: int, variance: float | None) -> float:
     return -0.5 * (count * math.log(2 * math.pi * variance) + misfit / variance)
 
 
-def _add_rows(triangle: Array, rows: Array) -> Array:
-    """R of the matrix made by stacking `triangle` on `rows`."""
+def triangle_of(*parts: Array) -> Array:
+    """R of the matrix made by stacking `parts`."""
+    triangle = np.zeros((parts[0].shape[1],) * 2, order="F")
+    for part in parts:
+        for start in range(0, len(part), _BLOCK):
+            triangle = add_rows(triangle, np.array(part[start : start + _BLOCK], order="F"))
+    return triangle
+
+
+def _finite(values: Array) -> Array:
+    if not np.isfinite(values).all():
+        raise InputError("A basis function is NaN or infinite at some of the data's x.")
+    return values
+
+
+def add_rows(triangle: Array, rows: Array) -> Array:
+    """R of the matrix made by stacking `triangle` on `rows`, which may be overwritten."""
     panel = min(len(triangle), 4)
     return scipy.linalg.lapack.dtpqrt(0, panel, triangle, rows, overwrite_b=True)[0]

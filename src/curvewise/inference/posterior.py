@@ -1,7 +1,7 @@
 """What every method returns, and its closed form for a single basis."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from curvewise._base import Array
 from curvewise.data.axes import Axis
 from curvewise.inference.distributions import Distribution, Range, StudentT
+from curvewise.inference.errors import Quoted, Systematics, on_axis
 from curvewise.terms.sets import Features
 
 
@@ -47,8 +48,12 @@ class GaussianPosterior:
     features: Features
     weights: Array
     root: Array  # root @ root.T is the weights' covariance
-    noise_sd: float
+    noise_sd: float  # beyond the quoted errors, if there are any
     dof: float
+    _: KW_ONLY
+    quoted: Quoted | None = None
+    systematics: Systematics | None = None
+    to_raw: Array | None = None  # to the user's weights; kept where the band may yet be widened
 
     @property
     def size(self) -> int:
@@ -60,12 +65,24 @@ class GaussianPosterior:
         return StudentT(location + self._lift, np.sqrt(variance), self.dof, self.y_axis)
 
     def measurement(self, u: Array, sigma: Array | None = None) -> StudentT:
-        """Li's equation 15: s² = 1/β + φ'Sφ."""
+        """Li's equation 15: s² = 1/β + φ'Sφ, plus a new experiment's systematic error."""
         location, variance = self._moments(u)
-        return StudentT(location, np.sqrt(variance + self.noise_sd**2), self.dof, self.y_axis)
+        axis, excess = self.y_axis, self.noise_sd
+        if new := self.systematics:
+            heights = location + axis.centre / axis.unit
+            variance += _normal_sd(new.offsets) ** 2 + (_normal_sd(new.scales) * heights) ** 2
+            excess *= float(np.mean(new.scatters**2)) ** 0.5
+        own = None if sigma is None else on_axis(sigma, axis.back(location + self._lift), axis)
+        if self.quoted:
+            own = self.quoted.factor * (self.quoted.typical(u) if own is None else own)
+            variance += own**2 + excess**2
+        else:
+            variance += excess**2 if own is None else own**2
+        return StudentT(location, np.sqrt(variance), self.dof, axis)
 
     def noise(self, u: Array) -> Array:
-        return np.full(u.size, self.noise_sd * self.y_axis.unit)
+        quoted = self.quoted.factor * self.quoted.typical(u) if self.quoted else np.zeros(u.size)
+        return np.hypot(quoted, self.noise_sd) * self.y_axis.unit
 
     def draws(self, u: Array, count: int, rng: np.random.Generator) -> Array:
         steps = rng.standard_normal((count, self.size))
@@ -76,10 +93,24 @@ class GaussianPosterior:
 
     @property
     def _lift(self) -> float:
-        """From the mean of log y to the log of y's mean: E[exp(ε)] = exp(σ²/2)."""
-        return self.y_axis.unit * self.noise_sd**2 / 2 if self.y_axis.log else 0.0
+        """From the mean of log y to the log of y's mean: E[exp(ε)] = exp(σ²/2).
+
+        Where σ² varies, it is averaged with the weights that the fit gave the points.
+        """
+        if not self.y_axis.log:
+            return 0.0
+        variance = self.noise_sd**2
+        if self.quoted:
+            variances = variance + np.square(self.quoted.factor * np.exp(self.quoted.log_sd))
+            variance = 1 / float(np.mean(1 / variances))
+        return self.y_axis.unit * variance / 2
 
     def _moments(self, u: Array) -> tuple[Array, Array]:
         columns = self.features(u)
         spread = self.root.T @ columns
         return self.weights @ columns, np.einsum("kn,kn->n", spread, spread)
+
+
+def _normal_sd(errors: Array) -> float:
+    """The sd of the normal distribution that has the same central 95% as `errors`."""
+    return float(np.quantile(np.abs(errors), 0.95)) / 1.96

@@ -68,7 +68,7 @@ class Spectrum:
     def by_cross_validation(self) -> tuple[float, float]:
         """The λ of least leave-one-out squared error, and minus the log of that error."""
         design, ridges = self.design, self._ridges()[::2]
-        columns = design.features(design.u).T
+        columns = design.columns().T
         q = scipy.linalg.qr(columns, mode="economic", check_finite=False)[0]
         q = np.pad(q, [(0, 0), (0, columns.shape[1] - q.shape[1])])
         q_flat, q_rest = q[:, : self.flat], q[:, self.flat :]

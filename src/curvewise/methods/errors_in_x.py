@@ -1,6 +1,153 @@
+"""Errors in x for any method, by regression calibration.
+
+Each point is moved to its expected true x. What doubt remains about x blurs the curve and
+scatters y, so the blur is taken off y and the scatter is added to its error. Both depend on the
+curve, so the method is run a few times.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy
+
+from curvewise._base import Array, InputError
 from curvewise.data.measurements import Measurements
+from curvewise.inference.errors import on_axis
+from curvewise.inference.posterior import GaussianPosterior, Posterior
+from curvewise.inference.scatter import Residuals
 from curvewise.methods.interface import Method, Result, Seed
+from curvewise.methods.true_x import calibrated, were_set
+from curvewise.methods.widening import widened
+
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
+_WEIGHTS /= _WEIGHTS.sum()
 
 
 def solve_with_errors_in_x(method: Method, data: Measurements, rng: Seed) -> Result:
-    raise NotImplementedError
+    sigma_x, data = data.sigma_x, replace(data, sigma_x=None)
+    result = pilot = method.solve(data, rng)
+    if sigma_x is None or not sigma_x.any():
+        return pilot
+    places = _Places.of(data, sigma_x, pilot.posterior)
+    was_quoted = data.sigma is not None
+    method, data = _with_beta_as_sigma(method, data)
+    y_axis = pilot.posterior.y_axis
+    data = replace(
+        data,
+        xscale="log" if pilot.posterior.x_axis.log else "linear",
+        yscale="log" if y_axis.log else "linear",
+    )
+    for _ in range(3 if isinstance(pilot.posterior, GaussianPosterior) else 2):
+        curve, blur, scatter = places.effects(result.posterior)
+        v = y_axis.forward(data.y) - blur
+        own = _errors_in_y(data, v - curve, scatter, result, pilot)
+        y, sds = y_axis.back(v), np.hypot(own, scatter)
+        sigma = sds / on_axis(np.ones(y.size), y, y_axis)
+        order = np.lexsort((y, places.x))
+        result = method.solve(replace(data, x=places.x, y=y, sigma=sigma).take(order), rng)
+        result = replace(result, outliers=np.sort(order[result.outliers]))
+    result = replace(result, chi2_per_dof=result.chi2_per_dof if was_quoted else None)
+    return widened(result, places.inflation(scatter, sds), pilot.posterior, data.x)
+
+
+@dataclass(frozen=True)
+class _Places:
+    """The true x of each point. Its mean and sd are on the axes of the fit that ignored them."""
+
+    pilot: Posterior
+    x: Array
+    means: Array
+    sds: Array
+    stretch: Array  # on the scatter, where a small sd rests on knowing where the true x end
+    reliability: float  # the share of the readings' variance that is real
+
+    @classmethod
+    def of(cls, data: Measurements, sigma_x: Array, pilot: Posterior) -> "_Places":
+        u, sds = pilot.x_axis.forward(data.x), on_axis(sigma_x, data.x, pilot.x_axis)
+        precisions = 1 / np.square(np.maximum(sds, 1e-9 * np.ptp(u)))
+        if precisions @ (u - np.average(u, weights=precisions)) ** 2 < 1.1 * (u.size - 1):
+            raise InputError(
+                f"sigma_x (typically {np.median(sigma_x):.3g}) accounts for the whole spread of "
+                f"{data.x_name} (sd {data.x.std(ddof=1):.3g}), so the data cannot show a curve. "
+                f"It must be a standard deviation, in the units of {data.x_name}."
+            )
+        if were_set(data.x, sigma_x, data.groups):
+            return cls(pilot, data.x, u, sds, np.ones(u.size), 1.0)
+        means, doubts = calibrated(u, sds)
+        usual = sds / np.hypot(1, sds / means.std())  # the sd if true x were normal
+        stretch = np.clip(usual / (doubts + 1e-300), 1, 3)
+        x = np.where(sigma_x > 0, pilot.x_axis.back(means), data.x)
+        return cls(
+            pilot, x, means, doubts, stretch, 1 / float(1 + np.median(doubts) ** 2 / means.var())
+        )
+
+    def effects(self, posterior: Posterior) -> tuple[Array, Array, Array]:
+        """At each point: f(mean x), E[f(x)] − f(mean x), and the sd of f(x)."""
+        y_axis = self.pilot.y_axis
+        curve = self._curve(posterior)
+        centre = curve(self.means)
+        changes = curve(self.means + self.sds * _NODES[:, None]) - centre
+        blur = _WEIGHTS @ changes
+        scatter = self.stretch * np.sqrt(_WEIGHTS @ (changes - blur) ** 2)
+        if y_axis.log:  # the curve is the mean of y, not of its log
+            blur = scipy.special.logsumexp(y_axis.unit * changes.T, 1, _WEIGHTS) / y_axis.unit
+        return centre, blur, scatter
+
+    def inflation(self, scatter: Array, sds: Array) -> float:
+        """The factor on the band for having learnt the distribution of true x from the same points.
+
+        With reliability λ, the variance that x adds to a line's slope grows by (2 − λ)/λ.
+        """
+        share = float(np.mean(np.square(scatter / sds)))
+        return float((1 + 2 * share * (1 / self.reliability - 1)) ** 0.5)
+
+    def _curve(self, posterior: Posterior) -> Any:
+        """The mean curve, tabulated among the points and continued straight beyond them."""
+        grid = np.linspace(self.means.min(), self.means.max(), 1000)
+        u = posterior.x_axis.forward(self.pilot.x_axis.back(grid))
+        curve = posterior.curve(u)
+        if isinstance(posterior, GaussianPosterior):
+            y = posterior.y_axis.back(posterior.curve(u).location)
+        else:
+            y = curve.mean()
+        v = self.pilot.y_axis.forward(y)
+        grid = np.r_[2 * grid[0] - grid[30], grid, 2 * grid[-1] - grid[-31]]
+        v = np.r_[2 * v[0] - v[30], v, 2 * v[-1] - v[-31]]
+        return scipy.interpolate.make_interp_spline(grid, v, k=1)
+
+
+def _with_beta_as_sigma(method: Any, data: Measurements) -> tuple[Method, Measurements]:
+    """A method's own `beta` states the errors in y, to which those from x must be added."""
+    if getattr(method, "beta", None) is None:
+        return method, data
+    sigma = method.beta**-0.5 * (data.y if data.yscale == "log" else np.ones(data.y.size))
+    return replace(method, beta=None), replace(data, sigma=sigma)
+
+
+def _errors_in_y(
+    data: Measurements, misses: Array, scatter: Array, latest: Result, pilot: Result
+) -> Array:
+    """As quoted; or else what the `scatter` from x leaves unexplained of the curve's `misses`.
+
+    That is either even, or follows the noise that was found without sigma_x.
+    """
+    axis = pilot.posterior.y_axis
+    if data.sigma is not None:
+        return on_axis(data.sigma, data.y, axis)
+    groups = np.zeros(misses.size, np.intp)
+    if data.groups is not None:
+        groups = np.unique(data.groups, return_inverse=True)[1]
+        errors = np.array([each.error for each in latest.experiments])[groups]
+        scaled = latest.experiments[0].kind == "scale"
+        corrected = data.y / (1 + errors) if scaled else data.y - errors
+        misses = misses + axis.forward(corrected) - axis.forward(data.y)
+    usual = np.ones(misses.size)
+    usual[latest.outliers] = 0
+    noise = pilot.posterior.noise(pilot.posterior.x_axis.forward(data.x)) / axis.unit
+    options = []
+    for shape in (np.full(noise.size, np.median(noise)), noise):
+        found, score = Residuals(usual * misses / shape, usual, scatter / shape, groups).added()
+        sds = shape * np.maximum(found.excess[groups], 0.1)
+        options.append((score - usual @ np.log(shape), sds))
+    return max(options, key=lambda option: option[0])[1]

@@ -8,6 +8,7 @@ from curvewise.data.axes import Axis
 from curvewise.data.measurements import Measurements
 from curvewise.methods.interface import Method, Result, Seed, check_count
 from curvewise.methods.single_basis import Layout, Problem, check_precisions, powers_to_raw
+from curvewise.methods.weighted import weighted
 from curvewise.terms.sets import Terms
 from curvewise.terms.shapes import monomial
 
@@ -46,6 +47,7 @@ class Polynomial(Method):
         if not self.intercept:
             model += " through the origin"
         names = {self._name(power): place for place, power in enumerate(powers)}
+        problem = weighted(problem, data, lambda each: each.consider(layout))
         return problem.result(problem.consider(layout), model, names)
 
     def _name(self, power: int) -> str:

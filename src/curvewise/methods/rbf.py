@@ -18,6 +18,7 @@ from curvewise.methods.single_basis import (
     check_precisions,
     powers_to_raw,
 )
+from curvewise.methods.weighted import weighted
 from curvewise.terms.sets import Terms
 from curvewise.terms.shapes import constant, gaussian, line
 
@@ -60,18 +61,22 @@ class RBF(Method):
         problem = Problem.of(
             data, x_axis, self.alpha, self.beta, has_constant=self.linear, tuning=self.tuning
         )
+        problem = weighted(problem, data, lambda each: self._search(each).winner())
+        search = self._search(problem)
+        count, width = search.best()
+        model = f"{count} Gaussians of width {width * x_axis.unit:.4g}"
+        model += " in log x" if x_axis.log else ""
+        model += " plus a straight line" if self.linear else ""
+        return problem.result(search.winner(), model, {}, n_basis=count, width=width * x_axis.unit)
+
+    def _search(self, problem: Problem) -> "_Search":
         search = _Search(problem, self.linear)
         counts = _COUNTS if self.n_basis is None else (self.n_basis,)
         if self.width is None:
             search.widths(search.counts(counts, None))
         else:
-            search.counts(counts, self.width / x_axis.unit)
-        count, width = search.best()
-        model = f"{count} Gaussians of width {width * x_axis.unit:.4g}"
-        model += " in log x" if x_axis.log else ""
-        model += " plus a straight line" if self.linear else ""
-        best = search.tried[count, width]
-        return problem.result(best, model, {}, n_basis=count, width=width * x_axis.unit)
+            search.counts(counts, self.width / problem.x_axis.unit)
+        return search
 
 
 class _Search:
@@ -84,6 +89,9 @@ class _Search:
 
     def best(self) -> tuple[int, float]:
         return max(self.tried, key=lambda basis: self.score(*basis))
+
+    def winner(self) -> Candidate | None:
+        return self.tried[self.best()]
 
     def score(self, count: int, width: float) -> float:
         if (count, width) not in self.tried:
@@ -110,7 +118,7 @@ class _Search:
 
     def _leaves_a_pattern(self) -> bool:
         """Whether the best fit's neighbouring residuals are correlated, by two standard errors."""
-        best = self.tried[self.best()]
+        best = self.winner()
         if best is None:
             return False
         residuals = self.problem.residuals(best)

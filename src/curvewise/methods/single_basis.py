@@ -6,7 +6,7 @@ cannot matter. The algebra runs on scaled axes either way.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -74,7 +74,7 @@ class Problem:
 
     def consider(self, layout: Layout) -> Candidate | None:
         """Tunes what was not given. None if the data cannot determine this basis."""
-        design = Design.of(layout.features, self.u, self.v)
+        design = self.design(layout)
         flat = self._flat(layout)
         dof = float(self.u.size - flat)
         if dof < (self.beta is None) or (flat == len(layout.features) and design.is_degenerate()):
@@ -95,8 +95,8 @@ class Problem:
         return Candidate(layout, design, ridge, self._score(layout, design, ridge), dof)
 
     def residuals(self, candidate: Candidate) -> Array:
-        solution = self._solve(candidate.layout, candidate.design, candidate.ridge)
-        return self.v - solution.mean @ candidate.layout.features(self.u)
+        solution = self.solve(candidate.layout, candidate.design, candidate.ridge)
+        return candidate.design.v - solution.mean @ candidate.design.columns()
 
     def result(
         self, best: Candidate | None, model: str, names: dict[str, int], **settings: float
@@ -107,26 +107,41 @@ class Problem:
                 "too few different x, or basis functions that repeat each other. Use a smaller "
                 "model, or give alpha and beta."
             )
+        result = self.fitted(best, model, names)
+        return replace(result, settings=settings | result.settings)
+
+    def fitted(self, best: Candidate, model: str, names: dict[str, int]) -> Result:
         layout, y_axis = best.layout, self.y_axis
-        solution = self._solve(layout, best.design, best.ridge)
-        variance = self._known_variance(best.ridge) or solution.misfit / best.dof
+        solution = self.solve(layout, best.design, best.ridge)
+        variance = self.variance(best, solution)
         root = math.sqrt(variance) * solution.root
         dof = best.dof if self.beta is None else math.inf
         posterior = GaussianPosterior(
             self.x_axis, y_axis, layout.features, solution.mean, root, math.sqrt(variance), dof
         )
-        to_raw = y_axis.unit * layout.to_raw
-        weights, raw_root = to_raw @ solution.mean, to_raw @ root
-        if layout.constant is not None:
-            weights[layout.constant] += y_axis.centre
-        evidence = self._log_evidence(layout, solution, best.ridge) + y_axis.log_jacobian(self.v)
+        evidence = self.log_evidence(layout, solution, best.ridge)
         beta = self.beta or 1 / variance / y_axis.unit / y_axis.unit
-        settings |= {"alpha": self.alpha or best.ridge * beta, "beta": beta}
+        settings = {"alpha": self.alpha or best.ridge * beta, "beta": beta}
+        coefficients = self.coefficients(layout, posterior, evidence, names)
+        return Result(posterior, model, settings, coefficients)
+
+    def coefficients(
+        self, layout: Layout, posterior: GaussianPosterior, evidence: float, names: dict[str, int]
+    ) -> Coefficients:
+        """The weights and the log evidence, taken from the scaled axes to the user's."""
+        to_raw = self.y_axis.unit * layout.to_raw
+        weights, raw_root = to_raw @ posterior.weights, to_raw @ posterior.root
+        if layout.constant is not None:
+            weights[layout.constant] += self.y_axis.centre
         with np.errstate(over="ignore"):
             covariance = raw_root @ raw_root.T
-        return Result(
-            posterior, model, settings, Coefficients(weights, covariance, evidence, names)
-        )
+        return Coefficients(weights, covariance, evidence + self.y_axis.log_jacobian(self.v), names)
+
+    def design(self, layout: Layout) -> Design:
+        return Design.of(layout.features, self.u, self.v)
+
+    def variance(self, candidate: Candidate, solution: Solution) -> float:
+        return self._known_variance(candidate.ridge) or solution.misfit / candidate.dof
 
     @property
     def _variance(self) -> float | None:
@@ -143,18 +158,21 @@ class Problem:
             return layout.flat
         return 0 if self.alpha else len(layout.features)
 
-    def _solve(self, layout: Layout, design: Design, ridge: float) -> Solution:
+    def solve(self, layout: Layout, design: Design, ridge: float) -> Solution:
+        return Solution.of(design, self.penalty(layout, ridge))
+
+    def penalty(self, layout: Layout, ridge: float) -> Array:
         rows = layout.to_raw if self.alpha else np.eye(len(layout.features))[self._flat(layout) :]
-        return Solution.of(design, math.sqrt(ridge) * rows)
+        return math.sqrt(ridge) * rows
 
     def _score(self, layout: Layout, design: Design, ridge: float) -> float:
-        solution = self._solve(layout, design, ridge)
+        solution = self.solve(layout, design, ridge)
         if self.tuning == "evidence":
-            return self._log_evidence(layout, solution, ridge)
+            return self.log_evidence(layout, solution, ridge)
         residuals, _ = solution.leave_one_out(design)
         return -math.log(float(np.mean(residuals**2)) + 1e-300)
 
-    def _log_evidence(self, layout: Layout, solution: Solution, ridge: float) -> float:
+    def log_evidence(self, layout: Layout, solution: Solution, ridge: float) -> float:
         """log p(v). A flat prior has no evidence, so each flat weight is charged as if its
         prior were worth one measurement and centred on its estimate: ½ log(n + 1)."""
         n, flat, size = self.u.size, self._flat(layout), len(layout.features)

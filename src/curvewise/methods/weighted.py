@@ -1,0 +1,131 @@
+"""A single basis fitted to points with quoted errors, or from several experiments.
+
+The basis is chosen on whitened points, and the errors are estimated for the chosen basis, in turn.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from curvewise._base import Array, InputError
+from curvewise.data.measurements import Measurements
+from curvewise.inference.biases import Whitening
+from curvewise.inference.errors import Quoted, on_axis
+from curvewise.inference.linear import Design
+from curvewise.inference.posterior import GaussianPosterior
+from curvewise.inference.regression import Observations, Regression, regress
+from curvewise.methods.interface import Experiment, Result
+from curvewise.methods.single_basis import Candidate, Layout, Problem
+
+
+def weighted(
+    problem: Problem, data: Measurements, choose: Callable[[Problem], Candidate | None]
+) -> Problem:
+    """`problem` under the data's sigma and groups, if any. `choose` picks a problem's basis."""
+    if data.sigma is None and data.groups is None:
+        return problem
+    seen = _observations(problem, data)
+    current = WeightedProblem(**vars(problem), data=data, seen=seen, whitening=seen.first_guess())
+    current = current.with_noise(known=seen.trusted)
+    for _ in range(1 if data.groups is None else 2):
+        best = choose(current)
+        if best is None:  # too few points to estimate the noise, but perhaps it was quoted
+            return current.with_noise(known=seen.quoted is not None)
+        if not current.penalty(best.layout, best.ridge).size:
+            break
+        fit = current.regression(best)
+        current = replace(current, whitening=fit.whitening).with_noise(known=math.isinf(fit.dof))
+    return current
+
+
+def _observations(problem: Problem, data: Measurements) -> Observations:
+    axis, beta = problem.y_axis, problem.beta
+    if beta is not None and data.sigma is not None:
+        raise InputError("beta and sigma both state the noise in y: give only one of them.")
+    quoted = None if data.sigma is None else on_axis(data.sigma, data.y, axis)
+    if beta is not None:
+        quoted = np.full(data.y.size, 1 / math.sqrt(beta) / axis.unit)
+    groups = None if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
+    zero = None if axis.log else -axis.centre / axis.unit
+    return Observations(problem.v, quoted, groups, zero, trusted=beta is not None)
+
+
+@dataclass(frozen=True)
+class WeightedProblem(Problem):
+    """Its `beta` is that of the whitened points."""
+
+    data: Measurements
+    seen: Observations
+    whitening: Whitening
+
+    def with_noise(self, *, known: bool) -> "WeightedProblem":
+        """Unless known, the noise's level is left free, lest the basis chase the excess."""
+        return replace(self, beta=self.y_axis.unit**-2 if known else None)
+
+    def design(self, layout: Layout) -> Design:
+        return Design.whitened(layout.features, self.u, self.v, self.whitening)
+
+    def regression(self, best: Candidate) -> Regression:
+        sd = math.sqrt(self.variance(best, self.solve(best.layout, best.design, best.ridge)))
+        penalty = self.penalty(best.layout, best.ridge) / sd
+        guess = sd * float(np.median(self.whitening.sds))
+        return regress(best.layout.features(self.u).T, penalty, self.seen, guess)
+
+    def fitted(self, best: Candidate, model: str, names: dict[str, int]) -> Result:
+        fit, layout, axis = self.regression(best), best.layout, self.y_axis
+        quoted = self.seen.quoted
+        posterior = GaussianPosterior(
+            self.x_axis,
+            axis,
+            layout.features,
+            fit.weights,
+            fit.root,
+            fit.scatter.usual,
+            fit.dof,
+            quoted=None if quoted is None else Quoted.of(self.u, quoted, fit.scatter.factor),
+            systematics=fit.systematics(),
+            to_raw=axis.unit * layout.to_raw,
+        )
+        ridge = best.ridge / self.variance(best, self.solve(layout, best.design, best.ridge))
+        settings = {"alpha": self.alpha or ridge / axis.unit / axis.unit}
+        if self.data.sigma is None:
+            settings["beta"] = float(posterior.noise(self.u[:1])[0] ** -2)
+        return Result(
+            posterior,
+            model,
+            settings,
+            self.coefficients(layout, posterior, self._evidence(layout, fit, ridge), names),
+            experiments=self._experiments(fit),
+            chi2_per_dof=None if self.data.sigma is None else fit.chi2_per_dof,
+        )
+
+    def _evidence(self, layout: Layout, fit: Regression, ridge: float) -> float:
+        """log p(v), given the errors as estimated."""
+        final = replace(self, whitening=fit.whitening).with_noise(known=True)
+        solution = final.solve(layout, final.design(layout), ridge)
+        return final.log_evidence(layout, solution, ridge) + fit.whitening.log_jacobian()
+
+    def _experiments(self, fit: Regression) -> tuple[Experiment, ...]:
+        if fit.biases is None or self.data.groups is None:
+            return ()
+        axis, are_scales = self.y_axis, fit.biases.are_scales
+        unit = 1.0 if are_scales else axis.unit
+        errors: Array = unit * fit.biases.means
+        sds: Array = unit * fit.biases.sds
+        if axis.log:
+            errors, sds = np.expm1(errors), np.exp(errors) * sds
+        places, counts = np.unique(self.data.groups, return_counts=True)
+        noise = np.split(fit.whitening.sds[self.data.groups.argsort()], counts.cumsum()[:-1])
+        return tuple(
+            Experiment(
+                self.data.group_names[place],
+                own.size,
+                "scale" if are_scales or axis.log else "offset",
+                float(error),
+                float(sd),
+                axis.unit * float(np.median(own)),
+            )
+            for place, own, error, sd in zip(places, noise, errors, sds, strict=True)
+        )

@@ -1,0 +1,108 @@
+"""Widens a fit's band, by a factor and until it is nowhere narrower than another fit's."""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from curvewise._base import Array
+from curvewise.inference.errors import Widening
+from curvewise.inference.posterior import GaussianPosterior, Posterior
+from curvewise.inference.sampled import SampledPosterior
+from curvewise.methods.interface import Result
+from curvewise.terms.sets import Functions
+
+_MARGIN = 1.005  # covers what lies between the places that are checked
+
+
+def widened(result: Result, factor: float, floor: Posterior, x: Array) -> Result:
+    """`floor` is a fit by the same method on the same kinds of axis, and `x` is the data's."""
+    posterior = result.posterior
+    low, high = posterior.x_axis.forward(x[[0, -1]])
+    inside = np.linspace(low, high, 801)
+    if isinstance(posterior, SampledPosterior):
+        return replace(result, posterior=_sampled(posterior, factor, floor, inside))
+    assert isinstance(posterior, GaussianPosterior) and isinstance(floor, GaussianPosterior)
+    posterior = replace(posterior, root=factor * posterior.root, dof=min(posterior.dof, floor.dof))
+    root = _gaussian_root(posterior, floor, inside)
+    assert result.coefficients and posterior.to_raw is not None
+    raw_root = posterior.to_raw @ root
+    coefficients = replace(result.coefficients, covariance=raw_root @ raw_root.T)
+    return replace(result, posterior=replace(posterior, root=root), coefficients=coefficients)
+
+
+def _with_outside(inside: Array, farthest: float) -> Array:
+    beyond = np.ptp(inside) * np.geomspace(1 / inside.size, farthest, 200)
+    return np.concatenate([inside[0] - beyond[::-1], inside, inside[-1] + beyond])
+
+
+def _moved(u: Array, source: Posterior, target: Posterior) -> Array:
+    return (
+        source.x_axis.centre - target.x_axis.centre + source.x_axis.unit * u
+    ) / target.x_axis.unit
+
+
+def _gaussian_root(posterior: GaussianPosterior, floor: GaussianPosterior, inside: Array) -> Array:
+    """Stretches the covariance along the weights that move the narrowest place, until none is."""
+    given = isinstance(posterior.features, Functions)  # which may not exist beyond the data
+    u = inside if given else _with_outside(inside, 1e3)
+    theirs = _moved(u, posterior, floor)
+    root, within = posterior.root, (inside[0] <= u) & (u <= inside[-1])
+    if given:
+        root = _enclosing(posterior, floor)
+    with np.errstate(all="ignore"):
+        mine, other = posterior.curve(u), floor.curve(theirs)
+        wanted = other.scale * floor.y_axis.unit / posterior.y_axis.unit
+        if posterior.y_axis.log:  # within the data, in y's units as well as relative ones
+            taller = floor.y_axis.back(other.location) / posterior.y_axis.back(mine.location)
+            wanted *= np.where(within, np.maximum(taller, 1), 1)
+        reachable = (wanted < np.where(within, 1e6, 30) * mine.scale) & (mine.scale > 1e-150)
+    if not reachable.any():
+        return root
+    errors, wanted = root.T @ posterior.features(u[reachable]), _MARGIN * wanted[reachable]
+    for _ in range(wanted.size):
+        sds = np.linalg.norm(errors, axis=0)
+        worst = (wanted / sds).argmax()
+        if wanted[worst] <= sds[worst]:
+            break
+        direction = errors[:, worst] / sds[worst]
+        gain = min(_MARGIN * wanted[worst] / sds[worst], 1.2) - 1
+        errors += gain * np.outer(direction, direction @ errors)
+        root = root + gain * np.outer(root @ direction, direction)
+    return root
+
+
+def _enclosing(posterior: GaussianPosterior, floor: GaussianPosterior) -> Array:
+    """A root of a covariance that exceeds both, for two fits of the same functions."""
+    assert isinstance(posterior.features, Functions) and isinstance(floor.features, Functions)
+    units = floor.y_axis.unit / posterior.y_axis.unit * posterior.features.sizes
+    other = (floor.root.T * units / floor.features.sizes).T
+    directions, ratios, _ = np.linalg.svd(np.linalg.solve(posterior.root, other))
+    return posterior.root @ directions * np.maximum(ratios, 1)
+
+
+def _sampled(
+    posterior: SampledPosterior, factor: float, floor: Posterior, inside: Array
+) -> SampledPosterior:
+    u = _with_outside(inside, 3.0)
+    within = (inside[0] <= u) & (u <= inside[-1])
+    wanted, factors = _MARGIN * _widths(floor, _moved(u, posterior, floor)), np.full(u.size, factor)
+    for _ in range(4):  # one would do, but for log axes and for what is new beyond the data
+        posterior = replace(posterior, widening=Widening(u, factors), _latest=[])
+        with np.errstate(all="ignore"):
+            short = np.nan_to_num(wanted / _widths(posterior, u), nan=1.0).max(axis=0)
+        if short.max() < _MARGIN:
+            return posterior
+        most = np.where(within, 1e3, 3.0 if posterior.y_axis.log else 30.0)
+        factors = _smooth_above(np.minimum(factors * np.maximum(short, 1), most))
+    return replace(posterior, widening=Widening(u, factors), _latest=[])
+
+
+def _widths(posterior: Posterior, u: Array) -> Array:
+    with np.errstate(all="ignore"):
+        curve = posterior.curve(u)
+        return np.array([curve.sd(), *(np.ptp(curve.central(p), axis=0) for p in (0.68, 0.95))])
+
+
+def _smooth_above(values: Array) -> Array:
+    return scipy.ndimage.uniform_filter1d(scipy.ndimage.maximum_filter1d(values, 7), 5)
