@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -10,10 +11,12 @@ from curvewise._base import Array
 from curvewise.formula.atoms import RANK, Family
 from curvewise.formula.sums import CENTRE, WIDTH, Sum, Term
 from curvewise.formula.target import Candidate, Frame
+from curvewise.inference.restricted import shortest_step
 from curvewise.inference.shaped import SIGNS
 from curvewise.terms import shapes
 from curvewise.terms.elementary import Value
 
+_LEAST_RISE = 0.1  # over the whole range, in tolerances: it keeps a mended slope clear of zero
 _LONGEST_SUM = 60  # numbers
 
 
@@ -52,6 +55,32 @@ class Ramps:
         return total
 
 
+def mended(frame: Frame, total: Sum) -> Sum | None:
+    """The sum with the nearest weights that make it monotone, and a linear term if it needs one.
+
+    This serves a curve whose slope only touches zero.
+    """
+    frame = replace(frame, chosen=np.arange(frame.target.x.size))
+    t, sign = frame.t_of(frame.target.finer), SIGNS[str(frame.target.shape)]
+    line = Term(shapes.line, (frame.middle, 1.0, 0.0, 0.0), ())
+    least_rise = _LEAST_RISE / (frame.weights.max() * frame.t.size**0.5) * np.diff(t) / frame.span
+    for terms in (total.terms, (*total.terms, line)):
+        free = Sum.of(frame, terms)
+        columns = np.array([term(t) for term in terms])
+        if not (np.isfinite(free.error) and np.isfinite(columns).all()):
+            return None
+        design = np.array([term(frame.t) for term in terms]) * frame.weights
+        sizes = np.linalg.norm(design, axis=1, keepdims=True) + 1e-300
+        root = np.linalg.pinv(np.linalg.qr((design / sizes).T, "r")) / sizes
+        rises = sign * np.diff(columns).T
+        lengths = np.linalg.norm(rises @ root, axis=1) + 1e-300
+        slack = (rises @ free.weights - least_rise) / lengths
+        step = shortest_step(rises @ root / lengths[:, None], slack)
+        if frame.accepts(found := replace(free, weights=free.weights + root @ step)):
+            return found.in_order(RANK)
+    return None
+
+
 def monotone_formulas(frame: Frame, families: Sequence[Family], most: int) -> list[Candidate]:
     """Those of at most `most` numbers, among a sum of monotone terms and a broken line."""
     frame = replace(frame, chosen=np.arange(frame.target.x.size))
@@ -82,11 +111,10 @@ def _monotone_sum(frame: Frame, families: Sequence[Family], most: int) -> Sum | 
             return total.in_order(RANK)
         best = [offer.best(total) for offer in [*offers, _Offer.of(frame, _steps(frame, total))]]
         best.sort(key=lambda pair: -pair[0])
-        trials = [_settled(frame, [*total.terms, term]) for gain, term in best[:3] if gain > 0]
-        grown = min(trials, key=lambda t: max(t.error, 0.5) * 1.1**t.cost, default=total)
-        if grown.error >= total.error:
+        trials = (_settled(frame, [*total.terms, term]) for gain, term in best if gain > 0)
+        if not (better := list(islice((t for t in trials if t.error < 0.99 * total.error), 3))):
             return None
-        total = grown
+        total = min(better, key=lambda t: max(t.error, 0.5) * 1.1**t.cost)
     return None
 
 

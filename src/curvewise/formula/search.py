@@ -9,7 +9,7 @@ from curvewise._base import Array
 from curvewise.data.measurements import Measurements
 from curvewise.formula import atoms
 from curvewise.formula.atoms import Family
-from curvewise.formula.obedient import Floored, monotone_formulas
+from curvewise.formula.obedient import Floored, mended, monotone_formulas
 from curvewise.formula.rational import Rational, fit_rational
 from curvewise.formula.sums import Sum, Term
 from curvewise.formula.target import Candidate, Frame, Target
@@ -54,11 +54,14 @@ def closest_to_data(
 
 
 def _shortest_in(frame: Frame, posterior: Posterior, most: int) -> Candidate | None:
-    rationals = _rationals(frame, most)
-    if rationals and rationals[0].is_polynomial and rationals[0].degree <= 1:
-        return rationals[0]  # a constant or a line needs no rival
-    found: list[Candidate] = [*rationals]
-    limit = most
+    found, limit = _rationals(frame, most), most
+    if (
+        found
+        and isinstance(first := found[0], Rational)
+        and first.is_polynomial
+        and first.degree <= 1
+    ):
+        return first  # a constant or a line needs no rival
     draws = atoms.drawn(frame, posterior)
     builder = _Builder(
         frame, [*atoms.standing(frame), *_families([t for terms in draws for t in terms])]
@@ -79,11 +82,14 @@ def _shortest_in(frame: Frame, posterior: Posterior, most: int) -> Candidate | N
     )
 
 
-def _obeying(frame: Frame, total: Sum) -> list[Candidate]:
-    """The sum if it has the shape; else with a floor, if that gives it the shape."""
-    if frame.obeys(total):
-        return [total]
-    return [Floored.of(frame, total)] if frame.target.shape == "positive" else []
+def _obeying(frame: Frame, candidate: Candidate) -> list[Candidate]:
+    """The formula if it has the shape; else with a floor or other weights, if those give it."""
+    if frame.obeys(candidate):
+        return [candidate]
+    if frame.target.shape == "positive":
+        return [Floored.of(frame, candidate)]
+    found = mended(frame, candidate) if isinstance(candidate, Sum) else None
+    return [found] if found else []
 
 
 def _familiarity(candidate: Candidate) -> float:
@@ -92,12 +98,13 @@ def _familiarity(candidate: Candidate) -> float:
     return 0.0 if is_ratio else 0.1
 
 
-def _rationals(frame: Frame, most: int) -> list[Rational]:
+def _rationals(frame: Frame, most: int) -> list[Candidate]:
     """The shortest polynomials and ratios that are within the tolerance."""
     for count in range(1, min(most, _LONGEST_RATIONAL) + 1):
         bottoms = dict.fromkeys([0, 1, (count - 1) // 2, count // 2, (count + 1) // 2])
         tried = [fit_rational(frame, count - 1 - b, b) for b in bottoms if b < count]
-        if good := [candidate for candidate in tried if candidate and frame.accepts(candidate)]:
+        close = [candidate for candidate in tried if candidate and frame.excess(candidate) <= 1]
+        if good := [found for candidate in close for found in _obeying(frame, candidate)]:
             return good
     return []
 

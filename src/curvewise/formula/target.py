@@ -64,6 +64,11 @@ class Target:
         )
         return cls(data.x, data.y, noise, (), 1.0)
 
+    @cached_property
+    def finer(self) -> Array:
+        """x, with more places between each two."""
+        return np.interp(np.arange(0, self.x.size - 0.99, 1 / _FINER), range(self.x.size), self.x)
+
     def distance(self, values: Array) -> tuple[float, float]:
         """The rms and the largest distance in sds. The rms is the worst of that over even steps
         and that over all x, which leans to where the data are."""
@@ -137,15 +142,16 @@ class Frame:
         numbers = candidate.numbers if numbers is None else numbers
         with np.errstate(over="ignore"):
             centres = np.exp(numbers) if self.log_x else numbers
-        places = np.r_[np.interp(np.arange(0, x.size, 1 / _FINER), np.arange(x.size), x), centres]
+        places = np.r_[self.target.finer, centres]
         nudge = _NUDGE * (places * self.span if self.log_x else self.span)
         with np.errstate(all="ignore"):
             places = np.r_[places, places + nudge, (places - nudge)[-numbers.size :]]
-        values = self.y_of(
-            candidate, numbers, np.sort(places[(x[0] <= places) & (places <= x[-1])])
-        )
+        places = np.sort(places[(x[0] <= places) & (places <= x[-1])])
+        values = self.y_of(candidate, numbers, places)
         if shape == "positive":
-            return bool(values.min() > _UNDERFLOW * self.size)
+            nudged = np.r_[numbers[0] * (1 + 1e-11), numbers[1:]]  # shows terms that cancel
+            doubt = np.abs(self.y_of(candidate, nudged, places) - values)
+            return bool((values > doubt + _UNDERFLOW * self.size).all())
         return bool((SIGNS[shape] * np.diff(values) >= 0).all())
 
     def accepts(self, candidate: Candidate) -> bool:

@@ -66,7 +66,7 @@ def nearest_obeying(posterior: GaussianPosterior, constraint: Constraint, z: Arr
     grid = constraint.grid[np.linspace(0, constraint.grid.size - 1, count).astype(int)]
     rows, margins = conditions(posterior, constraint, grid)
     slacks = z @ rows.T + np.clip(margins, -1e15, 1e15)
-    return z + [_shortest_step(rows, slack) for slack in slacks]
+    return z + [shortest_step(rows, slack) for slack in slacks]
 
 
 def imitating(posterior: GaussianPosterior, z: Array, u: Array, changes: Array) -> Array:
@@ -76,7 +76,7 @@ def imitating(posterior: GaussianPosterior, z: Array, u: Array, changes: Array) 
     return z + np.linalg.lstsq(rows / sds, changes.T / sds, rcond=1e-3)[0].T
 
 
-def _shortest_step(rows: Array, slack: Array) -> Array:
+def shortest_step(rows: Array, slack: Array) -> Array:
     """The shortest s with rows·s + slack ≥ 0, by Lawson and Hanson's reduction to non-negative
     least squares. Zero if there is none."""
     size, goal = -slack.min(), np.append(np.zeros(rows.shape[1]), 1.0)

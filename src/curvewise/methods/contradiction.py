@@ -5,11 +5,12 @@ import scipy
 
 from curvewise._base import Array
 from curvewise.data.measurements import Measurements
-from curvewise.inference.monotone import isotonic
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.inference.shaped import Constraint
 
 _PLAIN = 4.0  # standard errors
+_COSTLY = 12.0  # in χ²
+_MOST_SITES = 4000
 _WILD = 4.0  # a residual of more sds than this counts in proportion, not by its square
 
 
@@ -25,17 +26,16 @@ def contradiction(data: Measurements, free: SampledPosterior, constraint: Constr
     x, y = free.x_axis.back(grid), axis.back(mean)
     if sign:
         start, stop, score = _clearest_fall(sign * draws)
-        mended = sign * isotonic(grid, sign * mean[None], sds)[0]
         claim = (
             f"{'falls' if sign > 0 else 'rises'} by {abs(y[stop] - y[start]):.3g} between "
             f"{data.x_name} = {_place(x, start)} and {_place(x, stop)}"
         )
     else:
-        mended = np.maximum(mean, -axis.centre / axis.unit)
-        scores = (mended - mean) / (sds + 1e-12)
+        start, stop = 0, grid.size - 1
+        scores = (-axis.centre / axis.unit - mean) / (sds + 1e-12)
         worst, score = int(scores.argmax()), float(scores.max())
         claim = f"is {y[worst]:.3g} at {data.x_name} = {_place(x, worst)}"
-    if score < _PLAIN or _cost(data, free, grid, mean, mended) < _PLAIN**2 * 0.75:
+    if score < _PLAIN or _cost(data, free, sign, grid[start], grid[stop]) < _COSTLY:
         return None
     return (
         f"the data contradict shape={constraint.shape!r}: fitted without it, {data.y_name} "
@@ -56,16 +56,23 @@ def _clearest_fall(draws: Array) -> tuple[int, int, float]:
 
 
 def _cost(
-    data: Measurements, free: SampledPosterior, grid: Array, mean: Array, mended: Array
+    data: Measurements, free: SampledPosterior, sign: float, low: float, high: float
 ) -> float:
-    """The rise in χ², made robust, when the mended curve replaces the free one."""
+    """The rise in a robust χ² from low to high, when the free curve is given the shape."""
     u, axis = free.x_axis.forward(data.x), free.y_axis
+    near = slice(max(u.searchsorted(low) - 1, 0), u.searchsorted(high, "right") + 1)
+    u, v = u[near], axis.forward(data.y[near])
+    sites = np.unique(u[:: u.size // _MOST_SITES + 1])
+    curve = np.interp(u, sites, free.curve(sites).values.mean(axis=0))
     sds = free.noise(u) / axis.unit + 1e-12
-    lift = axis.unit * sds**2 / 2 if axis.log else 0.0
-    before, after = (
-        scipy.special.huber(_WILD, (axis.forward(data.y) + lift - np.interp(u, grid, curve)) / sds)
-        for curve in (mean, mended)
-    )
+    v = v + (axis.unit * sds**2 / 2 if axis.log else 0.0)
+    if sign:
+        order = np.lexsort((-sign * v, u))  # tied points then share one value
+        v, curve = v[order], curve[order]
+        mended = scipy.optimize.isotonic_regression(v, weights=sds**-2, increasing=sign > 0).x
+    else:
+        mended = np.maximum(curve, -axis.centre / axis.unit)
+    before, after = (scipy.special.huber(_WILD, (v - fit) / sds) for fit in (curve, mended))
     return 2 * float(np.sum(after - before))
 
 

@@ -10,7 +10,6 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.polynomial import chebyshev
-from numpy.typing import NDArray
 
 from curvewise._base import Array, Indices
 
@@ -33,10 +32,13 @@ def interpolate(function: Function, u: Array, edges: Array) -> Array:
     pending = np.ones(places.size, dtype=bool)
     panels = _first_panels(places, edges)
     while (panels := panels[panels[:, 1] - panels[:, 0] > _FEW]).size:
-        known, good = _at_nodes(function, places[panels[:, 0]], places[panels[:, 1] - 1])
-        for (start, stop), at_nodes in zip(panels[good], known[good], strict=True):
-            values[..., start:stop] = _across(at_nodes, places[start:stop])
-            pending[start:stop] = False
+        known, slack = _at_nodes(function, places[panels[:, 0]], places[panels[:, 1] - 1])
+        good = (slack >= 0).reshape(len(panels), -1).all(axis=1)
+        for index in good.nonzero()[0]:
+            span = slice(*panels[index])
+            values[..., span], changes = _across(known[index], places[span])
+            good[index] = (changes <= slack[index]).all()
+            pending[span] = not good[index]
         panels = _halves(panels[~good])
     values[..., pending] = function(places[pending])[0]
     return values.take(order, axis=-1)
@@ -54,8 +56,8 @@ def _halves(panels: Indices) -> Indices:
     return np.column_stack([starts, middles, middles, stops]).reshape(-1, 2)
 
 
-def _at_nodes(function: Function, lows: Array, highs: Array) -> tuple[Array, NDArray[np.bool]]:
-    """Each panel's values, shape (panels, ..., nodes), and whether a polynomial will do."""
+def _at_nodes(function: Function, lows: Array, highs: Array) -> tuple[Array, Array]:
+    """Each panel's values, shape (panels, ..., nodes), and the polynomial's spare tolerance."""
     nodes = np.outer(lows, (1 - _NODES) / 2) + np.outer(highs, (1 + _NODES) / 2)
     values, allowed = (
         part.reshape(part.shape[:-1] + nodes.shape) for part in function(nodes.ravel())
@@ -63,19 +65,19 @@ def _at_nodes(function: Function, lows: Array, highs: Array) -> tuple[Array, NDA
     with np.errstate(invalid="ignore", over="ignore"):  # such panels fail the comparison
         coefficients = values @ _TO_COEFFICIENTS
         errors = np.abs(coefficients[..., -3:]).sum(axis=-1)
-        good = errors <= (allowed + _ROUNDING * np.abs(values)).min(axis=-1)
-    by_panel = np.moveaxis(values, -2, 0)
-    return by_panel, np.asarray(good.reshape(-1, lows.size).all(axis=0))
+        slack = (allowed + _ROUNDING * np.abs(values)).min(axis=-1) - errors
+    return np.moveaxis(values, -2, 0), np.moveaxis(slack, -1, 0)
 
 
-def _across(at_nodes: Array, places: Array) -> Array:
-    """The polynomials through values at nodes that run from the first of `places` to the last."""
+def _across(known: Array, places: Array) -> tuple[Array, Array]:
+    """The polynomials through nodes that run from the first of `places` to the last, kept to the
+    nodes' shape; and the most that this changed each."""
     t = (places - places[0]) / (places[-1] - places[0]) * 2 - 1
-    rows = [
-        _in_keeping(chebyshev.chebval(t, known @ _TO_COEFFICIENTS), known)
-        for known in at_nodes.reshape(-1, _NODES.size)
-    ]
-    return np.reshape(rows, at_nodes.shape[:-1] + places.shape)
+    plain = chebyshev.chebval(t, np.moveaxis(known @ _TO_COEFFICIENTS, -1, 0))
+    kept = np.empty_like(plain)
+    for row in np.ndindex(known.shape[:-1]):
+        kept[row] = _in_keeping(plain[row], known[row])
+    return kept, np.abs(kept - plain).max(axis=-1)
 
 
 def _in_keeping(values: Array, known: Array) -> Array:
