@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import curvewise as cw
+from curvewise._saving import read_fit
 
 FIXTURES = Path(__file__).parent / "fixtures"
 LINE, PEAK = FIXTURES / "line.json", FIXTURES / "adaptive.json"  # 1 + 2x, and a peak at 4
@@ -68,10 +70,92 @@ def test_a_methods_settings(command, table):
         ("a,b\n1,2\n1,3\n", [], "All a are equal"),
         ("a,b\n1,2\n2,oops\n3,4\n", [], "line 3: b holds 'oops'"),
         ("a\n1\n2\n", [], "needs two columns"),
+        ("a,b,c\n1 s,2,3\n2 s,3,4\n", [], "line 2: a holds '1 s'"),
+        ("a,b,c" + ROWS, ["--sigma", "5"], "write 5.0"),
+        ("a,b,c\n1,2,1\n\n2,3,0\n", ["--sigma", "c"], "line 4: c is 0"),
+        ("a,b\n01/02/2024,1\n01/03/2024,2\n", [], "--dates"),
+        ("a,b\n2024-01-02,1\n2024-01-03,2\n", ["-y", "a"], "can only be x"),
+        ("a,b,c" + ROWS, ["--table", "2"], "no table 2"),
+        ("a,b,c" + ROWS, ["--sheet", "2"], "only a spreadsheet"),
     ],
 )
 def test_errors_name_their_cause(command, table, text, options, cause):
     assert cause in command("fit", table(text), *options, fails=True)
+
+
+@pytest.fixture
+def fitted(command, table, tmp_path):
+    """The JSON answer, and the measurements as they were saved."""
+
+    def run(text, *options):
+        saved = tmp_path / "fit.json"
+        words = ["fit", table(text), "--method", "line", "--json", "--save", saved, *options]
+        return json.loads(command(*words)), read_fit(saved)[0]
+
+    return run
+
+
+def test_standard_input(command, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(ROWS.encode("utf-16"))))
+    assert "standard input: 4 rows" in command("fit", "-", "--method", "line")
+
+
+def test_rows_left_out_are_given_by_their_lines(command, table, fitted):
+    text = "Gain,2\nt,v\n1,3.1\n\n2,\n3,7.1\n,8\n4,8.9\n5,11\nTotal,38\n"
+    facts, _ = fitted(text)
+    assert (facts["n"], facts["rows_read"], facts["skipped_lines"]) == (4, 6, [1, 10])
+    assert {"reason": "no value for v", "lines": [5]} in facts["left_out"]
+    assert "line 7: no value for t" in command("fit", table(text), "--method", "line")
+
+
+def test_columns_of_errors_are_neither_x_nor_y(fitted):
+    text = "e,a,f,b\n.1,1,.01,3\n.2,2,.02,5\n.3,3,.03,7.1\n"
+    facts, data = fitted(text, "--sigma", "1", "--sigma-x", "f")
+    assert facts["columns"] == {"x": "a", "y": "b", "sigma": "e", "sigma_x": "f"}
+    assert (data.sigma.tolist(), data.sigma_x.tolist()) == ([0.1, 0.2, 0.3], [0.01, 0.02, 0.03])
+
+
+def test_a_constant_error_and_a_shape(fitted):
+    _, data = fitted("a,b,c" + ROWS, "--sigma", "2.0", "--shape", "increasing")
+    assert (data.sigma.tolist(), data.shape) == ([2] * 4, "increasing")
+
+
+def test_labels_are_the_files_own_text(fitted):
+    labels = ["NA", "01", "1", "1", "01", "", "a", "A"]
+    text = "".join(f"{label},{i},{2 * i + i % 2}\n" for i, label in enumerate(labels))
+    facts, data = fitted("lab,t,v\n" + text, "--group", "lab")
+    assert [data.group_names[g] for g in data.groups] == list(filter(None, labels))
+    assert facts["left_out"] == [{"reason": "no value for lab", "lines": [7]}]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("v,day\n1,2024-01-01\n2,2024-01-02\n4,2024-01-03\n", {"x": "day", "y": "v"}),
+        (
+            "day,time,v\n2024-01-01,1:00,1\n2024-01-01,2:00,2\n2024-01-01,3:00,4\n",
+            {"x": "day", "time": "time", "y": "v"},
+        ),
+        (",a,b\n0,5,1\n1,6,2\n2,7,4\n", {"x": "a", "y": "b"}),
+    ],
+)
+def test_dates_count_and_row_numbers_do_not(fitted, text, columns):
+    facts, data = fitted(text)
+    assert (facts["columns"], data.dated) == (columns, "day" in text)
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("a,b,b_err" + ROWS, "add --sigma b_err"),
+        ("a,b,dx" + ROWS, "add --sigma-x dx"),
+        ("1 3 0.1\n2 5 0.2\n3 7.1 0.1\n", "add --sigma 3"),
+        ("a,b,signal" + ROWS, None),
+    ],
+)
+def test_error_bars_get_a_hint(fitted, text, hint):
+    found = fitted(text)[0]["hint"]
+    assert found.endswith(hint) if hint else found is None
 
 
 def test_a_missing_file_gives_one_line_and_no_traceback(tmp_path):

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import io
+import string
 import subprocess
 import sys
 import zipfile
@@ -20,7 +21,7 @@ from curvewise.data.files.limits import LIMITS
 
 BODY = "1,2.5\n2,3.5\n3,5\n4,7.25\n"
 SPACED = BODY.replace(",", "   ")
-KEYS = "".join(f"Setting {c},{i}\n" for i, c in enumerate("abcdefghijklmnopqrstuvwxyz" * 2))
+KEYS = "".join(f"Setting {c},{i}\n" for i, c in enumerate(string.ascii_letters))
 AROUND = {
     "many keys": (KEYS + "t,v\n" + BODY, []),
     "keys and no names": ("Operator,Ann\nGain,20\n" + BODY, None),
@@ -37,6 +38,9 @@ AROUND = {
     "spaced names over commas": ("# t v\n" + BODY, []),
     "a title as wide": ("Run 7, March\nt,v\n[s],[V]\n" + BODY, []),
     "dashes for units": ("t,v\n-,-\n" + BODY, []),
+    "a key, then numbers": ("t,v\n" + BODY + "Gain,3\n100,200\n", []),
+    "keys with two values": (KEYS.replace("\n", ",7\n") + "t,v\n" + BODY, []),
+    "units in words": ("t,v\nSeconds,arb. units\n" + BODY, []),
     "Excel's hint": ("sep=,\nt,v\n" + BODY, []),
     "doubled returns": (("t,v\n" + BODY).replace("\n", "\r\r\n") + "\x1a", []),
     "a name on two lines": ('"t\n",v\n' + BODY, []),
@@ -78,7 +82,13 @@ def test_what_is_around_a_table(read, name):
         ('a,b,c\n1,2,"\n3,4,"\n5,6,z\n', {"a": [1, 3, 5]}),
         ("a,b\n1,#DIV/0!\n2,3\n,4\n5,\n", {"a": [1, 2, np.nan, 5], "b": [np.nan, 3, 4, np.nan]}),
         ("a,b,c\n1,,3\n2,,4\n3,9,5\n4,,6\n", {"b": [np.nan, np.nan, 9, np.nan]}),
-        ("a,b,c\n1,2,3\n4,5,6\n7,8,9\n10,1", {"a": [1, 4, 7]}),
+        ("a,b,c\n1,2,3\n4,5,6\n7,8,9\n10,1", {"c": [3, 6, 9, np.nan]}),
+        ("a,b,c\n1,2,3\n4,5,6\n7,8,9\n3,3", {"a": [1, 4, 7]}),
+        ("a,b\n1,2\n2,2\n3,2\n4,2\n5,2\n\n6,2", {"a": [1, 2, 3, 4, 5, 6]}),
+        ("a,b\n1,2\n2,2\n3,2\n4,2\n5,2\n\n100,2", {"a": [1, 2, 3, 4, 5]}),
+        ("a\t\tb\n1\t\t2\n1000000.5\t3\n", {"b": [2, 3]}),
+        (" 1.0E+00-2.5E-01\n 2.0E+00 3.5E-01\n", {"column 2": [-0.25, 0.35]}),
+        ("a,b\n1,2\n2,3,redo\n3,4\n4,5,odd\n", {"b": [2, 3, 4, 5]}),
         ("id,a,b\nA,1,2\n1,3,4\n1,5,6\n2,7,8\nB,9,9\n", {"a": [1, 3, 5, 7, 9]}),
         ("t,v\n23:59:30,1\n0:00:00.5,2\n", {"t": [86370, 86400.5]}),
     ],
@@ -112,6 +122,19 @@ def test_two_tables(read, text):
     assert_array_equal(read(text, table=2)[0], [5, 7, 9])
     if "9,9,1" not in text:
         assert_array_equal(read(text, table="all")[0], [1, 2, 3, 4, 5, 7, 9])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"t,v\n{BODY}paused\n5,1\n", "line 6 has text"),
+        (f"t,v\n0,1\nERR,ERR\n{BODY}", "line 3 has text"),
+        ("t,v\n1,2,5\n2,3,25\n", "2 names for 3 columns"),
+    ],
+)
+def test_rows_are_not_guessed_away(read, text, cause):
+    with pytest.raises(cw.InputError, match=cause):
+        read(text)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
@@ -244,6 +267,11 @@ def test_a_spreadsheet(read):
     assert (table.sheet, table.lines.tolist(), table["t"].tolist()) == ("data", [4, 5, 6], days)
     assert_array_equal(table["v"], [1.234, np.nan, 1 / 3])
     assert table.labels("lab").tolist() == ["01", "1", None]
+
+
+def test_typed_text_does_not_change_a_sheets_numbers(read):
+    with pytest.raises(cw.InputError, match="mix of decimal marks"):
+        read(workbook(a=[[1, 1.234], [2, "1,5"]]))[1]
 
 
 def test_several_sheets(read):

@@ -11,6 +11,7 @@ from curvewise.data.files.dates import is_date, is_time
 
 Decimal = Literal[".", ","]
 
+MARKS: tuple[Decimal, Decimal] = (".", ",")
 MISSING = frozenset(
     {"", "na", "n/a", "nan", "-nan", "nat", "<na>", "null", "none", "?"}
     | {"-", "--", "---", "\u2013", "\u2014"}

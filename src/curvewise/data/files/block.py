@@ -6,9 +6,10 @@ from typing import Literal
 
 from curvewise._base import InputError
 from curvewise.data.cells import is_number, is_value, is_word
+from curvewise.data.files.edges import goes_on, worth
 from curvewise.data.files.limits import check_limit
 from curvewise.data.files.rows import Block, Row, pieces_of, sample
-from curvewise.data.files.runs import Run, find_runs, worth
+from curvewise.data.files.runs import Run, find_runs
 
 Which = int | Literal["all"] | None
 
@@ -16,7 +17,9 @@ Which = int | Literal["all"] | None
 def find_tables(rows: list[Row]) -> list[Run]:
     """The largest run, and any other that is more than a few numbers among the notes."""
     check_limit("columns", max((row.written for row in rows), default=0))
-    runs = list(find_runs(rows))
+    runs = find_runs(rows)
+    if any(run.layout.columns[1:] and run.size > 2 and not _is_settings(run) for run in runs):
+        runs = [run for run in runs if not _is_settings(run)]
     if not runs:
         return []
     main = max(reversed(runs), key=lambda run: run.size * worth(run.layout.columns))
@@ -26,6 +29,7 @@ def find_tables(rows: list[Row]) -> list[Run]:
 
 def block_of(rows: list[Row], tables: list[Run], which: Which) -> Block:
     chosen = _chosen(rows, tables, which)
+    _check_commas(rows, chosen[0])
     inside = [row for run in chosen for row in _matched(run)]
     names = chosen[0].header.cells if chosen[0].header else []
     width = max(len(names), max(len(row.cells) for row in inside), _bulk_width(inside, names))
@@ -35,6 +39,21 @@ def block_of(rows: list[Row], tables: list[Run], which: Which) -> Block:
     return Block(names, pieces_of(inside), _skipped(rows, tables, chosen))
 
 
+def _check_commas(rows: list[Row], run: Run) -> None:
+    """Too few names over whole numbers alone: commas may part the cells and mark decimals too."""
+    first = run.rows[0]
+    above = next((row for row in rows if row.line == first.line - 1), None)
+    if run.header or first.aligned or above is None or above.comment:
+        return
+    names = 1 < len(above.cells) < run.layout.width and all(map(is_word, above.cells))
+    if names and all(c.lstrip("-").isdecimal() for row in sample(run.rows) for c in row.cells):
+        raise InputError(
+            f"line {above.line} has {len(above.cells)} names for {run.layout.width} columns. If "
+            "commas mark the decimals as well, save the file with semicolons between the columns; "
+            "if that line is a title, start it with #."
+        )
+
+
 def _bulk_width(rows: list[Row], names: list[str]) -> int:
     """The last column that holds anything in the rows that were parsed in bulk."""
     known = max(len(names), max(len(row.cells) for row in rows))
@@ -42,16 +61,34 @@ def _bulk_width(rows: list[Row], names: list[str]) -> int:
     return max((j + 1 for bulk, j in places if any(bulk.cells(j))), default=0)
 
 
+def _is_settings(run: Run) -> bool:
+    """Rows under no header that each begin with a different word."""
+    keys = [row.cells[0] for row in sample(run.rows)]
+    unnamed = run.header is None or any(map(is_value, run.header.cells))
+    return unnamed and len(set(keys)) == run.size and all(map(is_word, keys))
+
+
+def _is_interrupted(first: Run, second: Run) -> bool:
+    """Whether one series goes on from the first run into the second, past a line of text."""
+    column = first.layout.columns[0]
+    return second.rows[0].line - first.rows[-1].last_line <= 2 and bool(
+        goes_on(first.rows, second.rows[0], column)
+        or (first.header and goes_on(second.rows[19::-1], first.rows[-1], column))
+    )
+
+
 def _is_table(run: Run, main: Run, size: int) -> bool:
     alike = run.layout.columns == main.layout.columns
     if len(run.layout.columns) < 2 and not alike:
         return False
+    if alike and _is_interrupted(*sorted([run, main], key=lambda each: each.rows[0].line)):
+        return True
     large = run.size > 20 or (run.size > 2 and 4 * run.size > size)
     if run.header and run.rows[0].line - run.header.line <= 3:
         same = main.header and run.header.cells == main.header.cells
         return bool(same) or run.size > 2 or (alike and 2 * run.size >= size)
     in_preamble = main.header is not None and run.rows[0].line < main.header.line
-    return large or (alike and run.size > 2 and not in_preamble)
+    return (large and run.size > 5) if in_preamble else large or (alike and run.size > 2)
 
 
 def _chosen(rows: list[Row], tables: list[Run], which: Which) -> list[Run]:
@@ -100,7 +137,7 @@ def _skipped(rows: list[Row], tables: list[Run], chosen: list[Run]) -> dict[str,
             skipped["in another table"] += row.bulk.lines.tolist() if row.bulk else [row.line]
         elif within:
             skipped["not a row of data"].append(row.line)
-        elif any(map(is_number, row.cells)):
+        elif any(map(is_number, row.cells)) or re.match(r"[-+]?\.?\d", row.cells[0]):
             side = "above" if row.line < first else "below"
             lines = row.bulk.lines.tolist() if row.bulk else [row.line]
             skipped[f"{side} the table, and unlike its rows"] += lines

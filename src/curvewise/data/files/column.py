@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from curvewise._base import Array, InputError
-from curvewise.data.cells import Decimal, first_misfit, is_missing, is_number, to_numbers
+from curvewise.data.cells import MARKS, Decimal, first_misfit, is_missing, is_number, to_numbers
 from curvewise.data.files import dates
 from curvewise.data.files.dates import DateOrder, Dates
 from curvewise.data.files.rows import Block, Piece
 
 Kind = Literal["number", "date", "time", "text"]
-_MARKS: tuple[Decimal, Decimal] = (".", ",")
 
 
 class Column:
@@ -127,7 +126,7 @@ class Column:
 
     def _telling(self, piece: Piece) -> list[str]:
         """Cells that show the piece's marks: a few will do if all are plain and these agree."""
-        for mark in _MARKS[::-1] if self._block.likely else _MARKS:
+        for mark in MARKS[::-1] if self._block.likely else MARKS:
             if (numbers := piece.numbers(self._place, mark)) is not None:
                 cells = piece.cells(self._place, 10)
                 if mark == "." and not self._block.likely:
@@ -158,5 +157,5 @@ def _kind(cell: str) -> Kind:
 
 
 def _only_mark(numbers: list[str]) -> Decimal | None:
-    possible = [mark for mark in _MARKS if first_misfit(numbers, mark) is None]
+    possible = [mark for mark in MARKS if first_misfit(numbers, mark) is None]
     return possible[0] if len(possible) == 1 else None

@@ -10,7 +10,9 @@ from curvewise.data.files.rows import Row
 REACH = 8  # how many rows above the data the names may be
 _SYMBOL = (
     r"(?:[pnuµμmckhMGT]?(?:m|g|s|A|K|mol|Hz|N|Pa|J|W|C|V|F|Ω|[oO]hm|S|T|H|eV|[lL]|rad|bar|u)"
-    r"|°[CF]?|deg[a-zA-Z]*|min|sec|seconds|[vV]olts?|[aA]mps?|h|%|ppm|dB|Å|counts?|a\.u\.|in|ft"
+    r"|°[CF]?|deg[a-zA-Z]*|min|sec|h|%|ppm|dB|Å|counts?|a\.u\.|in|ft"
+    r"|(?i:(?:milli|micro|nano|kilo)?(?:second|volt|amp|ampere|met(?:er|re)|gram|newton|watt)s?)"
+    r"|(?i:celsius|kelvin|hertz|minutes|hours|days|percent|cps|arb\.?|au|adu|barns?|mag|deg ?[CF])"
     r"|lbf?|psi|rpm|mph|1|-|units?|UTC|[yY]{4}-[mM]{2}-[dD]{2}|hh:mm(?::ss)?)"
 )
 _UNIT = re.compile(rf"\[.*\]|\(.*\)|(?:{_SYMBOL}(?:\^?-?[\d²³])?(?:[/*· ]|$))*")
@@ -28,7 +30,7 @@ def find_header(above: list[Row], first: Row, width: int) -> Row | None:
     """The nearest row of words as wide as the table, passing over a row of units."""
     rows = [_fitted(row, first, width) for row in above[-REACH:]]
     headers = [row for row in rows if row and any(map(str.isalpha, "".join(row.cells)))]
-    if width == 2 and len(above) > 1:  # rather a key and its value
+    if width == 2 and (len(above) > 1 or first.aligned):  # rather a key and its value
         headers = [row for row in headers if not is_value(row.cell(1))]
     headers.sort(key=lambda row: (not any(map(is_value, row.cells)), not row.comment))
     while len(headers) > 1 and _is_units(headers[-1]) and _is_close(*headers[-2:]):
@@ -55,7 +57,8 @@ def _fitted(row: Row, first: Row, width: int) -> Row | None:
         if len(cells) == width - 1 and (place := _unnamed(first)) is not None and len(cells) > 1:
             cells = [*cells[:place], "", *cells[place:]]
         wider = len(cells) > width and not (row.comment or row.aligned)
-        if (len(cells) == width or wider) and not cells[0].endswith((":", "=")):
+        noted = 1 < len(cells) < width and not any(map(is_value, first.cells[len(cells) :]))
+        if (len(cells) == width or wider or noted) and not cells[0].endswith((":", "=")):
             return row._replace(cells=cells)
     return None
 

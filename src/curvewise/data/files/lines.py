@@ -4,14 +4,15 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 
-from curvewise.data.cells import is_value
+from curvewise.data.cells import is_number, is_value, is_word
 from curvewise.data.files.rows import Row, row_of
 
 WIDE = "  "  # as a separator, two spaces or more: the cells hold single spaces
 GAP = re.compile(r"\s{2,}|\t")
 _SEPARATORS = ("\t", ";", "|", " ", ",")  # ties go to the earlier: a comma may be a decimal mark
 _COMMENT = re.compile(r"\s*(?:#(?![A-Z/0]+[!?]|N/A)|%|!|//)+")
-_NOTE = re.compile(r"(?<=\s)#\s[^\"]*$")
+_NOTE = re.compile(r"(?<=\s)#\s")
+_STUCK = re.compile(r"(?=-\d)(?<=\d[EeDd][-+]\d\d)")  # Fortran leaves no room for a sign
 _LONGEST_CELL = 20  # lines
 
 
@@ -32,27 +33,31 @@ def split(lines: Sequence[str], first: int, separator: str) -> Iterator[Row]:
 
 
 def find_separator(lines: Sequence[str]) -> str:
-    separator = max(_SEPARATORS, key=lambda mark: _digits_found(lines, mark))
+    present = [mark for mark in _SEPARATORS if any(mark in line for line in lines)]
+    separator = max(present, key=lambda mark: _digits_found(lines, mark), default="\t")
+    if separator == "\t" and _is_padded_with_tabs(lines):
+        return " "
     return WIDE if separator == " " and _has_spaces_in_cells(lines) else separator
 
 
 def _comment(line: str, separator: str) -> int:
     """The length of the comment's mark. A first column may be named # or %."""
-    mark = _COMMENT.match(line)
+    mark = _COMMENT.match(line) or (separator != ";" and re.match(";+ ", line))
     if not mark or (separator in ",;|" and line[mark.end() :].startswith(separator)):
         return 0
     return mark.end()
 
 
 def _without_note(line: str) -> str:
-    return _NOTE.sub("", line) if "#" in line else line
+    note = "#" in line and _NOTE.search(line, line.rfind('"') + 1)
+    return line[: note.start()] if note else line
 
 
 def _cells(text: str, separator: str) -> list[str]:
     if separator == WIDE:
         return GAP.split(text.strip())
     if '"' not in text:
-        return text.split(None if separator == " " else separator)
+        return _STUCK.sub(" ", text).split() if separator == " " else text.split(separator)
     if separator == " ":
         text = " ".join(text.split())
     return next(csv.reader([text], delimiter=separator, skipinitialspace=True))
@@ -71,19 +76,31 @@ def _rest_of_cell(line: str, following: Sequence[str], separator: str) -> Sequen
 
 
 def _digits_found(lines: Sequence[str], separator: str) -> tuple[int, int]:
-    """How much of the text this separator turns into values: in rows of several, then in any."""
+    """How much of the text this separator turns into values: in rows of several, then in any.
+
+    A row that begins with a word may be one of a header's settings, and counts for less.
+    """
     in_several = in_any = 0
     for row in split(lines, 1, separator):
         if not row.comment and row.written > 1:
             lengths = [_length(cell) for cell in row.cells if is_value(cell)]
             in_any += sum(lengths)
-            in_several += sum(lengths) * (len(lengths) > 1)
+            in_several += sum(lengths) * (len(lengths) > 1) * (1 if is_word(row.cells[0]) else 10)
     return in_several, in_any
 
 
 def _length(value: str) -> int:
     """A comma after a time is likelier to part two cells than to begin a fraction of a second."""
-    return len((value.partition(",")[0] if ":" in value else value).replace(" ", ""))
+    return len(re.sub(r"(?<=:\d\d),.*| ", "", value))
+
+
+def _is_padded_with_tabs(lines: Sequence[str]) -> bool:
+    """Whether rows have the same number of values, but as many tabs as it takes to align them."""
+    rows = [row for row in split(lines, 1, "\t") if is_value(row.cells[-1]) and not row.comment]
+    filled = [list(filter(None, row.cells)) for row in rows]
+    rows = [row for row, cells in zip(rows, filled, strict=True) if all(map(is_number, cells))]
+    counts = {len(row.cells) - row.cells.count("") for row in rows}
+    return len(counts) == 1 and len({row.written for row in rows}) > 1
 
 
 def _has_spaces_in_cells(lines: Sequence[str]) -> bool:

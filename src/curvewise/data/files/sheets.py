@@ -22,10 +22,12 @@ def read_sheet(content: bytes, sheet: str | int | None, which: Which) -> Block:
     try:
         if content.startswith(b"PK"):
             _check_unpacked(content)
-        book = CalamineWorkbook.from_filelike(BytesIO(content), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(BytesIO(content))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         names = shown if sheet is None else [_named(sheet, book.sheet_names)]
-        rows = {name: _rows(book.get_sheet_by_name(name)) for name in names}
+        rows = {
+            name: _rows(book.get_sheet_by_name(name, load_merged_cells=False)) for name in names
+        }
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         raise InputError(f"it cannot be read as a spreadsheet ({error}).") from None
     tables = {name: find_tables(rows[name]) for name in names}
@@ -62,7 +64,7 @@ def _rows(sheet: Any) -> list[Row]:
         comment = cells[0].startswith("# ")
         row = row_of(line, [cells[0].removeprefix("# "), *cells[1:]], comment)
         if row.cells:
-            rows.append(row._replace(written=len(row.cells)))
+            rows.append(row)
     return rows
 
 
@@ -70,7 +72,12 @@ def _as_text(value: object) -> str:
     """Text that reads back as exactly this value."""
     if isinstance(value, timedelta):
         value = value.total_seconds()
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    if not isinstance(value, float):
+        return str(value)
+    text = repr(value).removesuffix(".0")
+    return text + "0" * (
+        text[-4:-3] == "." and "e" not in text
+    )  # lest 1.234 be taken for thousands
 
 
 def _check_unpacked(content: bytes) -> None:

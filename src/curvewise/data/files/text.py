@@ -78,7 +78,7 @@ class Text:
         lines = start + 1 + (self._lengths[start:stop] > 1).nonzero()[0]
         marked = any(mark in text for mark in (b"#", b"%", b"!", b"/"))
         if not lines.size or (
-            marked and re.search(rb"\n\s*(?:#(?!N/A)|[%!/])|\s#\s", b"\n" + text)
+            marked and re.search(rb"\n[ \t]*(?:#(?!N/A)|[%!/])|\s#\s", b"\n" + text)
         ):
             return None
         row = parse(text, lines, self.separator, width)
@@ -107,12 +107,20 @@ def _decoded(content: bytes) -> bytes:
     text = "\0" if match is None else str(match)
     if match is None or len(re.findall("[\1-\10\16-\31]", text[:4000])) > 4:
         raise InputError("this is not a text, Excel or Parquet file. Save the table as CSV.")
-    plain = text.lstrip("\ufeff").encode()
+    plain = content if match.encoding == "ascii" else text.lstrip("\ufeff").encode()
     if b"\r" in plain:
-        plain = plain.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        plain = _with_line_feeds(plain)
     if any(code in plain for code in _PADDING):
         plain = plain.translate(None, _PADDING)
     return _without_certificate(plain if plain.endswith(b"\n") else plain + b"\n")
+
+
+def _with_line_feeds(text: bytes) -> bytes:
+    codes = np.frombuffer(text, np.uint8)
+    following = codes[1:][codes[:-1] == ord("\r")]
+    if (following == ord("\n")).all():
+        return text.translate(None, b"\r")  # much the faster
+    return text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _without_certificate(text: bytes) -> bytes:
