@@ -6,6 +6,7 @@ import string
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -90,6 +91,8 @@ def test_what_is_around_a_table(read, name):
         (" 1.0E+00-2.5E-01\n 2.0E+00 3.5E-01\n", {"column 2": [-0.25, 0.35]}),
         ("a,b\n1,2\n2,3,redo\n3,4\n4,5,odd\n", {"b": [2, 3, 4, 5]}),
         ("id,a,b\nA,1,2\n1,3,4\n1,5,6\n2,7,8\nB,9,9\n", {"a": [1, 3, 5, 7, 9]}),
+        ("a,b,c\n1,2,A\n,,A\nNA,NA,B\n3,4,B\n", {"a": [1, np.nan, np.nan, 3]}),
+        ("a,b,c\n,,A\n1,2,A\n3,4,B\n", {"a": [1, 3]}),
         ("t,v\n23:59:30,1\n0:00:00.5,2\n", {"t": [86370, 86400.5]}),
     ],
 )
@@ -129,6 +132,7 @@ def test_two_tables(read, text):
     [
         (f"t,v\n{BODY}paused\n5,1\n", "line 6 has text"),
         (f"t,v\n0,1\nERR,ERR\n{BODY}", "line 3 has text"),
+        ("5,2\nok\n" * 9, "'all' to join"),
         ("t,v\n1,2,5\n2,3,25\n", "2 names for 3 columns"),
     ],
 )
@@ -137,8 +141,10 @@ def test_rows_are_not_guessed_away(read, text, cause):
         read(text)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
-@pytest.mark.parametrize("name", ["T °C", "µV", "é", "Größe ±", "R²"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+@pytest.mark.parametrize("name", ["T °C", "µV", "é", "Größe ±", "R²", "é° üÅÅµx"])
 def test_encodings(read, encoding, name):
     for padding in ("", "\n"):
         assert read(f"t,{name}\n{BODY}{padding}".encode(encoding)).names == ("t", name)
@@ -324,6 +330,28 @@ def test_a_far_cell_does_not_fill_the_memory(read):
     book.save(content)
     with pytest.raises(cw.InputError, match="cells in a sheet"):
         read(content.getvalue())
+
+
+def test_repeated_cells_do_not_fill_the_memory(read):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as opened:
+        opened.writestr(
+            "content.xml",
+            '<table:table><table:table-row table:number-rows-repeated="100000">'
+            '<table:table-cell table:number-columns-repeated="900" office:value-type="float"/>'
+            "</table:table-row></table:table>",
+        )
+    with pytest.raises(cw.InputError, match="cells in a sheet"):
+        read(archive.getvalue())
+
+
+@pytest.mark.parametrize("name", ["sheet.xls", "sheet.ods"])
+def test_sheets_saved_by_libreoffice(name):
+    table = cw.read_table(Path(__file__).parent / "fixtures" / name)
+    assert (table.names, table.skipped_lines) == (("Date", "Time", "v", "dur", "lab"), (10,))
+    assert table["Date"][1] == np.datetime64("2024-01-03T03:01:05")
+    np.testing.assert_allclose(table["v"], np.array([0, 1.5, np.nan, 4.5, 6]) + 1 / 3)
+    assert_array_equal(table["dur"], 3600 * np.arange(20, 33, 3))
 
 
 def test_broken_and_foreign_files(read):

@@ -72,6 +72,7 @@ def test_text_columns_missing_cells_and_no_header(read):
         (CLEAN.replace("1200.5", "1,200.5"), "line 2 has 3 cells"),
         ("a b c\n1 2 3\n4 6\n7 8 9\n", "line 3 has 2 cells"),
         ("a\tb\n1\t1,200\n2\t2,400\n", "thousands or decimals"),
+        ("a;b\n1;1.200\n2;900\n", "thousands or decimals"),
         ("a;b\n1;1,5\n2;2.5\n", "mix of decimal marks"),
     ],
 )

@@ -98,6 +98,10 @@ def select(table: Table, x: str | None, y: str | None, **others: str | None) -> 
     }
     places = {role: place_of(table, text) for role, text in given.items() if role not in constants}
     x_place, y_place = choose_columns(table, x, y, list(places.values()))
+    for role, place in places.items():
+        if place == y_place or (place == x_place and role != "group"):
+            option = "--" + role.replace("_", "-")
+            raise InputError(f"{table.names[place]} is x or y, so it cannot serve {option} too.")
     places = {"x": x_place, "y": y_place} | places
     columns = {role: _column(table, role, place) for role, place in places.items()}
     return Selection(table, places, columns | constants)

@@ -51,7 +51,7 @@ def read_table(
 
 def _content(path: str | PathLike[str]) -> bytes:
     if path == "-":
-        return _limited(sys.stdin.buffer)
+        return _limited(sys.stdin.buffer) if sys.stdin else b""
     with open(path, "rb") as file:
         check_limit("bytes", size := os.fstat(file.fileno()).st_size)
         return file.read() if size else _limited(file)

@@ -112,9 +112,11 @@ class Table:
 
     def clock(self, place: int) -> int | None:
         """The place of the times of day that go with a column of bare dates."""
-        if self.kinds[place] != "date" or any(map(has_time, self.sample(place))):
+        days = self.sample(place)
+        if self.kinds[place] != "date" or any(map(has_time, days)):
             return None
-        beside = [j for j in (place + 1, place - 1) if 0 <= j < len(self.names)]
-        return next(
-            (j for j in beside if self.kinds[j] == "time" and _CLOCK.fullmatch(self.names[j])), None
-        )
+        repeated = len(set(days)) < len(days)
+        for other in (j for j in (place + 1, place - 1) if 0 <= j < len(self.names)):
+            if self.kinds[other] == "time" and (repeated or _CLOCK.fullmatch(self.names[other])):
+                return other
+        return None

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import compress
 from typing import Literal
 
 from curvewise._base import InputError
@@ -24,7 +25,14 @@ def find_tables(rows: list[Row]) -> list[Run]:
         return []
     main = max(reversed(runs), key=lambda run: run.size * worth(run.layout.columns))
     size = main.size
-    return [run for run in runs if run is main or _is_table(run, main, size)]
+    top = main.header.line if main.header else 0
+    alike = [run.layout == main.layout and run.rows[0].line > top for run in runs]
+    scattered = sum(run.size for run in compress(runs, alike)) - size > max(5, size / 4)
+    return [
+        run
+        for run, part in zip(runs, alike, strict=True)
+        if run is main or (scattered and part) or _is_table(run, main, size)
+    ]
 
 
 def block_of(rows: list[Row], tables: list[Run], which: Which) -> Block:

@@ -1,6 +1,7 @@
 """Many rows at once, parsed by Arrow: the middle of a long text file, or a Parquet file."""
 
 import re
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from curvewise._base import Array, Indices, InputError
-from curvewise.data.cells import MISSING, Decimal
+from curvewise.data.cells import MISSING, Decimal, is_missing
 from curvewise.data.files.dates import Dates
 from curvewise.data.files.limits import check_limit
 from curvewise.data.files.rows import Block, Row, row_of
@@ -69,7 +70,7 @@ def parse(text: bytes, lines: Indices, separator: str, width: int) -> Row | None
     if table.num_rows != lines.size:
         return None
     bulk = Bulk(table.columns, lines)
-    first = [bulk.cells(place, 1)[0] for place in range(width)]
+    first = [next(filterfalse(is_missing, bulk.cells(j, 8)), "") for j in range(width)]
     return row_of(int(lines[0]), first)._replace(bulk=bulk)
 
 
@@ -90,6 +91,10 @@ def read_parquet(content: bytes) -> Block:
         raise InputError(f"this Parquet file cannot be read: {error}") from None
     if not table.num_rows:
         raise InputError("there are no rows of numbers.")
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    table = table.select(
+        sorted(range(table.num_columns), key=lambda j: table.field(j).name not in index)
+    )
     names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
     return Block(names, [Bulk(table.columns, np.arange(1, table.num_rows + 1))], unit="row")
 

@@ -113,15 +113,14 @@ class Column:
         own = list(filter(is_number, marked))
         if mark := _only_mark(own) or _only_mark(list(filter(is_number, others()))):
             return mark
-        comma = next((cell for cell in own if "," in cell), None)
-        if comma is None or first_misfit(own, ",") is not None:
+        if not own or first_misfit(own, ",") is not None:
             return "."
-        if likely:
+        if likely and any("," in cell for cell in own):
             return likely
         raise self._error_in_row(
-            self.cells().index(comma),
-            "where the comma may mark thousands or decimals. Say which is the decimal mark, "
-            "with --decimal or decimal=",
+            self.cells().index(own[0]),
+            f"where the {'comma' if ',' in own[0] else 'point'} may mark thousands or decimals. "
+            "Say which is the decimal mark, with --decimal or decimal=",
         )
 
     def _telling(self, piece: Piece) -> list[str]:

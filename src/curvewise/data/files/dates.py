@@ -21,7 +21,7 @@ _DATE = (
     rf"|\d\d?[-/. ]*{_MONTH}[-/, ]*(?:\d{{4}}|\d\d)|{_MONTH}[- ](?:\d\d?,? +)?\d{{4}}"
     rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?"
 )
-_CLOCK = r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m)?"
+_CLOCK = r"\d{1,6}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m)?"
 _ZONE = r"z|(?:utc|gmt)?[-+]\d\d(?::?\d\d)?|[a-z]{2,3}t|utc"
 _TIME = re.compile(rf"({_CLOCK}) ?({_ZONE})?", re.I | re.A)
 _STAMP = re.compile(

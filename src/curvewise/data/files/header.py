@@ -2,7 +2,7 @@
 
 import re
 
-from curvewise.data.cells import is_value, is_word
+from curvewise.data.cells import is_missing, is_value, is_word
 from curvewise.data.files.dates import is_date, is_time
 from curvewise.data.files.lines import GAP
 from curvewise.data.files.rows import Row
@@ -57,6 +57,8 @@ def _fitted(row: Row, first: Row, width: int) -> Row | None:
         if len(cells) == width - 1 and (place := _unnamed(first)) is not None and len(cells) > 1:
             cells = [*cells[:place], "", *cells[place:]]
         wider = len(cells) > width and not (row.comment or row.aligned)
+        if all(is_missing(c) for c, v in zip(cells, first.cells, strict=False) if is_value(v)):
+            continue
         noted = 1 < len(cells) < width and not any(map(is_value, first.cells[len(cells) :]))
         if (len(cells) == width or wider or noted) and not cells[0].endswith((":", "=")):
             return row._replace(cells=cells)

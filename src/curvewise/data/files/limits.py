@@ -9,7 +9,7 @@ LIMITS = {
     "bytes in a line": 1_000_000,
     "columns": 20_000,
     "cells": 200_000_000,
-    "cells in a sheet": 50_000_000,
+    "cells in a sheet": 30_000_000,
 }
 
 

@@ -43,6 +43,7 @@ def _stretches(rows: list[Row]) -> Iterator[list[int]]:
     """The places of the rows between one row of words and the next."""
     places: list[int] = []
     names: list[list[str]] = []  # the comments above the stretch
+    last: Row | None = None  # the latest row with a value
     for place, row in enumerate(rows):
         if row.comment:
             if not places:
@@ -53,14 +54,22 @@ def _stretches(rows: list[Row]) -> Iterator[list[int]]:
             continue
         elif places and is_key(row) and is_value(rows[places[-1]].cells[0]):
             pass
-        elif any(map(is_value, row.cells)) or all(map(is_missing, row.cells)):
+        elif (valued := any(map(is_value, row.cells))) or _is_gap(row, last if places else None):
             places.append(place)
+            last = row if valued else last
             continue
         if places:
             yield places
             places, names = [], [row.cells]
     if places:
         yield places
+
+
+def _is_gap(row: Row, last: Row | None) -> bool:
+    """A row of data whose values are all missing, though it may have a label."""
+    if last is None or row.written != last.written:
+        return all(map(is_missing, row.cells))
+    return all(is_missing(row.cell(j)) for j, cell in enumerate(last.cells) if is_value(cell))
 
 
 def _starts_anew(comment: Row, names: list[list[str]], last: Row) -> bool:

@@ -7,13 +7,15 @@ from dataclasses import replace
 from datetime import timedelta
 from io import BytesIO
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 from curvewise._base import InputError
 from curvewise.data.files.block import Which, block_of, find_tables
 from curvewise.data.files.limits import check_limit
 from curvewise.data.files.rows import Block, Row, row_of
+from curvewise.data.files.unpacking import check_unpacked
 
-_FILLED = rb'c [^>]*?r="(%b)(\d+)"[^>/]*>'  # a cell of an xlsx sheet, by its column and row
+_DURATION = re.compile(r"PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S")  # of a day or more, in ods
 
 
 def read_sheet(content: bytes, sheet: str | int | None, which: Which) -> Block:
@@ -21,14 +23,21 @@ def read_sheet(content: bytes, sheet: str | int | None, which: Which) -> Block:
 
     try:
         if content.startswith(b"PK"):
-            _check_unpacked(content)
+            check_unpacked(content)
         book = CalamineWorkbook.from_filelike(BytesIO(content))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         names = shown if sheet is None else [_named(sheet, book.sheet_names)]
         rows = {
             name: _rows(book.get_sheet_by_name(name, load_merged_cells=False)) for name in names
         }
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        ExpatError,
+        RuntimeError,
+        EOFError,
+    ) as error:
         raise InputError(f"it cannot be read as a spreadsheet ({error}).") from None
     tables = {name: find_tables(rows[name]) for name in names}
     filled = [name for name in names if tables[name]]
@@ -73,32 +82,9 @@ def _as_text(value: object) -> str:
     if isinstance(value, timedelta):
         value = value.total_seconds()
     if not isinstance(value, float):
-        return str(value)
+        match = _DURATION.fullmatch(text := str(value))
+        return ":".join(match.groups()) if match else text
     text = repr(value).removesuffix(".0")
     return text + "0" * (
         text[-4:-3] == "." and "e" not in text
     )  # lest 1.234 be taken for thousands
-
-
-def _check_unpacked(content: bytes) -> None:
-    """Calamine lays out a sheet's whole rectangle, and a copy of its text for each cell."""
-    with zipfile.ZipFile(BytesIO(content)) as archive:
-        check_limit("bytes when unpacked", sum(part.file_size for part in archive.infolist()))
-        longest = 0
-        for name in sorted(archive.namelist(), key=lambda name: "sharedStrings" not in name):
-            if "sharedStrings" in name:
-                longest = max(map(len, archive.read(name).split(b"si>")))
-            elif "worksheets/" in name:
-                xml = archive.read(name)
-                check_limit("bytes when unpacked", xml.count(b't="s"') * longest // 4)
-                check_limit("cells in a sheet", _rectangle(xml))
-
-
-def _rectangle(xml: bytes) -> int:
-    """The cells from A1 to the last filled one; 0 up to column Z, where they are always few."""
-    far = {match[1] for match in re.finditer(_FILLED % b"[A-Z]{2,}", xml)}
-    if not far:
-        return 0
-    letters = max(far, key=lambda column: (len(column), column))
-    width = sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1]))
-    return width * max(int(match[2]) for match in re.finditer(_FILLED % b"[A-Z]+", xml))

@@ -7,12 +7,12 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from curvewise._base import Indices, InputError
-from curvewise.data.cells import Decimal, is_number, is_value
+from curvewise.data.cells import Decimal, is_value
 from curvewise.data.files.limits import check_limit
 from curvewise.data.files.lines import WIDE, find_separator, split
 from curvewise.data.files.rows import Row
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = ["ascii", "utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]  # the likelier first
 _EDGE = 200  # lines at each end, where titles and footers are expected
 _CHUNK = 20_000  # lines parsed at once
 _FEW = 2_000  # fewer lines than this do not repay Arrow's import
@@ -71,7 +71,7 @@ class Text:
         return [part for span in pairwise(cuts) for part in self._parts(*span, width)]
 
     def _in_bulk(self, start: int, stop: int, width: int) -> Row | None:
-        """These lines at once, if all are surely data: no comment, and a column full of values."""
+        """These lines at once, if all are surely data: no comment, and values in every row."""
         from curvewise.data.files.bulk import parse
 
         text = self._bytes[self._starts[start] : self._starts[stop]]
@@ -82,15 +82,7 @@ class Text:
         ):
             return None
         row = parse(text, lines, self.separator, width)
-        if row is None or row.bulk is None:
-            return None
-        places = [place for place, cell in enumerate(row.cells) if is_number(cell)]
-        marks: tuple[Decimal, ...] = (",", ".") if self.likely else (".", ",")
-        found = [row.bulk.numbers(place, marks[0]) for place in places]
-        if any(numbers is not None and not np.isnan(numbers).any() for numbers in found):
-            return row
-        columns = (row.bulk.cells(j) for j, cell in enumerate(row.cells) if is_value(cell))
-        return row if any(all(map(is_value, cells)) for cells in columns) else None
+        return row if row and _holds_data(row, self.likely or ".") else None
 
     def _lines(self, start: int, stop: int) -> list[str]:
         return self._bytes[self._starts[start] : self._starts[stop] - 1].decode().split("\n")
@@ -99,19 +91,32 @@ class Text:
         return list(split(self._lines(start, stop), start + 1, self.separator))
 
 
+def _holds_data(row: Row, decimal: Decimal) -> bool:
+    """Whether some column has only numbers, or only values, and no row is empty."""
+    if row.bulk is None:
+        return False
+    places = [place for place, cell in enumerate(row.cells) if is_value(cell)]
+    columns = [row.bulk.numbers(place, decimal) for place in places]
+    empty = [np.isnan(numbers) for numbers in columns if numbers is not None]
+    if empty and not np.logical_and.reduce(empty).any():
+        return True
+    return any(all(map(is_value, row.bulk.cells(place))) for place in places)
+
+
 def _decoded(content: bytes) -> bytes:
     """UTF-8, with a line feed after every line."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=np.inf).best()
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=np.inf)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     text = "\0" if match is None else str(match)
     if match is None or len(re.findall("[\1-\10\16-\31]", text[:4000])) > 4:
         raise InputError("this is not a text, Excel or Parquet file. Save the table as CSV.")
     plain = content if match.encoding == "ascii" else text.lstrip("\ufeff").encode()
-    if b"\r" in plain:
-        plain = _with_line_feeds(plain)
     if any(code in plain for code in _PADDING):
         plain = plain.translate(None, _PADDING)
+    if b"\r" in plain:
+        plain = _with_line_feeds(plain)
     return _without_certificate(plain if plain.endswith(b"\n") else plain + b"\n")
 
 
