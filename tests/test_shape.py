@@ -139,6 +139,19 @@ def test_a_curve_clear_of_zero_gets_a_positive_formula_unasked():
     assert cw.fit(x, y, yscale="log").formula(tolerance=30)(np.linspace(0, 1, 10_000)).min() > 0
 
 
+def test_a_slope_that_touches_zero_keeps_its_short_formula():
+    x, y = noisy(lambda x: x + np.sin(16 * x) / 16, 200, 1e-3)
+    formula = cw.fit(x, y, shape="increasing").formula()
+    assert formula.n_parameters <= 6
+    assert obeys(formula(np.linspace(0, 1, 200_001)), "increasing")
+
+
+def test_a_formula_far_from_the_origin_is_written_accurately():
+    x = 1.6e9 + np.arange(3.0)
+    for y in np.random.default_rng(0).normal(size=(30, 3)):
+        assert cw.fit(x, y, method="rbf").formula().rms_distance <= 1
+
+
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.integers(0, 2**32), st.floats(0, 30))
 def test_any_waves_are_made_to_rise_between_the_grids_points(seed, slope):

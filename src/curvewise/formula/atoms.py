@@ -50,7 +50,8 @@ class Family:
         return cls(shape, free, table.reshape(-1, 4))
 
     def term(self, row: int) -> Term:
-        return Term(self.shape, tuple(self.table[row].tolist()), self.free)
+        term = Term(self.shape, tuple(self.table[row].tolist()), self.free)
+        return term.having(term.values)
 
     def __call__(self, t: Array) -> Array:
         return self.term(0)(t, self.table.T[:, :, None])

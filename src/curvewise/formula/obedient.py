@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, product
 from typing import Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from curvewise.inference.shaped import SIGNS
 from curvewise.terms import shapes
 from curvewise.terms.elementary import Value
 
-_LEAST_RISE = 0.1  # over the whole range, in tolerances: it keeps a mended slope clear of zero
+_MARGINS = (0.1, 2.0)  # least slopes, in tolerances over the whole range, lest one dip unseen
 _LONGEST_SUM = 60  # numbers
 
 
@@ -63,8 +63,8 @@ def mended(frame: Frame, total: Sum) -> Sum | None:
     frame = replace(frame, chosen=np.arange(frame.target.x.size))
     t, sign = frame.t_of(frame.target.finer), SIGNS[str(frame.target.shape)]
     line = Term(shapes.line, (frame.middle, 1.0, 0.0, 0.0), ())
-    least_rise = _LEAST_RISE / (frame.weights.max() * frame.t.size**0.5) * np.diff(t) / frame.span
-    for terms in (total.terms, (*total.terms, line)):
+    unit_rises = np.diff(t) / (frame.span * frame.weights.max() * frame.t.size**0.5)
+    for terms, margin in product([total.terms, (*total.terms, line)], _MARGINS):
         free = Sum.of(frame, terms)
         columns = np.array([term(t) for term in terms])
         if not (np.isfinite(free.error) and np.isfinite(columns).all()):
@@ -74,7 +74,7 @@ def mended(frame: Frame, total: Sum) -> Sum | None:
         root = np.linalg.pinv(np.linalg.qr((design / sizes).T, "r")) / sizes
         rises = sign * np.diff(columns).T
         lengths = np.linalg.norm(rises @ root, axis=1) + 1e-300
-        slack = (rises @ free.weights - least_rise) / lengths
+        slack = (rises @ free.weights - margin * unit_rises) / lengths
         step = shortest_step(rises @ root / lengths[:, None], slack)
         if frame.accepts(found := replace(free, weights=free.weights + root @ step)):
             return found.in_order(RANK)

@@ -32,9 +32,10 @@ class Term:
         return self.shape((t - centre) / width, a, b)
 
     def having(self, values: Sequence[float]) -> "Term":
+        """A centre is kept to the 15 digits that can be written, which matters far from x = 0."""
         parameters = list(self.parameters)
         for place, value in zip(self.free, values, strict=True):
-            parameters[place] = float(value)
+            parameters[place] = float(f"{value:.15g}" if place == CENTRE else value)
         return Term(self.shape, tuple(parameters), self.free)
 
     @property

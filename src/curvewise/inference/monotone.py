@@ -17,7 +17,10 @@ _STEADY = 1 / 3  # the least ratio of a cell's slope to its neighbours'
 def isotonic(grid: Array, rows: Array, sds: Array) -> Array:
     """For each row, the rising g that minimises ∫ (g − row)²/sd² du."""
     weights = np.gradient(grid) / np.maximum(sds / (sds.max() + 1e-300), 1e-6) ** 2
-    return np.array([scipy.optimize.isotonic_regression(row, weights=weights).x for row in rows])
+    nearest = rows.copy()
+    for index in (np.diff(rows) < 0).any(axis=1).nonzero()[0]:
+        nearest[index] = scipy.optimize.isotonic_regression(rows[index], weights=weights).x
+    return nearest
 
 
 def rising_draws(grid: Array, draws: Array) -> Array:

@@ -8,7 +8,7 @@ from curvewise.data.measurements import Measurements
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.inference.shaped import Constraint
 
-_PLAIN = 4.0  # standard errors
+_PLAIN = 4.5  # standard errors; so many, since the worst of all places is taken
 _COSTLY = 12.0  # in χ²
 _MOST_SITES = 4000
 _WILD = 4.0  # a residual of more sds than this counts in proportion, not by its square

@@ -15,7 +15,7 @@ from curvewise.methods.contradiction import contradiction
 from curvewise.methods.interface import Coefficients, Result, Seed
 from curvewise.methods.single_basis import powers_to_raw
 from curvewise.terms.places import across, is_sharp
-from curvewise.terms.sets import Functions, Terms
+from curvewise.terms.sets import Features, Functions, Terms
 from curvewise.terms.shapes import SHAPES, gaussian, monomial
 
 _EVEN, _MOST_AMONG_DATA = 1025, 8192
@@ -71,13 +71,14 @@ def _shaped_basis(
 def _grid(posterior: GaussianPosterior | SampledPosterior, u: Array) -> Array:
     """Even steps, four to each gap in the data, and small steps across each narrow term."""
     sites = np.unique(u)
-    count = min(4 * sites.size - 3, _MOST_AMONG_DATA)
+    terms: Features
+    if isinstance(posterior, SampledPosterior):  # whose background may have a knot at each point
+        terms, count = posterior.curves.terms, min(4 * sites.size - 3, _MOST_AMONG_DATA)
+    else:
+        terms, count = posterior.features, min(4 * sites.size - 3, _EVEN // 4)
     among_data = np.interp(np.linspace(0, sites.size - 1, count), np.arange(sites.size), sites)
     low, high, least = sites[0], sites[-1], _CLOSEST * (sites[-1] - sites[0])
     parts = [np.linspace(low, high, _EVEN), among_data]
-    terms = (
-        posterior.curves.terms if isinstance(posterior, SampledPosterior) else posterior.features
-    )
     if isinstance(terms, Terms):
         corners = terms.parameters[is_sharp(terms), 0]
         parts += [across(terms, 4), corners - least, corners + least]
