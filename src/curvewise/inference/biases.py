@@ -29,8 +29,8 @@ class Whitening:
     def __call__(self, rows: Array) -> Array:
         """`rows` has a row for each point."""
         if self.variances.any():
-            taken = 1 - 1 / np.sqrt(1 + self.precisions() * self.variances)
-            rows = self.less(rows, taken[:, None] * self.means(rows))
+            means, kept = self.means(rows), 1 / np.sqrt(1 + self.precisions() * self.variances)
+            rows = self.less(self.less(rows, means), -kept[:, None] * means)  # 1 − kept may round
         return rows / self.sds[:, None]
 
     def log_jacobian(self) -> float:
@@ -96,11 +96,11 @@ class Sizes:
 
     @classmethod
     def of(cls, split: Split, stretch: Array, expected: float, largest: float) -> Self:
-        """τ is log-normal about `expected`. A coarse scan places a fine one."""
+        """τ's prior is centred on `expected`. A coarse scan places a fine one."""
 
         def scan(logs: Array) -> tuple[list[Solution], Array]:
             fits = [split.solve(stretch * (expected * math.exp(log)) ** 2) for log in logs]
-            scores = np.array([score for _, score in fits]) - (logs / LOG_BIAS_SPREAD) ** 2 / 2
+            scores = np.array([score for _, score in fits]) + _log_prior(logs, stretch.size)
             return [solution for solution, _ in fits], scores
 
         logs = np.arange(-7, max(math.log(largest / expected), 0) + 4)
@@ -140,3 +140,10 @@ class Sizes:
         mean = self.chances @ means
         sd = np.sqrt(self.chances @ (variances + (means - mean) ** 2))
         return mean, sd, (self.chances / self.taus**2) @ (variances + means**2)
+
+
+def _log_prior(logs: Array, groups: int) -> Array:
+    """Normal in log τ, with a heavier upper tail, so that a few groups that disagree widely are
+    believed. With very few groups the tail stays light enough for τ² to have a mean."""
+    bend = np.minimum(logs, max(3.5 - groups, 0.5) * LOG_BIAS_SPREAD**2)
+    return -bend * (logs - bend / 2) / LOG_BIAS_SPREAD**2

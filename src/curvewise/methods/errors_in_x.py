@@ -106,11 +106,10 @@ class _Places:
         """The mean curve, tabulated among the points and continued straight beyond them."""
         grid = np.linspace(self.means.min(), self.means.max(), 1000)
         u = posterior.x_axis.forward(self.pilot.x_axis.back(grid))
-        curve = posterior.curve(u)
-        if isinstance(posterior, GaussianPosterior):
+        if isinstance(posterior, GaussianPosterior):  # whose mean may overflow on a log axis
             y = posterior.y_axis.back(posterior.curve(u).location)
         else:
-            y = curve.mean()
+            y = posterior.curve(u).mean()
         v = self.pilot.y_axis.forward(y)
         grid = np.r_[2 * grid[0] - grid[30], grid, 2 * grid[-1] - grid[-31]]
         v = np.r_[2 * v[0] - v[30], v, 2 * v[-1] - v[-31]]

@@ -6,7 +6,7 @@ cannot matter. The algebra runs on scaled axes either way.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -107,10 +107,11 @@ class Problem:
                 "too few different x, or basis functions that repeat each other. Use a smaller "
                 "model, or give alpha and beta."
             )
-        result = self.fitted(best, model, names)
-        return replace(result, settings=settings | result.settings)
+        return self.fitted(best, model, names, settings)
 
-    def fitted(self, best: Candidate, model: str, names: dict[str, int]) -> Result:
+    def fitted(
+        self, best: Candidate, model: str, names: dict[str, int], settings: dict[str, float]
+    ) -> Result:
         layout, y_axis = best.layout, self.y_axis
         solution = self.solve(layout, best.design, best.ridge)
         variance = self.variance(best, solution)
@@ -121,7 +122,7 @@ class Problem:
         )
         evidence = self.log_evidence(layout, solution, best.ridge)
         beta = self.beta or 1 / variance / y_axis.unit / y_axis.unit
-        settings = {"alpha": self.alpha or best.ridge * beta, "beta": beta}
+        settings |= {"alpha": self.alpha or best.ridge * beta, "beta": beta}
         coefficients = self.coefficients(layout, posterior, evidence, names)
         return Result(posterior, model, settings, coefficients)
 

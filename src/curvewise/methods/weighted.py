@@ -73,7 +73,9 @@ class WeightedProblem(Problem):
         guess = sd * float(np.median(self.whitening.sds))
         return regress(best.layout.features(self.u).T, penalty, self.seen, guess)
 
-    def fitted(self, best: Candidate, model: str, names: dict[str, int]) -> Result:
+    def fitted(
+        self, best: Candidate, model: str, names: dict[str, int], settings: dict[str, float]
+    ) -> Result:
         fit, layout, axis = self.regression(best), best.layout, self.y_axis
         quoted = self.seen.quoted
         posterior = GaussianPosterior(
@@ -89,7 +91,7 @@ class WeightedProblem(Problem):
             to_raw=axis.unit * layout.to_raw,
         )
         ridge = best.ridge / self.variance(best, self.solve(layout, best.design, best.ridge))
-        settings = {"alpha": self.alpha or ridge / axis.unit / axis.unit}
+        settings |= {"alpha": self.alpha or ridge / axis.unit / axis.unit}
         if self.data.sigma is None:
             settings["beta"] = float(posterior.noise(self.u[:1])[0] ** -2)
         return Result(

@@ -22,10 +22,12 @@ def widened(result: Result, factor: float, floor: Posterior, x: Array) -> Result
     inside = np.linspace(low, high, 801)
     if isinstance(posterior, SampledPosterior):
         return replace(result, posterior=_sampled(posterior, factor, floor, inside))
-    assert isinstance(posterior, GaussianPosterior) and isinstance(floor, GaussianPosterior)
+    assert isinstance(posterior, GaussianPosterior)
+    assert isinstance(floor, GaussianPosterior)
     posterior = replace(posterior, root=factor * posterior.root, dof=min(posterior.dof, floor.dof))
     root = _gaussian_root(posterior, floor, inside)
-    assert result.coefficients and posterior.to_raw is not None
+    assert result.coefficients
+    assert posterior.to_raw is not None
     raw_root = posterior.to_raw @ root
     coefficients = replace(result.coefficients, covariance=raw_root @ raw_root.T)
     return replace(result, posterior=replace(posterior, root=root), coefficients=coefficients)
@@ -55,7 +57,8 @@ def _gaussian_root(posterior: GaussianPosterior, floor: GaussianPosterior, insid
         wanted = other.scale * floor.y_axis.unit / posterior.y_axis.unit
         if posterior.y_axis.log:  # within the data, in y's units as well as relative ones
             taller = floor.y_axis.back(other.location) / posterior.y_axis.back(mine.location)
-            wanted *= np.where(within, np.maximum(taller, 1), 1)
+            half = posterior.y_axis.unit / 2  # a band of ±s in log y is 2·sinh(s) wide in y
+            wanted = np.fmax(wanted, within * np.arcsinh(taller * np.sinh(half * wanted)) / half)
         reachable = (wanted < np.where(within, 1e6, 30) * mine.scale) & (mine.scale > 1e-150)
     if not reachable.any():
         return root
@@ -74,7 +77,8 @@ def _gaussian_root(posterior: GaussianPosterior, floor: GaussianPosterior, insid
 
 def _enclosing(posterior: GaussianPosterior, floor: GaussianPosterior) -> Array:
     """A root of a covariance that exceeds both, for two fits of the same functions."""
-    assert isinstance(posterior.features, Functions) and isinstance(floor.features, Functions)
+    assert isinstance(posterior.features, Functions)
+    assert isinstance(floor.features, Functions)
     units = floor.y_axis.unit / posterior.y_axis.unit * posterior.features.sizes
     other = (floor.root.T * units / floor.features.sizes).T
     directions, ratios, _ = np.linalg.svd(np.linalg.solve(posterior.root, other))
