@@ -3,8 +3,8 @@ import json
 import os
 import subprocess
 import sys
-from functools import reduce
-from operator import getitem
+from functools import cache, reduce
+from operator import getitem, or_
 from pathlib import Path
 
 import numpy as np
@@ -186,3 +186,60 @@ def test_every_field_is_checked_for_type_presence_and_length(name, file):
             file.write_text(json.dumps(with_value(tree, path, damage)))
             with pytest.raises(cw.InputError, match="damaged"):
                 cw.load(file)
+
+
+LABS = np.random.default_rng(1).choice(["a", "b", "c"], X.size)
+RISING = X + Y + 0.3 * (LABS == "b")
+OPTIONS = {
+    "sigma": {"sigma": 0.05 + X / 100},
+    "sigma_x": {"sigma_x": 0.1},
+    "groups": {"groups": LABS},
+    "shape": {"shape": "increasing"},
+}
+OPTIONS["all"] = reduce(or_, OPTIONS.values())
+
+
+@cache
+def with_option(option, method):
+    return cw.fit(X, RISING, method=method, **OPTIONS[option])
+
+
+@pytest.mark.parametrize("method", ["adaptive", "rbf", cw.Polynomial(5)])
+@pytest.mark.parametrize("option", OPTIONS)
+def test_each_option_survives_saving(option, method, file):
+    fit, x = with_option(option, method), np.linspace(0, 10, 21)
+    fit.save(file)
+    loaded = cw.load(file)
+    np.testing.assert_array_equal(answers(loaded, x), answers(fit, x))
+    np.testing.assert_array_equal(loaded.interval(x, sigma=0.2), fit.interval(x, sigma=0.2))
+    assert (loaded.groups, loaded.chi2_per_dof) == (fit.groups, fit.chi2_per_dof)
+    written = file.read_text()
+    loaded.save(file)
+    assert file.read_text() == written
+
+
+@pytest.mark.parametrize(
+    ("option", "method", "path", "value", "cause"),
+    [
+        ("sigma", "rbf", ["data", "sigma", 0], 0, "sigma must be positive"),
+        ("sigma", "rbf", ["data", "sigma"], [1], "sigma has shape"),
+        ("sigma", "rbf", ["result", "chi2_per_dof"], -1, "must not be negative"),
+        ("sigma", "rbf", [*POSTERIOR, "quoted", "sites", 0], 9, "sites must be sorted"),
+        ("sigma", "rbf", [*POSTERIOR, "quoted", "factor"], "nan", "factor is not finite"),
+        ("sigma_x", "rbf", ["data", "sigma_x", 0], -1, "sigma_x must not be negative"),
+        ("sigma_x", "adaptive", [*POSTERIOR, "widening", "sites", 0], 9, "sites must rise"),
+        ("groups", "rbf", ["data", "groups", 0], 3, "groups must point"),
+        ("groups", "rbf", ["data", "group_names", 0], "b", "group_names must differ"),
+        ("groups", "rbf", ["result", "experiments", 0, "name"], "z", "not data.group_names"),
+        ("groups", "rbf", ["result", "experiments", 0, "sd"], -1, "must not be negative"),
+        ("groups", "rbf", [*POSTERIOR, "systematics", "scales"], [], "scales has shape"),
+        ("shape", "rbf", [*POSTERIOR, "constraint", "grid", 0], 9, "grid must rise"),
+        ("shape", "rbf", [*CURVES, "shared", "weights"], [[1]], "weights has shape"),
+    ],
+    ids=lambda value: str(value)[-20:],
+)
+def test_damage_to_an_option_is_named(option, method, path, value, cause, file):
+    with_option(option, method).save(file)
+    file.write_text(json.dumps(with_value(json.loads(file.read_text()), path, value)))
+    with pytest.raises(cw.InputError, match=cause):
+        cw.load(file)

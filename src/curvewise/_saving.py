@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from curvewise._base import InputError
-from curvewise._saving_checks import require
+from curvewise._saving_checks import check_together, require
 from curvewise._saving_records import decode, encode
 from curvewise.data.measurements import Measurements
 from curvewise.methods.interface import Result
@@ -42,8 +42,7 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[Measurements, Result]:
         version = _version(tree)
         if version == VERSION:
             contents = decode(tree, _Contents, "")
-            outliers, n = contents.result.outliers, contents.data.x.size
-            require(outliers.ndim == 1 and all(outliers < n), "result.outliers is not among data")
+            check_together(contents.data, contents.result)
             return contents.data, contents.result
     except (ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not a saved fit: {error}.") from None

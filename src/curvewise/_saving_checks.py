@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from curvewise.data.axes import Axis
+from curvewise.data.labels import MOST_GROUPS
 from curvewise.data.measurements import Measurements
+from curvewise.inference.errors import Quoted, Systematics, Widening
 from curvewise.inference.posterior import GaussianPosterior
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.inference.sampled_noise import SampledNoise
-from curvewise.methods.interface import Coefficients
-from curvewise.terms.curves import Curves, Splines
+from curvewise.inference.shaped import Constraint
+from curvewise.methods.interface import Coefficients, Experiment, Result
+from curvewise.terms.curves import Curves, Shared, Splines
 from curvewise.terms.sets import Terms
 from curvewise.terms.spline import Warp
 
@@ -24,19 +27,40 @@ def require(condition: object, complaint: str) -> None:
 def check(record: Any, where: str) -> None:
     """The records inside `record` have been checked already."""
     for name, shape in _shapes(record).items():
+        if getattr(record, name) is None:  # an option that was not used
+            continue
         values = np.asarray(getattr(record, name))
         require(values.shape == shape, f"{where}.{name} has shape {values.shape}, not {shape}")
-        may_overflow = isinstance(record, Coefficients)  # being in the user's units
+        may_overflow = isinstance(record, Coefficients) or name == "to_raw"  # in the user's units
         require(may_overflow or np.isfinite(values).all(), f"{where}.{name} is not finite")
     for holds, rule in _rules(record):
         require(np.all(holds), f"in {where}, {rule}")
+
+
+def check_together(data: Measurements, result: Result) -> None:
+    outliers, names = result.outliers, tuple(experiment.name for experiment in result.experiments)
+    require(outliers.ndim == 1 and all(outliers < data.x.size), "result.outliers is not among data")
+    require(names in ((), data.group_names), "result.experiments are not data.group_names")
+    require(not (data.dated and result.posterior.x_axis.log), "dates cannot be on a log axis")
 
 
 def _shapes(record: Any) -> dict[str, tuple[int, ...]]:
     """The shape that each numerical field must have, given the others."""
     match record:
         case Measurements():
-            return dict.fromkeys(["x", "y", "rows"], (record.x.size,))
+            return dict.fromkeys(["x", "y", "rows", "sigma", "sigma_x", "groups"], (record.x.size,))
+        case Experiment():
+            return dict.fromkeys(["error", "sd", "scatter"], ())
+        case Quoted():
+            return dict.fromkeys(["sites", "log_sd"], (record.sites.size,)) | {"factor": ()}
+        case Systematics():
+            return dict.fromkeys(["offsets", "scales", "scatters"], (record.offsets.size,))
+        case Widening():
+            return dict.fromkeys(["sites", "factors"], (record.sites.size,))
+        case Constraint():
+            return {"grid": (record.grid.size,)}
+        case Shared():
+            return {"weights": (len(record.weights), len(record.features))}
         case Axis():
             return {"centre": (), "unit": ()}
         case Terms():
@@ -46,7 +70,7 @@ def _shapes(record: Any) -> dict[str, tuple[int, ...]]:
             return {"weights": (k,), "covariance": (k, k)}
         case GaussianPosterior():
             k = len(record.features)
-            return {"weights": (k,), "root": (k, k), "noise_sd": ()}
+            return {"weights": (k,), "root": (k, k), "noise_sd": (), "to_raw": (k, k)}
         case Warp():
             return {"weights": (len(record.terms),), "offset": ()}
         case Splines():
@@ -68,6 +92,23 @@ def _rules(record: Any) -> Iterator[tuple[Any, str]]:
         case Measurements(x=x):
             yield x.size > 1 and x[0] < x[-1], "x must have two different values"
             yield x[1:] >= x[:-1], "x must be sorted"
+            yield from _option_rules(record)
+        case Experiment():
+            yield record.n > 0, "n must be positive"
+            yield record.sd >= 0 and record.scatter >= 0, "sd and scatter must not be negative"
+        case Result(chi2_per_dof=chi2):
+            yield chi2 is None or not chi2 < 0, "chi2_per_dof must not be negative"
+        case Quoted(sites=sites):
+            yield sites.size > 0 and all(sites[1:] >= sites[:-1]), "sites must be sorted"
+            yield record.factor > 0, "factor must be positive"
+        case Systematics():
+            yield record.offsets.size > 0, "offsets must not be empty"
+            yield record.scatters >= 0, "scatters must not be negative"
+        case Widening(sites=sites):
+            yield sites.size > 1 and all(sites[1:] > sites[:-1]), "sites must rise"
+            yield record.factors > 0, "factors must be positive"
+        case Constraint(grid=grid):
+            yield grid.size > 1 and all(grid[1:] > grid[:-1]), "grid must rise"
         case Axis():
             yield record.unit > 0, "unit must be positive"
         case Terms():
@@ -85,6 +126,8 @@ def _rules(record: Any) -> Iterator[tuple[Any, str]]:
             yield np.diff(record.owners) > 0, "owners must rise"
         case Curves():
             yield record.count >= 3, "count must be 3 or more"
+            if shared := record.shared:
+                yield len(shared.weights) == record.count, "each curve must have shared weights"
             for owners in (record.owners, *(group.owners for group in record.splines)):
                 yield owners < record.count, "owners must be below count"
         case SampledNoise(sites=sites):
@@ -95,3 +138,13 @@ def _rules(record: Any) -> Iterator[tuple[Any, str]]:
         case SampledPosterior():
             scores = record.noise_model.scores
             yield scores.size == record.curves.count, "each curve must have one of the scores"
+
+
+def _option_rules(data: Measurements) -> Iterator[tuple[Any, str]]:
+    names = data.group_names
+    used = [] if data.groups is None else np.unique(data.groups).tolist()
+    yield data.sigma is None or data.sigma > 0, "sigma must be positive"
+    yield data.sigma_x is None or data.sigma_x >= 0, "sigma_x must not be negative"
+    yield len(set(names)) == len(names) <= MOST_GROUPS, "group_names must differ, and be few"
+    yield used == list(range(len(names))), "groups must point to each of group_names"
+    yield not (data.dated and data.elapsed), "x cannot be both dated and elapsed"
