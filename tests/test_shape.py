@@ -152,6 +152,13 @@ def test_a_formula_far_from_the_origin_is_written_accurately():
         assert cw.fit(x, y, method="rbf").formula().rms_distance <= 1
 
 
+@pytest.mark.parametrize("known", [{"sigma": 0.1}, {"groups": np.arange(60) % 4}])
+def test_a_single_basis_keeps_what_it_learnt_of_the_errors(known):
+    x, y = noisy(lambda x: 0 * x)
+    free, shaped = (cw.fit(x, y, method="line", shape=s, **known) for s in (None, "increasing"))
+    assert np.diff(shaped.interval(0.3)) == pytest.approx(np.diff(free.interval(0.3)))
+
+
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.integers(0, 2**32), st.floats(0, 30))
 def test_any_waves_are_made_to_rise_between_the_grids_points(seed, slope):

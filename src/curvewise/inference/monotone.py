@@ -18,7 +18,7 @@ def isotonic(grid: Array, rows: Array, sds: Array) -> Array:
     """For each row, the rising g that minimises ∫ (g − row)²/sd² du."""
     weights = np.gradient(grid) / np.maximum(sds / (sds.max() + 1e-300), 1e-6) ** 2
     nearest = rows.copy()
-    for index in (np.diff(rows) < 0).any(axis=1).nonzero()[0]:
+    for index in np.flatnonzero((np.diff(rows) < 0).any(axis=1)):
         nearest[index] = scipy.optimize.isotonic_regression(rows[index], weights=weights).x
     return nearest
 

@@ -41,8 +41,8 @@ def surely_obeys(posterior: GaussianPosterior, constraint: Constraint) -> bool:
     return bool(margins.min() > -scipy.special.stdtrit(posterior.dof, _NEGLIGIBLE))
 
 
-def standard_draws(posterior: GaussianPosterior, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Rows z for the weights w + root·z, and the factor on the noise that goes with each.
+def standard_draws(posterior: GaussianPosterior, rng: np.random.Generator) -> Array:
+    """Rows z for the weights w + root·z.
 
     They are evenly spread and come in opposite pairs, so that few of them give a steady answer.
     """
@@ -52,12 +52,10 @@ def standard_draws(posterior: GaussianPosterior, rng: np.random.Generator) -> tu
     if posterior.size <= half // 2:  # makes the columns uncorrelated
         left, _, right = np.linalg.svd(z, full_matrices=False)
         z = half**0.5 * left @ right
-    factors = np.ones(half)
     if math.isfinite(posterior.dof):
         chances = (np.arange(half) + 0.5) / half
-        factors = np.sqrt(posterior.dof / scipy.special.chdtri(posterior.dof, chances))
-    z *= factors[:, None]
-    return np.vstack([z, -z]), np.tile(factors, 2)
+        z *= np.sqrt(posterior.dof / scipy.special.chdtri(posterior.dof, chances))[:, None]
+    return np.vstack([z, -z])
 
 
 def nearest_obeying(posterior: GaussianPosterior, constraint: Constraint, z: Array) -> Array:
@@ -87,17 +85,12 @@ def shortest_step(rows: Array, slack: Array) -> Array:
     return -size * residual[:-1] / residual[-1] if residual[-1] < -1e-8 else goal[:-1]
 
 
-def as_sampled(posterior: GaussianPosterior, z: Array, factors: Array) -> SampledPosterior:
-    noise = SampledNoise(
-        sites=np.zeros(1),
-        log_sd=np.log([posterior.noise_sd + 1e-300]),
-        doubt=np.ones(1),
-        scores=np.log(factors),
-        skew=0.0,
-        outlier_rate=0.0,
-        outlier_reach=1.0,
-    )
+def as_sampled(posterior: GaussianPosterior, z: Array) -> SampledPosterior:
+    """Its noise model only lifts the curves on a log y axis. All else is asked of `posterior`."""
+    sd = math.sqrt(2 * posterior._lift / posterior.y_axis.unit) + 1e-300
+    zero, zeros = np.zeros(1), np.zeros((len(z), 2))
+    noise = SampledNoise(zero, np.log([sd]), zero, zeros[:, 0], 0.0, 0.0, 1.0)
     curves = Curves.on_basis(posterior.features, posterior.weights + z @ posterior.root.T)
     return SampledPosterior(
-        posterior.x_axis, posterior.y_axis, curves, noise, 0.0, np.zeros((len(z), 2))
+        posterior.x_axis, posterior.y_axis, curves, noise, 0.0, zeros, origin=posterior
     )

@@ -1,15 +1,16 @@
 """A posterior made of equally likely draws, each with a basis of its own."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from curvewise._base import Array
 from curvewise.data.axes import Axis
-from curvewise.inference.distributions import Sample
+from curvewise.inference.distributions import Range, Sample
 from curvewise.inference.errors import Widening
-from curvewise.inference.sampled_noise import Measurement, SampledNoise
+from curvewise.inference.posterior import GaussianPosterior, Posterior
+from curvewise.inference.sampled_noise import SampledNoise
 from curvewise.inference.shaped import LEAST, Constraint, Positive, Projection
 from curvewise.terms.curves import Curves
 
@@ -25,9 +26,8 @@ class SampledPosterior:
     _: KW_ONLY
     widening: Widening | None = None
     constraint: Constraint | None = None
-    _latest: list[tuple[Array, Array]] = field(
-        default_factory=list, init=False, repr=False, compare=False
-    )
+    origin: Posterior | None = None  # the single basis that the draws came from; it knows the noise
+    _latest: list[tuple[Array, Array]] = field(default_factory=list, repr=False, compare=False)
 
     @property
     def size(self) -> int:
@@ -44,7 +44,10 @@ class SampledPosterior:
         values = self._values(u) + self._lift(u) if self.y_axis.log else self._values(u)
         return Sample(values, self.y_axis, self._unknown(u))
 
-    def measurement(self, u: Array, sigma: Array | None = None) -> Measurement:
+    def measurement(self, u: Array, sigma: Array | None = None) -> Range:
+        if isinstance(self.origin, GaussianPosterior):
+            free = self.origin.measurement(u, sigma)
+            return replace(free, location=self.curve(u).values.mean(axis=0) - self._lift(u))
         if self.constraint is None:
             curves = Sample(self._values(u), self.y_axis, self._unknown(u))
         else:
@@ -53,6 +56,8 @@ class SampledPosterior:
         return self.noise_model.around(curves, u, sigma)
 
     def noise(self, u: Array) -> Array:
+        if self.origin:
+            return self.origin.noise(u)
         return self.y_axis.unit * self.noise_model.typical(u)
 
     def draws(self, u: Array, count: int, rng: np.random.Generator) -> Array:

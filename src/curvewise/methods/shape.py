@@ -37,9 +37,9 @@ def obeying_shape(data: Measurements, result: Result, rng: Seed) -> Result:
     elif restricted.surely_obeys(posterior, constraint):
         return result
     else:
-        z, factors = restricted.standard_draws(posterior, np.random.default_rng(rng))
-        free = restricted.as_sampled(posterior, z, factors)
-        shaped, z = _shaped_basis(posterior, constraint, z, factors)
+        z = restricted.standard_draws(posterior, np.random.default_rng(rng))
+        free = restricted.as_sampled(posterior, z)
+        shaped, z = _shaped_basis(posterior, constraint, z)
         known = result.coefficients and _restated(result.coefficients, posterior, z)
         result = replace(result, posterior=shaped, coefficients=known)
     if complaint := contradiction(data, free, constraint):
@@ -49,7 +49,7 @@ def obeying_shape(data: Measurements, result: Result, rng: Seed) -> Result:
 
 
 def _shaped_basis(
-    posterior: GaussianPosterior, constraint: Constraint, z: Array, factors: Array
+    posterior: GaussianPosterior, constraint: Constraint, z: Array
 ) -> tuple[SampledPosterior, Array]:
     """The obeying draws, and their standardised weights.
 
@@ -60,7 +60,7 @@ def _shaped_basis(
     radial = isinstance(basis, Terms) and SHAPES[basis.shapes[-1]] is gaussian
     if not radial:
         z = restricted.nearest_obeying(posterior, constraint, z)
-    shaped = replace(restricted.as_sampled(posterior, z, factors), constraint=constraint)
+    shaped = replace(restricted.as_sampled(posterior, z), constraint=constraint)
     if radial:
         u = grid[:: grid.size // (300 + 4 * posterior.size) + 1]
         changes = shaped.curve(u).values - shaped.free_curve(u).values

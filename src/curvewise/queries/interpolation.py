@@ -33,7 +33,7 @@ def interpolate(function: Function, u: Array, edges: Array) -> Array:
     panels = _first_panels(places, edges)
     while (panels := panels[panels[:, 1] - panels[:, 0] > _FEW]).size:
         known, slack = _at_nodes(function, places[panels[:, 0]], places[panels[:, 1] - 1])
-        good = (slack >= 0).reshape(len(panels), -1).all(axis=1)
+        good = slack.reshape(len(panels), -1).min(axis=1) >= 0
         for index in good.nonzero()[0]:
             span = slice(*panels[index])
             values[..., span], changes = _across(known[index], places[span])
