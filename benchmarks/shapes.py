@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 
 import curvewise as cw
-from curvewise._base import ShapeWarning
 from curvewise.methods.shape import obeying_shape
 
 PROBLEMS = {  # shape, truth on [0, 1], noise, points
@@ -38,7 +37,7 @@ def trial(name, method, seed):
     free = cw.fit(x, truth(x) + rng.normal(0, noise, n), method=method)
     data = replace(free._data, shape=shape)  # as `fit` does, without fitting twice
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", ShapeWarning)
+        warnings.simplefilter("always", cw.ShapeWarning)
         shaped = cw.Fit(data, obeying_shape(data, free._result, 0))
     scores = []
     for fit in (free, shaped):

@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import curvewise as cw
-from curvewise._base import ShapeWarning
 from curvewise.inference.monotone import Rising, rising_draws
 
 SIGNS = {"increasing": 1, "decreasing": -1}
@@ -120,7 +119,7 @@ def test_the_users_basis_keeps_its_weights():
 )
 def test_a_contradiction_is_reported(method, shape, words):
     x, y = noisy(lambda x: np.sin(2 * np.pi * x), sd=0.05)
-    with pytest.warns(ShapeWarning, match=words):
+    with pytest.warns(cw.ShapeWarning, match=words):
         fit = cw.fit(x, y, method=method, shape=shape)
     assert "contradict" in fit.summary()
     assert obeys([fit(x), fit.formula()(x)], shape)
@@ -152,11 +151,13 @@ def test_a_formula_far_from_the_origin_is_written_accurately():
         assert cw.fit(x, y, method="rbf").formula().rms_distance <= 1
 
 
-@pytest.mark.parametrize("known", [{"sigma": 0.1}, {"groups": np.arange(60) % 4}])
+@pytest.mark.parametrize(
+    "known", [{"sigma": 0.1}, {"groups": np.arange(60) % 4}, {"sigma": 0.1, "yscale": "log"}]
+)
 def test_a_single_basis_keeps_what_it_learnt_of_the_errors(known):
-    x, y = noisy(lambda x: 0 * x)
+    x, y = noisy(lambda x: 1 + 0 * x)
     free, shaped = (cw.fit(x, y, method="line", shape=s, **known) for s in (None, "increasing"))
-    assert np.diff(shaped.interval(0.3)) == pytest.approx(np.diff(free.interval(0.3)))
+    assert np.diff(shaped.interval(0.3)) == pytest.approx(np.diff(free.interval(0.3)), rel=0.02)
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

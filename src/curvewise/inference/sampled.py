@@ -47,7 +47,7 @@ class SampledPosterior:
     def measurement(self, u: Array, sigma: Array | None = None) -> Range:
         if isinstance(self.origin, GaussianPosterior):
             free = self.origin.measurement(u, sigma)
-            return replace(free, location=self.curve(u).values.mean(axis=0) - self._lift(u))
+            return replace(free, location=(self.curve(u).values - self._lift(u)).mean(axis=0))
         if self.constraint is None:
             curves = Sample(self._values(u), self.y_axis, self._unknown(u))
         else:
