@@ -18,7 +18,7 @@ from curvewise.terms.places import across, is_sharp
 from curvewise.terms.sets import Features, Functions, Terms
 from curvewise.terms.shapes import SHAPES, gaussian, monomial
 
-_EVEN, _MOST_AMONG_DATA = 1025, 8192
+_EVEN = 1025
 _CLOSEST = 2.0**-30  # of the range: the least step of the grid
 
 
@@ -69,16 +69,20 @@ def _shaped_basis(
 
 
 def _grid(posterior: GaussianPosterior | SampledPosterior, u: Array) -> Array:
-    """Even steps, four to each gap in the data, and small steps across each narrow term."""
+    """Steps even in u and even among the data, four to each knot; and more across narrow terms."""
     sites = np.unique(u)
     terms: Features
-    if isinstance(posterior, SampledPosterior):  # whose background may have a knot at each point
-        terms, count = posterior.curves.terms, min(4 * sites.size - 3, _MOST_AMONG_DATA)
+    if isinstance(posterior, SampledPosterior):
+        terms, knots = (
+            posterior.curves.terms,
+            [g.coefficients.shape[1] for g in posterior.curves.splines],
+        )
     else:
-        terms, count = posterior.features, min(4 * sites.size - 3, _EVEN // 4)
+        terms, knots = posterior.features, []
+    count = 4 * max([*knots, min(sites.size, _EVEN // 16)])
     among_data = np.interp(np.linspace(0, sites.size - 1, count), np.arange(sites.size), sites)
     low, high, least = sites[0], sites[-1], _CLOSEST * (sites[-1] - sites[0])
-    parts = [np.linspace(low, high, _EVEN), among_data]
+    parts = [np.linspace(low, high, max(count, _EVEN)), among_data]
     if isinstance(terms, Terms):
         corners = terms.parameters[is_sharp(terms), 0]
         parts += [across(terms, 4), corners - least, corners + least]
