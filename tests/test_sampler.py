@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import interpolate, special, stats
 
+from curvewise.data.measurements import Measurements
 from curvewise.inference.kernels.entry import compiled
 from curvewise.inference.noise_shape import PARTS, skewed_mixture
 from curvewise.inference.sampler.catalogue import Catalogue, Kind
@@ -25,7 +26,7 @@ SCALES = np.array([0.5, 2.0])
 def model_of(y, kinds, odds=0.0):
     refinements = dict.fromkeys(["smooth", "trend", "exponent", "skew", "correlation"], odds)
     catalogue = Catalogue.of(kinds, one_more=lambda count: 1.0, **refinements)
-    model = Model.of(np.linspace(1, 3, len(y)), y, False, False, catalogue)
+    model = Model.of(Measurements.of(np.linspace(1, 3, len(y)), y), False, False, catalogue)
     prior = model.prior._replace(scales=SCALES, scale_chances=np.array([0.5, 0.5]))
     return dataclasses.replace(model, prior=prior)
 

@@ -52,3 +52,28 @@ def copied_rows(x: Array, y: Array) -> NDArray[np.bool_]:
     repeats = np.r_[False, x[1:] == x[:-1]]
     all_agree = np.array_equal(y[repeats], y[np.roll(repeats, -1)])
     return repeats & (all_agree and repeats.sum() >= 3)
+
+
+def steadied_errors(x: Array, y: Array, sigma: Array) -> tuple[Array, Array]:
+    """The quoted errors and the size of y, without the mark of each point's own noise.
+
+    An error worked out from the reading, such as √counts or 5% of it, is smaller where the reading
+    fell low, and as a weight it would drag the curve down. So where sigma follows a power of y
+    from point to point, it is moved to the y that the neighbours suggest.
+    """
+    size = np.maximum(np.abs(y), sigma / 2)
+    if x.size < 8:
+        return sigma, size
+    reach = 3 * np.maximum(sigma, np.minimum(_mean_nearby(sigma), 3 * sigma))
+    steady = np.clip(_mean_nearby(size), np.maximum(size - reach, size / 3), size + reach)
+    of_y, of_sigma = pseudo_residuals(x, np.log(size)), pseudo_residuals(x, np.log(sigma))
+    power = of_y @ of_sigma / (of_y @ of_y + 1e-300)
+    follows = power * (of_y @ of_sigma) > 0.8 * (of_sigma @ of_sigma) and 0 < power < 1.3
+    return sigma * (steady / size) ** power if follows else sigma, steady
+
+
+def _mean_nearby(values: Array) -> Array:
+    """Of a few points on each side, without the point itself."""
+    side = np.ones(min(values.size // 20 + 1, 8))
+    window = np.r_[side, 0, side]
+    return np.convolve(values, window, "same") / np.convolve(np.ones(values.size), window, "same")

@@ -1,7 +1,7 @@
 """The noise that goes with a sample of curves, and where a new measurement will fall."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +9,16 @@ import scipy
 
 from curvewise._base import Array
 from curvewise.inference.distributions import Sample
+from curvewise.inference.errors import Quoted, Systematics, on_axis
 from curvewise.inference.noise_shape import PARTS, skewed_mixture
 
 
 @dataclass(frozen=True)
 class SampledNoise:
-    """Draw s has log sd = log_sd(u) + scores[s] · doubt(u), held level beyond the data."""
+    """Draw s has log sd = log_sd(u) + scores[s] · doubt(u), held level beyond the data.
+
+    Beside a quoted error σ that sd is an excess, whose variance is multiplied by a + bσ².
+    """
 
     sites: Array
     log_sd: Array
@@ -23,15 +27,43 @@ class SampledNoise:
     skew: float
     outlier_rate: float
     outlier_reach: float
+    _: KW_ONLY
+    quoted: Quoted | None = None
+    excess_parts: Array | None = None  # (2, draws): a and b
+    systematics: Systematics | None = None
 
     def typical(self, u: Array) -> Array:
-        return np.exp(np.interp(u, self.sites, self.log_sd))
+        """The whole sd of a usual point."""
+        if self.quoted is None:
+            return self._centre(u)
+        return np.median(self._with_quoted(self.sds(u), self.quoted.typical(u)), axis=0)
 
     def sds(self, u: Array) -> Array:
-        return self.typical(u) * np.exp(self.scores[:, None] * np.interp(u, self.sites, self.doubt))
+        return self._centre(u) * np.exp(self.scores[:, None] * np.interp(u, self.sites, self.doubt))
 
     def around(self, curves: Sample, u: Array, sigma: Array | None) -> "Measurement":
-        return Measurement(curves, self.sds(u), self)
+        """A new measurement, whose quoted error in y's units is `sigma`, or else the usual one."""
+        axis, sds = curves.axis, self.sds(u)
+        quoted = self.quoted.typical(u) if self.quoted else None
+        if sigma is not None:
+            quoted = on_axis(sigma, curves.mean(), axis)
+        if self.systematics:
+            sds = sds * np.resize(self.systematics.scatters, len(sds))[:, None]
+        if quoted is None:
+            return Measurement(curves, sds, self)
+        if axis.log:  # the mean of log y lies below the log of its mean
+            curves = replace(curves, values=curves.values - axis.unit * quoted**2 / 2)
+        return Measurement(curves, self._with_quoted(sds, quoted), self)
+
+    def _centre(self, u: Array) -> Array:
+        return np.exp(np.interp(u, self.sites, self.log_sd))
+
+    def _with_quoted(self, excess: Array, quoted: Array) -> Array:
+        """In a fit made without quoted errors, a quoted one takes the fitted noise's place."""
+        if self.quoted is None:
+            return np.broadcast_to(quoted, excess.shape)
+        a, b = (1.0, 0.0) if self.excess_parts is None else self.excess_parts[:, :, None]
+        return np.sqrt((self.quoted.factor * quoted) ** 2 + excess**2 * (a + b * quoted**2))
 
     def log_mean_exp(self, sds: Array) -> Array:
         """log E[exp(sd · error)], outliers apart."""
@@ -69,7 +101,19 @@ class Measurement:
         shuffled = (np.arange(count) * _GOLDEN % 1).argsort()
         errors = self.noise.errors((shuffled + 0.625) / (count + 0.25)).reshape(repeats, -1)
         points = values.T[:, None, :] + self.sds.T[:, None, :] * errors
+        if labs := self.noise.systematics:
+            chosen = (
+                (even_chances(count, 7)[0] * labs.offsets.size).astype(np.intp).reshape(repeats, -1)
+            )
+            levels = values.T[:, None, :] + self.curves.axis.centre / self.curves.axis.unit
+            points += labs.offsets[chosen] + labs.scales[chosen] * levels
         return Sample(points.reshape(-1, count).T, self.curves.axis).central(level)
 
 
 _GOLDEN = (5**0.5 - 1) / 2
+
+
+def even_chances(count: int, *primes: int) -> Array:
+    """For each prime, `count` evenly spread chances in an order unrelated to the others'."""
+    turns = np.sqrt(primes)[:, None] * np.arange(count) % 1
+    return (turns.argsort().argsort() + 0.5) / count

@@ -119,14 +119,15 @@ class Adaptive(Method):
                 f"The adaptive method takes at most {MOST_POINTS:,} points, and there are "
                 f"{data.x.size:,}. Average neighbouring points first, or use the method rbf."
             )
-        kept = ~copied_rows(data.x, data.y)
-        data = replace(data, x=data.x[kept], y=data.y[kept])
+        bare = data.sigma is None and data.groups is None
+        kept = ~(copied_rows(data.x, data.y) & bare)
+        data = data.take(kept.nonzero()[0])
         models = [
-            Model.of(data.x, data.y, log_x, log_y, _catalogue(), x_odds + y_odds)
+            Model.of(data, log_x, log_y, _catalogue(), x_odds + y_odds)
             for log_x, x_odds in _x_scales(data).items()
             for log_y, y_odds in _y_scales(data).items()
         ]
-        return result_of(sample(models, np.random.default_rng(rng)), KINDS, kept)
+        return result_of(sample(models, np.random.default_rng(rng)), KINDS, data, kept)
 
 
 def _x_scales(data: Measurements) -> dict[bool, float]:
@@ -148,7 +149,10 @@ def _y_scales(data: Measurements) -> dict[bool, float]:
     if data.yscale != "auto":
         return {data.yscale == "log": 0.0}
     x, y = data.x, data.y
-    if y.size > 4 and _spans(y, 20):
+    vague = data.sigma is not None and (data.sigma > y).any()
+    if data.groups is not None and _spans(y, 4) and not vague:  # logs suit scale factors
+        return {False: 0.0, True: 0.0}
+    if y.size > 4 and _spans(y, 20) and not vague:
         logs = np.log(y)
         gain = _log_scatter(x, y) - _log_scatter(x, logs) - logs.mean()
         if gain > -0.05 - 3 / y.size:

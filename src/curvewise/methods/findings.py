@@ -5,16 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from curvewise._base import Array
+from curvewise.data.measurements import Measurements
 from curvewise.inference.kernels.state import Chain
 from curvewise.inference.sampler.catalogue import Kind
 from curvewise.inference.sampler.harvest import drawn, drawn_terms, posterior_of, tallied
+from curvewise.inference.sampler.model import Model
 from curvewise.inference.sampler.run import Run, disagreement
 from curvewise.inference.sampler.schedule import AGREEMENT
-from curvewise.methods.interface import Result
+from curvewise.methods.interface import Experiment, Result
 
 
-def result_of(runs: Sequence[Run], kinds: Sequence[Kind], kept: NDArray[np.bool_]) -> Result:
-    """`kept` marks the points that the chains saw."""
+def result_of(
+    runs: Sequence[Run], kinds: Sequence[Kind], data: Measurements, kept: NDArray[np.bool_]
+) -> Result:
+    """`data` are what the chains saw, and `kept` marks those among all points."""
     chains = [run.chain for run in runs]
     findings = {}
     if not kept.all():
@@ -26,9 +31,57 @@ def result_of(runs: Sequence[Run], kinds: Sequence[Kind], kept: NDArray[np.bool_
             f"two searches ended {distance:.1f} standard errors apart, so the data allow more "
             "than one reading; the band spans both"
         )
-    outliers = kept.nonzero()[0][tallied(chains, "outlying") > 0.8]
-    posterior = posterior_of(runs[0].model, chains)
-    return Result(posterior, _model(chains, kinds), findings=findings, outliers=outliers)
+    outlying = tallied(chains, "outlying") > 0.8
+    model = runs[0].model
+    return Result(
+        posterior_of(model, chains),
+        _model(chains, kinds),
+        findings=findings,
+        outliers=kept.nonzero()[0][outlying],
+        experiments=_experiments(model, chains, data.group_names, ~outlying)
+        if data.group_names
+        else (),
+        chi2_per_dof=None if data.sigma is None else _chi2_per_dof(chains, ~outlying),
+    )
+
+
+def _residuals(chains: Sequence[Chain]) -> tuple[Array, Array]:
+    """Each point's residual, and the part of its degree of freedom that the fit has left."""
+    mean, square = tallied(chains, "residuals")
+    return mean, np.maximum(1 - (square - mean**2) * np.exp(-2 * tallied(chains, "log_sd")), 0)
+
+
+def _chi2_per_dof(chains: Sequence[Chain], used: NDArray[np.bool_]) -> float:
+    residuals, freedom = _residuals(chains)
+    return float(
+        np.sum(residuals**2 / chains[0].points.quoted, where=used) / max(freedom[used].sum(), 1)
+    )
+
+
+def _experiments(
+    model: Model, chains: Sequence[Chain], names: Sequence[str], used: NDArray[np.bool_]
+) -> tuple[Experiment, ...]:
+    """From the draws that agree with most on whether the errors are offsets or scale factors."""
+    proportional, axis, group = (
+        drawn(chains, "noise")["proportional"],
+        model.y_axis,
+        model.points.group,
+    )
+    scales = bool(proportional.mean() > 0.5)
+    errors = drawn(chains, "biases")[proportional == scales]
+    if not scales:
+        errors = np.expm1(axis.unit * errors) if axis.log else axis.unit * errors
+    sizes = np.bincount(group)
+    residuals, freedom = _residuals(chains)
+    modelled = np.exp(2 * np.bincount(group, tallied(chains, "log_sd")) / sizes)
+    # The modelled level counts as half a point, for experiments that have hardly any to spare.
+    squares = np.bincount(group, used * residuals**2) + modelled / 2
+    scatters = axis.unit * np.sqrt(squares / (np.bincount(group, used * freedom) + 0.5))
+    columns = (sizes, errors.mean(axis=0), errors.std(axis=0), scatters)
+    return tuple(
+        Experiment(name, n, "scale" if scales or axis.log else "offset", error, sd, scatter)
+        for name, n, error, sd, scatter in zip(names, *(c.tolist() for c in columns), strict=True)
+    )
 
 
 def _model(chains: Sequence[Chain], kinds: Sequence[Kind]) -> str:
@@ -61,11 +114,16 @@ def _noise(chains: Sequence[Chain]) -> list[str]:
     def usual(name: str) -> float:
         return float(np.median(noise[name]))
 
-    remarks = []
-    if usual("exponent") > 0:
+    remarks, quoted = [], chains[0].points.quoted
+    if quoted.size:
+        ratio = np.exp(np.mean(tallied(chains, "log_sd") - np.log(quoted) / 2))
+        if ratio > 1.15:
+            remarks.append(f"about {ratio:.2g} times the quoted errors, which the band allows for")
+    unquoted = not quoted.size or bool(remarks)
+    if unquoted and usual("exponent") > 0:
         power = 1 - usual("exponent") if chains[0].prior.log_unit else usual("exponent")
         remarks.append(f"grows with the curve's height, to the power {power:.1f}")
-    if np.mean(noise["trend"].any(axis=1)) > 0.7:
+    if unquoted and np.mean(noise["trend"].any(axis=1)) > 0.7:
         remarks.append("changes along x")
     if usual("skew"):
         remarks.append(f"skewed, with the long tail {'above' if usual('skew') > 0 else 'below'}")

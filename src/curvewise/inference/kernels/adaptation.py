@@ -15,7 +15,7 @@ def follow_level(chain: Chain, pace: float) -> None:
     noise, v = chain.noise, chain.points.v
     low, high = 1e300, -1e300
     for i in range(chain.points.n):
-        noise.level[i] += pace * (v[i] - noise.residuals[i] - noise.level[i])
+        noise.level[i] += pace * (v[i] - noise.residuals[i] - noise.bias[i] - noise.level[i])
         low, high = min(low, noise.level[i]), max(high, noise.level[i])
     quiet = 1e300
     for i in range(chain.points.n):

@@ -8,7 +8,7 @@ import math
 
 from curvewise._base import Array
 from curvewise.inference.kernels import background
-from curvewise.inference.kernels.arithmetic import normal
+from curvewise.inference.kernels.arithmetic import below, normal
 from curvewise.inference.kernels.columns import evaluate, whiten
 from curvewise.inference.kernels.compiler import kernel
 from curvewise.inference.kernels.dot import dot
@@ -19,6 +19,18 @@ from curvewise.inference.kernels.state import Chain, Record
 def target(chain: Chain) -> int:
     """The slot that holds y."""
     return chain.basis.order.size
+
+
+@kernel
+def free_terms(chain: Chain) -> int:
+    """How many terms follow the fixed ones."""
+    return chain.status.size - chain.prior.fixed
+
+
+@kernel
+def any_free(chain: Chain) -> int:
+    """The position of one of those, at random."""
+    return chain.prior.fixed + below(free_terms(chain))
 
 
 @kernel
@@ -59,7 +71,9 @@ def measure(chain: Chain, slot: int) -> None:
         links[position] = link
         sparsity -= link * link
         quality -= link * basis.solved[position]
-    term.sparsity = max(sparsity, 0.0) + 1e-14 * basis.products[slot, slot]
+    grouped = chain.prior.fixed > 1  # then the fixed columns are dependent, and need more guard
+    guard = 1e-10 if grouped and size < chain.prior.fixed else 1e-14
+    term.sparsity = max(sparsity, 0.0) + guard * basis.products[slot, slot]
     term.quality = quality
 
 
@@ -165,11 +179,13 @@ def refactor(chain: Chain, smooth: Record) -> float:
     else:
         status.grid = -1  # terms that enter from now on have no sums
     truncate(chain, 0)
-    evidence = -0.5 * (_inner(chain, target(chain), target(chain)) + status.log_det)
+    misfit = _inner(chain, target(chain), target(chain))
+    evidence = -0.5 * (misfit + status.log_det)
     for position in range(size):
         measure(chain, basis.order[position])
         evidence += append(chain, basis.order[position])
-    return evidence
+        misfit -= basis.solved[position] ** 2
+    return evidence if misfit > -1 else -math.inf  # a sum of squares, unless rounding has won
 
 
 @kernel

@@ -61,7 +61,7 @@ def _compile(example: Chain) -> Advance:
 def _source_digest() -> int:
     """Numba watches only this file, but its cache's key includes what a function closes over."""
     inference = Path(__file__).parents[1]
-    files = [*inference.glob("kernels/*.py"), inference / "noise_shape.py"]
+    files = [*inference.glob("kernels/*.py"), inference / "noise_shape.py", inference / "errors.py"]
     files += [
         inference.parent / "terms" / f"{name}.py" for name in ("elementary", "shapes", "spline")
     ]

@@ -26,7 +26,7 @@ def _is_within(chain: Chain, term: Record, low: float, high: float, pinned: bool
 @kernel
 def window(chain: Chain) -> tuple[float, float, bool]:
     """A random stretch of u that holds a few terms, and whether pinned terms count as in it."""
-    width = 12 * uniform() / chain.status.size
+    width = 12 * uniform() / (algebra.free_terms(chain) + 1)
     low = -1 - width + (2 + width) * uniform()
     return (-1.0, 1.0, True) if width > 1.5 else (low, low + width, uniform() < 0.4)
 
@@ -37,7 +37,7 @@ def take_out(chain: Chain, low: float, high: float, pinned: bool, most: int) -> 
     basis, count = chain.basis, 0
     while count < most:
         chosen = seen = 0
-        for position in range(1, chain.status.size):
+        for position in range(chain.prior.fixed, chain.status.size):
             if _is_within(chain, basis.terms[basis.order[position]], low, high, pinned):
                 seen += 1
                 chosen = position if below(seen) == 0 else chosen

@@ -1,7 +1,8 @@
 """The noise's likelihood, and the latent labels that make it normal point by point.
 
 residual[i] = sd[i]·e[i],   e[i] = ρ·e[i − 1] + √(1 − ρ²)·error[i]
-log sd = log_sd + Σ trend[j]·cosine[j] + exponent·log(height + pedestal), centred
+log excess = log_sd + Σ trend[j]·cosine[j] + exponent·log(height + pedestal), centred
+sd² = quoted + (scatter·excess)²·(1 − share + share·quoted / usual quoted)
 """
 
 import math
@@ -20,8 +21,8 @@ _ROOT_TAU = math.sqrt(math.tau)
 
 
 @kernel
-def _find_sds(chain: Chain, settings: Record) -> None:
-    n, log_sd, height = chain.points.n, chain.noise.log_sd, chain.noise.height
+def _find_excess(chain: Chain, settings: Record) -> None:
+    n, log_sd, height = chain.points.n, chain.noise.log_excess, chain.noise.height
     base, exponent, pedestal = settings.log_sd, settings.exponent, math.exp(settings.log_pedestal)
     total = 0.0
     for i in range(n):
@@ -39,6 +40,25 @@ def _find_sds(chain: Chain, settings: Record) -> None:
     for i in range(n):
         value = log_sd[i] + base
         log_sd[i] = value if value > least else least
+
+
+@kernel
+def _find_sds(chain: Chain, settings: Record) -> None:
+    _find_excess(chain, settings)
+    log_sd, excess, scatters = (
+        chain.noise.log_sd,
+        chain.noise.log_excess,
+        chain.experiments.log_scatters,
+    )
+    group, quoted, least = chain.points.group, chain.points.quoted, math.log(chain.prior.least_sd)
+    for i in range(chain.points.n):
+        log_sd[i] = excess[i]
+    lowest = settings.least_scatter - settings.log_sd
+    for i in range(group.size):
+        log_sd[i] = max(log_sd[i] + max(scatters[group[i]], lowest), least)
+    added, multiple = 1 - settings.share, settings.share / chain.prior.usual_quoted
+    for i in range(quoted.size):
+        log_sd[i] = 0.5 * log(quoted[i] + exp(2 * log_sd[i]) * (added + multiple * quoted[i]))
 
 
 @kernel

@@ -13,14 +13,34 @@ _LOG_REACHES = (math.log(1.5), math.log(300))
 
 
 @kernel
-def _log_prior(chain: Chain, noise: Record) -> float:
-    """Apart from the settings that can be switched off, whose moves bring their own ratios.
+def _log_level_prior(chain: Chain, log_sd: float) -> float:
+    """The density of log sd falls as √sd towards zero, so that a few points are not simply joined
+    up. Quoted errors are as likely as not to be right, and the excess then slight."""
+    density = 0.5 * log_sd - math.exp(2 * log_sd) / 4
+    if chain.points.quoted.size == 0:
+        return density
+    small = log_sd - chain.prior.slight_excess
+    return math.log(math.exp(density) + math.exp(0.5 * small - math.exp(2 * small) / 4))
 
-    The density of log sd falls as √sd towards zero, so that a few points are not simply joined up.
-    """
+
+@kernel
+def _propose_excess(trial: Record, stride: float) -> None:
+    """Beside quoted errors the excess may be barely seen, so some steps are long. Its share is
+    drawn from the prior: all added, all in proportion, or a mixture."""
+    choice = uniform()
+    trial.log_sd += normal() * (stride if choice < 0.5 else 2 * uniform())
+    if choice > 0.7:
+        form = uniform()
+        trial.share = 0.0 if form < 0.4 else 1.0 if form < 0.8 else uniform()
+
+
+@kernel
+def _log_prior(chain: Chain, noise: Record) -> float:
+    """Apart from the settings that can be switched off, whose moves bring their own ratios."""
     prior, smooth = chain.prior, chain.background.settings[NOW]
     too_fine = smooth.order > 0 and smooth.level > prior.finest_linked[smooth.warp]
-    exact = noise.log_sd < _NEARLY_EXACT  # then these would only serve to slip under the floor
+    # On exact data, skew and correlation would only serve to slip under the floor.
+    exact = noise.log_sd < _NEARLY_EXACT and chain.points.quoted.size == 0
     if (
         noise.log_sd >= math.log(prior.least_sd)
         and 0 <= noise.exponent <= 1.2
@@ -32,7 +52,7 @@ def _log_prior(chain: Chain, noise: Record) -> float:
         <= (prior.most_outliers if noise.correlation == 0 else RARE_OUTLIERS)
         and _LOG_REACHES[0] <= noise.log_reach <= _LOG_REACHES[1]
     ):
-        return 0.5 * noise.log_sd - math.exp(2 * noise.log_sd) / 4 - 0.3 * noise.log_rate
+        return _log_level_prior(chain, noise.log_sd) - 0.3 * noise.log_rate
     return -math.inf
 
 
@@ -41,7 +61,9 @@ def _propose(chain: Chain, now: Record, trial: Record, move: int) -> float:
     """Returns the log of the proposal ratio, and of the prior ratio of what can be switched off."""
     odds, log_ratio = chain.prior.noise_odds, 0.0
     stride = (1 + 2 * uniform()) / math.sqrt(chain.points.n)
-    if move == 0:
+    if move == 0 and chain.points.quoted.size:
+        _propose_excess(trial, stride)
+    elif move == 0:
         trial.log_sd += stride * normal()
     elif move == 1:
         j = below(TREND)
@@ -129,6 +151,21 @@ def update(chain: Chain, moves: int, robust: bool, correlate: bool) -> None:
             proposed = log_likelihood(chain, trial, robust)
             if accept(log_ratio + proposed - likelihood):
                 settings[NOW], likelihood = trial, proposed
+
+
+@kernel
+def recentre(chain: Chain) -> None:
+    """Trades the noise's level against all experiments' scatter, which leaves each sd alone."""
+    now, scatters = chain.noise.settings[NOW], chain.experiments.log_scatters
+    total = 0.0
+    for g in range(scatters.size):
+        total += scatters[g]
+    step = total / scatters.size + now.scatter_spread * normal() / math.sqrt(scatters.size)
+    log_ratio = _log_level_prior(chain, now.log_sd + step) - _log_level_prior(chain, now.log_sd)
+    if now.log_sd + step >= math.log(chain.prior.least_sd) and accept(log_ratio):
+        now.log_sd += step
+        for g in range(scatters.size):
+            scatters[g] -= step
 
 
 @kernel

@@ -12,7 +12,7 @@ from curvewise.inference.kernels.state import CENTRE, GROUP, NOW, WIDTH, Chain, 
 @kernel
 def _imitate(chain: Chain, term: Record) -> None:
     """Makes a term like one in the model, but where it is: features often come in families."""
-    model = chain.basis.terms[chain.basis.order[1 + below(chain.status.size - 1)]]
+    model = chain.basis.terms[chain.basis.order[algebra.any_free(chain)]]
     if proposals.is_free(chain.prior.kinds[model.kind], CENTRE):
         term.kind = model.kind
         for d in range(1, 4):
@@ -27,7 +27,7 @@ def _scout(chain: Chain, births: int, tries: int) -> float:
     for _ in range(births):
         rival = term_moves.rival(chain)
         proposals.propose_birth(chain, rival)
-        if chain.status.size > 1 and uniform() < 0.3:
+        if algebra.free_terms(chain) > 0 and uniform() < 0.3:
             _imitate(chain, rival)
         if term_moves.appraise_rival(chain) > -math.inf and term_moves.merit(chain, rival) > best:
             best = rival.merit
@@ -81,7 +81,7 @@ def _alter(chain: Chain, old: Indices) -> int:
         count -= 1
         last = terms[new[count - 1]]
     proposals.propose_change(chain, terms[old[count - 1]], last)
-    if chain.status.size > 1 and uniform() < 0.3:
+    if algebra.free_terms(chain) > 0 and uniform() < 0.3:
         _imitate(chain, last)
     proposals.confine(chain.prior, last)
     return count
@@ -90,6 +90,8 @@ def _alter(chain: Chain, old: Indices) -> int:
 @kernel
 def rework(chain: Chain, tries: int) -> None:
     """Tries other ways to build a group of neighbouring terms, and keeps the best."""
+    if not term_moves.has_room(chain):
+        return
     low, high, pinned = groups.window(chain)
     count = groups.take_out(chain, low, high, pinned, GROUP - 1)
     best, merit = chain.basis.spare[groups.OLD, :count], -math.inf
@@ -122,8 +124,8 @@ def grow(chain: Chain) -> None:
 @kernel
 def prune(chain: Chain) -> None:
     """Takes each term out, and puts it back if it pays."""
-    for _ in range(chain.status.size - 1):
-        term_moves.take_out(chain, 1)
+    for _ in range(algebra.free_terms(chain)):
+        term_moves.take_out(chain, chain.prior.fixed)
         if term_moves.merit(chain, term_moves.holder(chain)) > 0:
             algebra.append(chain, chain.basis.order[chain.status.size])
 
@@ -137,7 +139,7 @@ def doubt(chain: Chain) -> None:
     """
     basis, residuals, settings = chain.basis, chain.noise.residuals, chain.noise.settings[NOW]
     likelihood = noise.log_likelihood(chain, settings, True)
-    for position in range(chain.status.size - 1, 0, -1):
+    for position in range(chain.status.size - 1, chain.prior.fixed - 1, -1):
         term, values = basis.terms[basis.order[position]], basis.values[basis.order[position]]
         price = min(term.merit - 0.5 * term.quality**2 / (term.sparsity + 0.01), 0.0)
         algebra.subtract(residuals, -term.weight, values, values.size)

@@ -64,6 +64,12 @@ NOISE = _record(
     correlation="f8",
     log_rate="f8",  # the share of points that are outliers
     log_reach="f8",  # their Cauchy scale, in sds
+    share="f8",  # of the excess variance, the part that is in proportion to the quoted one
+    log_bias="f8",  # the scale of the experiments' systematic errors
+    least_scatter="f8",  # the log of the least noise level that an experiment is credited with
+    log_drift="f8",  # the scale of their change along x
+    proportional="?",  # whether those are scale factors, and not offsets
+    scatter_spread="f8",  # the sd of the logs of the experiments' scatter
 )
 PLAN = _record(  # a stretch of sweeps
     sweeps="i8",
@@ -88,12 +94,14 @@ PLAN = _record(  # a stretch of sweeps
     keep_every="i8",
 )
 STATUS = _record(
-    size="i8",  # terms in the model, the constant included
+    size="i8",  # terms in the model, the fixed ones included
     busy="f8",  # the usual number of other terms, which sets how many moves a sweep makes
     grid="i8",  # the grid that the background's sums are for; −1 if they are stale
     knots="i8",  # coefficients in the background as last factored
     log_det="f8",  # the background's share of the evidence's determinant
     score="f8",  # a running sum of estimates of the log evidence for this mode
+    usual_level="f8",  # the curve's rms, which the columns of scale factors are divided by
+    shared_bias="f8",  # the systematic error that all experiments have, in the latest draw
     tallied="i8",  # sweeps in the running sums
     kept="i8",  # draws in the history
     sweeps="i8",  # for showing progress
@@ -114,9 +122,14 @@ class Points(NamedTuple):
     linked: Array  # 1 where the noise may be correlated with the previous point's
     cell: Indices  # the gap between distinct u that starts at each point
     suspect: Array  # how far each isolated spike stands out; 0 elsewhere
+    quoted: Array  # each point's quoted variance; empty if there are none
+    group: Indices  # each point's experiment; likewise
+    along: Array  # its standardised place among that experiment's points
+    drifting: Indices  # the experiments whose error may change along x
 
 
 class Prior(NamedTuple):
+    fixed: int  # terms that every model starts with: the constant, and the experiments'
     kinds: Records
     odds: Array  # (kinds, count): log of (k + 1)·p(k + 1)/p(k) for k terms of a kind
     total_odds: Array  # the same, for a further factor on the number of all terms
@@ -137,6 +150,10 @@ class Prior(NamedTuple):
     noise_odds: Array  # log odds of a trend, an exponent, skew and correlation
     fewest_outliers: float  # log rates
     most_outliers: float
+    usual_quoted: float  # variance
+    slight_excess: float  # the log of an excess sd that the quoted errors would hide
+    log_bias: float  # the prior's centre
+    zero: float  # v where y = 0
 
 
 class Basis(NamedTuple):
@@ -179,10 +196,20 @@ class Noise(NamedTuple):
     level: Array  # the curve, as estimated during the burn-in
     height: Array  # the same, from 0 to 1; on a log axis, y's lowest over its value
     swell: Array  # the log of its height in units of 30 sds, plus 1
+    bias: Array  # each point's systematic error
+    log_excess: Array  # the log sd, before quoted errors and experiments are allowed for
     log_sd: Array
     errors: Array  # the standardised innovations
     density: Array  # of each error
     mixture: Array  # (3, PARTS): weights, means and sds
+
+
+class Experiments(NamedTuple):
+    sizes: Array  # in points
+    tails: Array  # the factor on the prior sd of each error, then of each drift
+    log_scatters: Array
+    steps: Array  # scratch
+    log_ratios: Array  # scratch
 
 
 class Guide(NamedTuple):
@@ -199,7 +226,10 @@ class History(NamedTuple):
     coefficients: Array  # (draws, knots)
     noise: Records
     curve: Array  # (2, n): running sums of the curve and its square
-    log_sd: Array  # (2, n), likewise
+    residuals: Array  # (2, n), likewise
+    log_excess: Array  # (2, n), likewise
+    log_sd: Array  # running sum
+    biases: Array  # (draws, experiments): offsets, or scale factors less 1
     outlying: Array  # running sum of each point's chance of being an outlier
 
 
@@ -210,5 +240,6 @@ class Chain(NamedTuple):
     basis: Basis
     background: Background
     noise: Noise
+    experiments: Experiments
     guide: Guide
     history: History

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
+from curvewise._base import Array
 from curvewise.inference.kernels import (
     adaptation,
     algebra,
     background_moves,
+    experiments,
     groups,
     noise,
     noise_moves,
@@ -25,10 +27,10 @@ from curvewise.inference.kernels.state import NOW, TREND, Chain, Record, Records
 def _log_complexity(chain: Chain) -> float:
     """The prior chance of landing on terms and settings as particular as these."""
     basis, prior, total = chain.basis, chain.prior, 0.0
-    for kind in range(basis.counts.size):
+    for kind in range(1, basis.counts.size):
         for count in range(basis.counts[kind]):
             total += prior.odds[kind, count]
-    for position in range(1, chain.status.size):
+    for position in range(prior.fixed, chain.status.size):
         term = basis.terms[basis.order[position]]
         room = proposals.log_prior(prior, term) + term.volume
         total += prior.total_odds[position] + room + math.log1p(math.exp(-max(term.merit, -5.0)))
@@ -56,15 +58,21 @@ def _log_occam(chain: Chain) -> float:
 
 
 @kernel
+def _add_moments(sums: Array, i: int, value: float) -> None:
+    sums[0, i] += value
+    sums[1, i] += value * value
+
+
+@kernel
 def _tally(chain: Chain) -> None:
     history, now = chain.history, chain.noise.settings[NOW]
     rate, reach = math.exp(now.log_rate), math.exp(now.log_reach)
     for i in range(chain.points.n):
-        curve, log_sd = chain.points.v[i] - chain.noise.residuals[i], chain.noise.log_sd[i]
-        history.curve[0, i] += curve
-        history.curve[1, i] += curve * curve
-        history.log_sd[0, i] += log_sd
-        history.log_sd[1, i] += log_sd * log_sd
+        residual = chain.noise.residuals[i]
+        _add_moments(history.curve, i, chain.points.v[i] - residual - chain.noise.bias[i])
+        _add_moments(history.residuals, i, residual)
+        _add_moments(history.log_excess, i, chain.noise.log_excess[i])
+        history.log_sd[i] += chain.noise.log_sd[i]
         history.outlying[i] += noise.outlier_chance(chain, i, rate, reach)
     chain.status.tallied += 1
 
@@ -72,13 +80,16 @@ def _tally(chain: Chain) -> None:
 @kernel
 def _keep(chain: Chain) -> None:
     history, status, draw = chain.history, chain.status, chain.status.kept
-    history.sizes[draw] = status.size
-    for position in range(status.size):
-        history.terms[draw, position] = chain.basis.terms[chain.basis.order[position]]
+    terms, skipped = chain.basis.terms, chain.prior.fixed - 1
+    history.sizes[draw], history.terms[draw, 0] = status.size - skipped, terms[0]
+    for position in range(chain.prior.fixed, status.size):
+        history.terms[draw, position - skipped] = terms[chain.basis.order[position]]
     for j in range(status.knots):
         history.coefficients[draw, j] = chain.background.coefficients[j]
     history.smooth[draw] = chain.background.settings[NOW]
     history.noise[draw] = chain.noise.settings[NOW]
+    if skipped:
+        experiments.keep(chain, draw)
     status.kept += 1
 
 
@@ -92,14 +103,19 @@ def sweep(chain: Chain, plan: Record, count: int) -> float:
     """Updates the background, the terms, the curve and the noise. Returns the state's score."""
     chain.status.open_minded = not plan.robust
     if plan.adapt:
-        chain.status.busy += plan.adapt * (chain.status.size - 1 - chain.status.busy)
+        chain.status.busy += plan.adapt * (algebra.free_terms(chain) - chain.status.busy)
+    grouped = chain.prior.fixed > 1
+    if grouped:
+        experiments.lay_out(chain, chain.noise.settings[NOW])
     evidence = noise_moves.update_deeply(
         chain, plan.deep_moves, plan.noise_moves if plan.correlate else min(plan.noise_moves, 3)
     )
+    if grouped:
+        evidence = experiments.update_size(chain, evidence)
     background_moves.update(chain, evidence, plan.background_moves, plan.restart)
-    for _ in range(plan.grows * (1 + chain.status.size // 12)):
+    for _ in range(plan.grows * (1 + (algebra.free_terms(chain) + 1) // 12)):
         search.grow(chain)
-    for _ in range(_times(chain, plan.reworks) if term_moves.has_room(chain) else 0):
+    for _ in range(_times(chain, plan.reworks)):
         search.rework(chain, 4)
     for _ in range(plan.jumps):
         term_moves.birth_or_death(chain)
@@ -111,13 +127,20 @@ def sweep(chain: Chain, plan: Record, count: int) -> float:
         search.prune(chain)
     algebra.draw_curve(chain)
     occam = _log_occam(chain) + _log_complexity(chain)
+    if grouped:
+        experiments.follow_draw(chain)
     if plan.doubt:
         search.doubt(chain)
     if plan.adapt:
         adaptation.follow_level(chain, plan.adapt)
     if not plan.robust:
         noise_moves.rescale(chain)
+    if grouped and plan.adapt and not chain.points.quoted.size:
+        experiments.limit_credit(chain)
     noise_moves.update(chain, plan.noise_moves, plan.robust, plan.correlate)
+    if grouped and plan.noise_moves:
+        experiments.update_scatters(chain)
+        noise_moves.recentre(chain)
     likelihood = noise.relabel(chain, plan.robust)
     if plan.adapt:
         adaptation.aim_births(chain, plan.focus)

@@ -7,7 +7,7 @@ the rival, which is proposed in its place. Both are measured against the same re
 import math
 
 from curvewise.inference.kernels import algebra, proposals
-from curvewise.inference.kernels.arithmetic import accept, below, uniform
+from curvewise.inference.kernels.arithmetic import accept, uniform
 from curvewise.inference.kernels.compiler import kernel
 from curvewise.inference.kernels.state import SPARE, Chain, Record
 from curvewise.terms.elementary import exp
@@ -106,27 +106,27 @@ def _keep_holder(chain: Chain) -> None:
 
 @kernel
 def revisit(chain: Chain, tries: int) -> None:
-    """Nudges or reshapes one term. The constant, at position 0, is never touched."""
-    if chain.status.size > 1:
-        take_out(chain, 1 + below(chain.status.size - 1))
+    """Nudges or reshapes one term."""
+    if algebra.free_terms(chain) > 0:
+        take_out(chain, algebra.any_free(chain))
         challenge(chain, tries)
         _keep_holder(chain)
 
 
 @kernel
 def birth_or_death(chain: Chain) -> None:
-    size = chain.status.size
+    free = algebra.free_terms(chain)
     if uniform() < 0.5:
         if has_room(chain):
             proposals.propose_birth(chain, rival(chain))
             worth = appraise_rival(chain)
-            if accept(worth - proposals.log_birth(chain, rival(chain)) - math.log(size)):
+            if accept(worth - proposals.log_birth(chain, rival(chain)) - math.log(free + 1)):
                 swap(chain)
                 _keep_holder(chain)
-    elif size > 1:
-        take_out(chain, 1 + below(size - 1))
+    elif free:
+        take_out(chain, algebra.any_free(chain))
         old = holder(chain)
-        if not accept(proposals.log_birth(chain, old) + math.log(size - 1) - old.worth):
+        if not accept(proposals.log_birth(chain, old) + math.log(free) - old.worth):
             _keep_holder(chain)
 
 

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from curvewise._base import Array, Indices
 from curvewise.inference.distributions import normal_scores
+from curvewise.inference.errors import BIAS_DOF, Quoted, Systematics
 from curvewise.inference.kernels.state import CENTRE, FIRST, SECOND, WIDTH, Chain, Records
 from curvewise.inference.sampled import SampledPosterior
-from curvewise.inference.sampled_noise import SampledNoise
+from curvewise.inference.sampled_noise import SampledNoise, even_chances
 from curvewise.inference.sampler.model import Model
 from curvewise.terms.curves import Curves, Splines
 from curvewise.terms.sets import Terms
@@ -81,16 +83,38 @@ def _splines(model: Model, chains: Sequence[Chain]) -> Iterator[Splines]:
 
 
 def _noise(model: Model, chains: Sequence[Chain]) -> SampledNoise:
-    settings, (mean, square) = drawn(chains, "noise"), tallied(chains, "log_sd")
+    settings, (mean, square) = drawn(chains, "noise"), tallied(chains, "log_excess")
     level = settings["log_sd"] - settings["log_sd"].mean()
     rates = np.exp(settings["log_rate"])
     skew = float(settings["skew"].mean())
+    quoted, shares = model.points.quoted, settings["share"]
+    sites = model.points.u[: model.points.n]
+    parts = np.stack([1 - shares, shares / model.prior.usual_quoted])
     return SampledNoise(
-        sites=model.points.u[: model.points.n],
+        sites=sites,
         log_sd=mean,
         doubt=np.sqrt(np.maximum(square - mean**2, 0)),
         scores=level / (level.std() or 1.0),
         skew=skew if abs(skew) > 0.02 else 0.0,
         outlier_rate=float(rates.mean()),
         outlier_reach=float(np.exp(np.average(settings["log_reach"], weights=rates))),
+        quoted=Quoted.of(sites, np.sqrt(quoted), 1.0) if quoted.size else None,
+        excess_parts=parts if quoted.size else None,
+        systematics=_systematics(chains) if model.points.group.size else None,
+    )
+
+
+def _systematics(chains: Sequence[Chain]) -> Systematics:
+    """One new experiment for each draw, with errors and scatter spread evenly over their priors."""
+    settings = drawn(chains, "noise")
+    chances = even_chances(settings.size, 3, 5)
+    drifts = np.exp(settings["log_drift"]) * bool(chains[0].points.drifting.size)
+    errors = np.hypot(np.exp(settings["log_bias"]), drifts) * scipy.special.stdtrit(
+        BIAS_DOF, chances[0]
+    )
+    proportional, level = settings["proportional"], chains[0].status["usual_level"]
+    return Systematics(
+        offsets=np.where(proportional, 0.0, errors),
+        scales=np.where(proportional, errors / level, 0.0),
+        scatters=np.exp(settings["scatter_spread"] * scipy.special.ndtri(chances[1])),
     )

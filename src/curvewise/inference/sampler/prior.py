@@ -7,6 +7,7 @@ import numpy as np
 from curvewise._base import Array
 from curvewise.data.axes import Axis
 from curvewise.data.roughness import noise_guess, rounding_step
+from curvewise.inference.errors import expected_bias
 from curvewise.inference.kernels import state
 from curvewise.inference.kernels.state import FIRST, WIDTH, Points, Prior
 from curvewise.inference.sampler.catalogue import MOST_SLOTS, Catalogue, cumulative
@@ -34,6 +35,13 @@ def _resolved_gaps(gaps: Array) -> int:
     return gaps.size if 2.5 * steps > gaps.size else max(int(0.8 * steps), 1)
 
 
+def _noise_within(points: Points) -> float:
+    """A guess at the noise that the experiments' disagreement does not inflate."""
+    order = points.group.argsort(kind="stable")
+    apart = noise_guess(points.u[order], points.v[order])
+    return min(apart, noise_guess(points.u[: points.n], points.v[: points.n]), 1.0)
+
+
 def prior_for(
     points: Points, sites: Array, x_axis: Axis, y: Array, y_axis: Axis, catalogue: Catalogue
 ) -> Prior:
@@ -59,16 +67,25 @@ def prior_for(
     least = min(max(noise_guess(points.u[:n], points.v[:n]), 1e-4), 0.25)
     scales = least * (12 / least) ** np.linspace(0, 1, 8)
     chances = 1 / (1 + (scales / 5) ** 2)
-    rounding = 0.0 if y_axis.log else rounding_step(y) / y_axis.unit
+    rounding = 0.0 if y_axis.log or points.quoted.size else rounding_step(y) / y_axis.unit
     odds = catalogue.noise_odds.copy()
     if rounding:  # the steps would pass for skew or correlation, and bias the mean
         odds[2:] = -np.inf
     if points.linked.sum() < max(0.6 * n, 20):
         odds[3] = -np.inf
+    experiments = int(points.group.max(initial=-1)) + 1 + points.drifting.size
+    noise = _noise_within(points) if experiments else 1.0
+    quoted = points.quoted if points.quoted.size else np.ones(1)
+    slight = (
+        max(0.15 * float(np.quantile(quoted, 0.1)) ** 0.5, 3 * _LEAST_SD)
+        if quoted.size > 1
+        else 1.0
+    )
     return Prior(
+        fixed=1 + experiments,
         kinds=kinds,
         odds=term_odds,
-        total_odds=catalogue.total_odds[:slots],
+        total_odds=np.concatenate([np.zeros(experiments), catalogue.total_odds[:slots]]),
         births=catalogue.births,
         changes=catalogue.changes,
         sites=sites,
@@ -86,4 +103,8 @@ def prior_for(
         noise_odds=odds,
         fewest_outliers=math.log(1e-12 if rounding else 2e-4),  # a rare count is no outlier
         most_outliers=math.log(1e-9 if rounding else 0.4),
+        usual_quoted=math.exp(np.log(quoted).mean()),
+        slight_excess=math.log(slight),
+        log_bias=math.log(expected_bias(noise, 1.0)),
+        zero=-y_axis.centre / y_axis.unit,
     )

@@ -61,7 +61,9 @@ class Run:
     def forget(self) -> None:
         status, history = self.chain.status, self.chain.history
         status["score"] = status["tallied"] = status["kept"] = 0
-        history.curve[:] = history.log_sd[:] = history.outlying[:] = 0
+        for sums in (history.curve, history.residuals, history.log_excess, history.log_sd):
+            sums[:] = 0
+        history.outlying[:] = 0
 
     def thin(self) -> None:
         """Keeps every other draw, to make room for as many again."""
@@ -73,6 +75,7 @@ class Run:
             history.smooth,
             history.coefficients,
             history.noise,
+            history.biases,
         ):
             table[: kept // 2] = table[1:kept:2]
         self.chain.status["kept"] = kept // 2
@@ -91,6 +94,7 @@ def _settings(chain: Chain) -> tuple[np.ndarray, ...]:
         basis.counts,
         chain.background.settings,
         *chain.noise,
+        *chain.experiments,
         *chain.guide,
     )
 

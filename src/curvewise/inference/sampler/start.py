@@ -15,7 +15,7 @@ _MARGIN = 256  # numbers
 
 
 def new_chain(model: Model, draws: int) -> Chain:
-    """A chain that holds only the constant, with noise as large as y's own spread."""
+    """A chain that holds only the fixed terms, with noise as large as y's own spread."""
     points, prior = model.points, model.prior
     slots, knots, width = prior.total_odds.size, int(prior.cells[-1]) + 4, points.u.size
     basis = state.Basis(
@@ -33,8 +33,9 @@ def new_chain(model: Model, draws: int) -> Chain:
         steps=_zeros(4 * state.GROUP),
         spare=np.zeros((4, 4 * state.GROUP), np.intp),
     )
-    basis.values[0], basis.values[-1], basis.counts[0] = 1.0, points.v, 1
-    basis.terms["size"][0], basis.terms["scale"][0] = 1.0, 10.0
+    basis.values[0], basis.values[1 : prior.fixed], basis.values[-1] = 1.0, 0.0, points.v
+    basis.terms["size"][: prior.fixed], basis.terms["scale"][0] = 1.0, 10.0
+    basis.counts[0] = prior.fixed
     background = state.Background(
         settings=np.zeros(2, state.SMOOTH),
         rows=_apart(points.n, BAND),
@@ -57,6 +58,13 @@ def new_chain(model: Model, draws: int) -> Chain:
     noise.settings["log_reach"] = math.log(8)
     noise.settings["log_pedestal"] = prior.least_pedestal / 2
     noise.settings["log_sd"] = max(0.0, math.log(prior.least_sd))
+    noise.settings["share"] = noise.settings["scatter_spread"] = 0.5
+    noise.settings["log_drift"], noise.settings["least_scatter"] = -3.0, -np.inf
+    noise.settings["log_bias"] = -1.5
+    sizes = np.bincount(points.group).astype(float)
+    experiments = state.Experiments(
+        sizes, _holding(np.ones(prior.fixed - 1)), *(_zeros(sizes.size) for _ in range(3))
+    )
     history = state.History(
         sizes=np.zeros(draws, np.intp),
         terms=np.empty((draws, slots), state.TERM),
@@ -64,16 +72,19 @@ def new_chain(model: Model, draws: int) -> Chain:
         coefficients=_apart(draws, knots),
         noise=np.zeros(draws, state.NOISE),
         curve=_zeros(2, points.n),
-        log_sd=_zeros(2, points.n),
+        residuals=_zeros(2, points.n),
+        log_excess=_zeros(2, points.n),
+        log_sd=_zeros(points.n),
+        biases=_apart(draws, sizes.size),
         outlying=_zeros(points.n),
     )
     status = np.zeros(1, state.STATUS)[0]
-    status["size"] = 1
+    status["size"] = prior.fixed
     guide = state.Guide(
         _holding(np.tile(prior.centres, (2, 1))),
         _holding(cumulative(np.diff(prior.log_frequencies))),
     )
-    return Chain(status, points, prior, basis, background, noise, guide, history)
+    return Chain(status, points, prior, basis, background, noise, experiments, guide, history)
 
 
 def aim_waves(chain: Chain, signal: Array) -> None:
