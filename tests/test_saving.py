@@ -226,6 +226,8 @@ def test_each_option_survives_saving(option, method, file):
         ("sigma", "rbf", ["result", "chi2_per_dof"], -1, "must not be negative"),
         ("sigma", "rbf", [*POSTERIOR, "quoted", "sites", 0], 9, "sites must be sorted"),
         ("sigma", "rbf", [*POSTERIOR, "quoted", "factor"], "nan", "factor is not finite"),
+        ("sigma", "adaptive", [*POSTERIOR, "noise_model", "excess_parts"], [1], "has shape"),
+        ("shape", "rbf", [*POSTERIOR, "origin", "x_axis", "unit"], 9, "the same axes"),
         ("sigma_x", "rbf", ["data", "sigma_x", 0], -1, "sigma_x must not be negative"),
         ("sigma_x", "adaptive", [*POSTERIOR, "widening", "sites", 0], 9, "sites must rise"),
         ("groups", "rbf", ["data", "groups", 0], 3, "groups must point"),

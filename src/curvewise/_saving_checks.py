@@ -80,7 +80,8 @@ def _shapes(record: Any) -> dict[str, tuple[int, ...]]:
             return dict.fromkeys(["weights", "owners"], (len(record.terms),))
         case SampledNoise():
             by_site = dict.fromkeys(["sites", "log_sd", "doubt"], (record.sites.size,))
-            return by_site | {"scores": (record.scores.size,), "outlier_reach": ()}
+            draws = record.scores.size
+            return by_site | {"scores": (draws,), "excess_parts": (2, draws), "outlier_reach": ()}
         case SampledPosterior():
             return {"surprises": (record.curves.count, 2), "novelty": ()}
     return {}
@@ -135,9 +136,15 @@ def _rules(record: Any) -> Iterator[tuple[Any, str]]:
             yield abs(record.skew) < 100, "skew must be between -100 and 100"
             yield 0 <= record.outlier_rate <= 1, "outlier_rate must be from 0 to 1"
             yield record.outlier_reach > 0, "outlier_reach must be positive"
+            parts = record.excess_parts
+            yield parts is None or parts >= 0, "excess_parts must not be negative"
         case SampledPosterior():
             scores = record.noise_model.scores
             yield scores.size == record.curves.count, "each curve must have one of the scores"
+            if origin := record.origin:
+                yield isinstance(origin, GaussianPosterior), "origin must be of kind 'gaussian'"
+                same = (origin.x_axis, origin.y_axis) == (record.x_axis, record.y_axis)
+                yield same, "origin must have the same axes"
 
 
 def _option_rules(data: Measurements) -> Iterator[tuple[Any, str]]:
