@@ -5,7 +5,10 @@ import pytest
 import scipy
 
 import curvewise as cw
+from curvewise.data.axes import Axis
+from curvewise.inference.distributions import Sample, normal_scores
 from curvewise.methods.true_x import were_set
+from curvewise.methods.widening import _shortfall
 
 
 def york_slope(x, y, sigma_x, sigma):
@@ -122,3 +125,10 @@ def test_the_default_is_no_narrower_and_names_the_outlier():
     places = np.linspace(0, 14, 333)
     assert (np.ptp(fit.band(places), axis=0) >= np.ptp(plain.band(places), axis=0)).all()
     assert fit.outliers.tolist() == [17]
+
+
+def test_widening_on_a_log_axis_ignores_one_wild_draw():
+    scores = normal_scores(200)[:, None]
+    wild = np.r_[0.1 * scores[:-1], [[30.0]]]
+    mine, other = (Sample(values, Axis(log=True)) for values in (0.05 * scores, wild))
+    assert _shortfall(mine, other, log=True) == pytest.approx(2, rel=0.05)

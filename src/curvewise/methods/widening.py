@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from curvewise._base import Array
+from curvewise.inference.distributions import Distribution
 from curvewise.inference.errors import Widening
 from curvewise.inference.posterior import GaussianPosterior, Posterior
 from curvewise.inference.sampled import SampledPosterior
@@ -90,22 +91,32 @@ def _sampled(
 ) -> SampledPosterior:
     u = _with_outside(inside, 3.0)
     within = (inside[0] <= u) & (u <= inside[-1])
-    wanted, factors = _MARGIN * _widths(floor, _moved(u, posterior, floor)), np.full(u.size, factor)
+    other, factors = floor.curve(_moved(u, posterior, floor)), np.full(u.size, factor)
+    most = np.where(within, 10.0, 3.0) if posterior.y_axis.log else np.where(within, 1e3, 30.0)
     for _ in range(4):  # one would do, but for log axes and for what is new beyond the data
         posterior = replace(posterior, widening=Widening(u, factors), _latest=[])
         with np.errstate(all="ignore"):
-            short = np.nan_to_num(wanted / _widths(posterior, u), nan=1.0).max(axis=0)
+            short = _shortfall(posterior.curve(u), other, log=posterior.y_axis.log)
+        short = np.clip(_MARGIN * np.nan_to_num(short, nan=0.0, posinf=0.0), 1, most)
         if short.max() < _MARGIN:
             return posterior
-        most = np.where(within, 1e3, 3.0 if posterior.y_axis.log else 30.0)
-        factors = _smooth_above(np.minimum(factors * np.maximum(short, 1), most))
+        factors = _smooth_above(np.minimum(factors * short, most))
     return replace(posterior, widening=Widening(u, factors), _latest=[])
 
 
-def _widths(posterior: Posterior, u: Array) -> Array:
-    with np.errstate(all="ignore"):
-        curve = posterior.curve(u)
-        return np.array([curve.sd(), *(np.ptp(curve.central(p), axis=0) for p in (0.68, 0.95))])
+def _shortfall(mine: Distribution, other: Distribution, *, log: bool) -> Array:
+    """The factor by which `mine` must spread, on the model's axis, to be as wide as `other`.
+
+    On a log axis only the 95% band counts: one wild draw can rule the sd in y's units, and
+    matching that would sweep the curve itself upward.
+    """
+    band = mine.central(0.95)
+    ratio: Array = np.ptp(other.central(0.95), axis=0) / np.ptp(band, axis=0)
+    if log:
+        half = np.log(band[1] / band[0]) / 2
+        return np.arcsinh(ratio * np.sinh(half)) / half
+    inner = np.ptp(other.central(0.68), axis=0) / np.ptp(mine.central(0.68), axis=0)
+    return np.max([ratio, inner, other.sd() / mine.sd()], axis=0)
 
 
 def _smooth_above(values: Array) -> Array:
