@@ -78,15 +78,17 @@ class _Places:
         usual = sds / np.hypot(1, sds / means.std())  # the sd if true x were normal
         stretch = np.clip(usual / (doubts + 1e-300), 1, 3)
         x = np.where(sigma_x > 0, pilot.x_axis.back(means), data.x)
+        if not isinstance(pilot, GaussianPosterior):  # lest the data's own ends be extrapolated
+            x[[0, -1]] = data.x[[0, -1]]
         return cls(
             pilot, x, means, doubts, stretch, 1 / float(1 + np.median(doubts) ** 2 / means.var())
         )
 
     def effects(self, posterior: Posterior) -> tuple[Array, Array, Array]:
-        """At each point: f(mean x), E[f(x)] − f(mean x), and the sd of f(x)."""
+        """At each point: f where it is put, how far E[f(true x)] lies above that, and the sd of f."""
         y_axis = self.pilot.y_axis
         curve = self._curve(posterior)
-        centre = curve(self.means)
+        centre = curve(self.pilot.x_axis.forward(self.x))
         changes = curve(self.means + self.sds * _NODES[:, None]) - centre
         blur = _WEIGHTS @ changes
         scatter = self.stretch * np.sqrt(_WEIGHTS @ (changes - blur) ** 2)
@@ -107,13 +109,19 @@ class _Places:
         grid = np.linspace(self.means.min(), self.means.max(), 1000)
         u = posterior.x_axis.forward(self.pilot.x_axis.back(grid))
         if isinstance(posterior, GaussianPosterior):  # whose mean may overflow on a log axis
-            y = posterior.y_axis.back(posterior.curve(u).location)
-        else:
-            y = posterior.curve(u).mean()
-        v = self.pilot.y_axis.forward(y)
+            v = self.pilot.y_axis.forward(posterior.y_axis.back(posterior.curve(u).location))
+        else:  # detail finer than the errors is chance, which a correction would only amplify
+            v = self.pilot.y_axis.forward(posterior.curve(u).mean())
+            v = _smoothed(v, 0.7 * np.median(self.sds) / (grid[1] - grid[0]))
         grid = np.r_[2 * grid[0] - grid[30], grid, 2 * grid[-1] - grid[-31]]
         v = np.r_[2 * v[0] - v[30], v, 2 * v[-1] - v[-31]]
         return scipy.interpolate.make_interp_spline(grid, v, k=1)
+
+
+def _smoothed(values: Array, width: float) -> Array:
+    """A Gaussian average over `width` places, which leaves a straight line as it is."""
+    padded = np.pad(values, values.size, "reflect", reflect_type="odd")
+    return scipy.ndimage.gaussian_filter1d(padded, max(width, 0.1))[values.size : -values.size]
 
 
 def _with_beta_as_sigma(method: Any, data: Measurements) -> tuple[Method, Measurements]:

@@ -14,6 +14,7 @@ from curvewise.methods.interface import Result
 from curvewise.terms.sets import Functions
 
 _MARGIN = 1.005  # covers what lies between the places that are checked
+_ROUGH_MARGIN = 1.03  # likewise for a band made of draws
 
 
 def widened(result: Result, factor: float, floor: Posterior, x: Array) -> Result:
@@ -97,8 +98,8 @@ def _sampled(
         posterior = replace(posterior, widening=Widening(u, factors), _latest=[])
         with np.errstate(all="ignore"):
             short = _shortfall(posterior.curve(u), other, log=posterior.y_axis.log)
-        short = np.clip(_MARGIN * np.nan_to_num(short, nan=0.0, posinf=0.0), 1, most)
-        if short.max() < _MARGIN:
+        short = np.clip(_ROUGH_MARGIN * np.nan_to_num(short, nan=0.0, posinf=0.0), 1, most)
+        if short.max() < 1.01:
             return posterior
         factors = _smooth_above(np.minimum(factors * short, most))
     return replace(posterior, widening=Widening(u, factors), _latest=[])
