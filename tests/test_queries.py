@@ -6,9 +6,13 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 import scipy
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.polynomial import Polynomial
+from scipy import signal
 
 import curvewise as cw
+from curvewise.queries.tops import Tops
 
 X = np.linspace(0, 10, 100)
 METHODS = [cw.Adaptive(), cw.RBF(), cw.Polynomial(8)]
@@ -285,3 +289,13 @@ def test_intervals_cover(method, family):
 @pytest.mark.parametrize("method", METHODS, ids=name_of)
 def test_noise_seldom_makes_a_confident_peak(method):
     assert false_alarms(method, 60) < 0.05
+
+
+@given(st.lists(st.integers(0, 9), min_size=3, max_size=40), st.integers(1, 5))
+def test_tops_are_scipys(heights, least):
+    curve, x = np.array(heights, float), np.arange(len(heights), dtype=float)
+    places, found = signal.find_peaks(curve, prominence=least, width=(None, None))
+    tops = Tops.of(x, curve, np.full(x.size, least))
+    assert tops.places.tolist() == places.tolist()
+    ours = [tops.prominences, tops.left, tops.right]
+    np.testing.assert_allclose(ours, [found[k] for k in ("prominences", "left_ips", "right_ips")])

@@ -23,10 +23,12 @@ from curvewise.terms import shapes
 SCALES = np.array([0.5, 2.0])
 
 
-def model_of(y, kinds, odds=0.0):
+def model_of(y, kinds, odds=0.0, **known):
     refinements = dict.fromkeys(["smooth", "trend", "exponent", "skew", "correlation"], odds)
     catalogue = Catalogue.of(kinds, one_more=lambda count: 1.0, **refinements)
-    model = Model.of(Measurements.of(np.linspace(1, 3, len(y)), y), False, False, catalogue)
+    model = Model.of(
+        Measurements.of(np.linspace(1, 3, len(y)), y, **known), False, False, catalogue
+    )
     prior = model.prior._replace(scales=SCALES, scale_chances=np.array([0.5, 0.5]))
     return dataclasses.replace(model, prior=prior)
 
@@ -137,8 +139,9 @@ def test_the_banded_background_matches_a_dense_gaussian_process(order, turn, cor
 
 def test_no_array_that_a_chain_writes_lies_beside_another():
     """Compiled loops round differently on neighbouring arrays, which made fits unrepeatable."""
-    chain = new_chain(model_of(np.arange(12.0) % 5, KINDS), 4)
+    chain = new_chain(model_of(np.arange(12.0) % 5, KINDS, groups=np.arange(12) % 2), 4)
     written = (*chain.basis, *chain.background, *chain.guide, *chain.history, chain.noise.mixture)
+    written += chain.experiments[1:]
     for array in (each for each in written if each.dtype == float):
         (start, stop), (low, high) = map(np.lib.array_utils.byte_bounds, (array, array.base))
         assert min(start - low, high - stop) >= 2048

@@ -50,7 +50,7 @@ def _shapes(record: Any) -> dict[str, tuple[int, ...]]:
         case Measurements():
             return dict.fromkeys(["x", "y", "rows", "sigma", "sigma_x", "groups"], (record.x.size,))
         case Experiment():
-            return dict.fromkeys(["error", "sd", "scatter"], ())
+            return dict.fromkeys(["error", "sd", "scatter", "drift", "drift_sd"], ())
         case Quoted():
             return dict.fromkeys(["sites", "log_sd"], (record.sites.size,)) | {"factor": ()}
         case Systematics():

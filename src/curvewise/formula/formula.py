@@ -52,7 +52,8 @@ class Formula:
     ) -> "Formula":
         if not isinstance(tolerance, Real) or not 0 < tolerance < math.inf:
             raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
-        if isinstance(posterior, GaussianPosterior) and isinstance(posterior.features, Functions):
+        basis = getattr(posterior, "origin", None) or posterior
+        if isinstance(basis, GaussianPosterior) and isinstance(basis.features, Functions):
             raise NoShortFormula(
                 "A fit on your own Basis functions cannot be exported as a formula. "
                 "Use its weights with those functions."

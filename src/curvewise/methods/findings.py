@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from curvewise._base import Array
+from curvewise._base import Array, Indices
 from curvewise.data.measurements import Measurements
 from curvewise.inference.kernels.state import Chain
 from curvewise.inference.sampler.catalogue import Kind
@@ -62,26 +62,36 @@ def _experiments(
     model: Model, chains: Sequence[Chain], names: Sequence[str], used: NDArray[np.bool_]
 ) -> tuple[Experiment, ...]:
     """From the draws that agree with most on whether the errors are offsets or scale factors."""
-    proportional, axis, group = (
-        drawn(chains, "noise")["proportional"],
-        model.y_axis,
-        model.points.group,
-    )
+    points, axis = model.points, model.y_axis
+    proportional = drawn(chains, "noise")["proportional"]
     scales = bool(proportional.mean() > 0.5)
-    errors = drawn(chains, "biases")[proportional == scales]
-    if not scales:
-        errors = np.expm1(axis.unit * errors) if axis.log else axis.unit * errors
-    sizes = np.bincount(group)
-    residuals, freedom = _residuals(chains)
-    modelled = np.exp(2 * np.bincount(group, tallied(chains, "log_sd")) / sizes)
-    # The modelled level counts as half a point, for experiments that have hardly any to spare.
-    squares = np.bincount(group, used * residuals**2) + modelled / 2
-    scatters = axis.unit * np.sqrt(squares / (np.bincount(group, used * freedom) + 0.5))
-    columns = (sizes, errors.mean(axis=0), errors.std(axis=0), scatters)
+    weights = drawn(chains, "biases")[proportional == scales] * (1 if scales else axis.unit)
+    errors, drifts = weights[:, : len(names)], np.zeros((len(weights), len(names)))
+    for g, slopes in zip(points.drifting, weights[:, len(names) :].T, strict=True):
+        drifts[:, g] = slopes * np.ptp(points.along[points.group == g])
+    errors = np.expm1(np.minimum(errors, 50)) if axis.log else errors
+    scatters = axis.unit * _scatters(chains, points.group, used)
     return tuple(
-        Experiment(name, n, "scale" if scales or axis.log else "offset", error, sd, scatter)
-        for name, n, error, sd, scatter in zip(names, *(c.tolist() for c in columns), strict=True)
+        Experiment(
+            name,
+            int(np.sum(points.group == g)),
+            "scale" if scales or axis.log else "offset",
+            float(errors[:, g].mean()),
+            float(errors[:, g].std()),
+            float(scatters[g]),
+            drift=float(drifts[:, g].mean()),
+            drift_sd=float(drifts[:, g].std()),
+        )
+        for g, name in enumerate(names)
     )
+
+
+def _scatters(chains: Sequence[Chain], group: Indices, used: NDArray[np.bool_]) -> Array:
+    """The modelled level counts as half a point, for experiments that have hardly any to spare."""
+    residuals, freedom = _residuals(chains)
+    modelled = np.exp(2 * np.bincount(group, tallied(chains, "log_sd")) / np.bincount(group))
+    squares = np.bincount(group, used * residuals**2) + modelled / 2
+    return np.sqrt(squares / (np.bincount(group, used * freedom) + 0.5))
 
 
 def _model(chains: Sequence[Chain], kinds: Sequence[Kind]) -> str:

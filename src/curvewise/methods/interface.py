@@ -35,6 +35,15 @@ class Experiment:
     error: float  # added to the curve; or for a scale, the factor less 1, so 0.03 reads 3% high
     sd: float  # of that error
     scatter: float  # its points' usual sd: in y's units, or that of log y on a log axis
+    _: KW_ONLY
+    drift: float = 0.0  # how much the error rises from the experiment's least x to its greatest
+    drift_sd: float = 0.0
+
+    @property
+    def disagreement(self) -> float:
+        """Its error or its drift, whichever is more sds from zero."""
+        pairs = ((self.error, self.sd), (self.drift, self.drift_sd))
+        return max((abs(value) / sd for value, sd in pairs if sd), default=0.0)
 
 
 @dataclass(frozen=True)

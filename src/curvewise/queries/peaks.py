@@ -3,12 +3,10 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
-import scipy
 
-from curvewise._base import Array, Indices
+from curvewise._base import Array
 from curvewise.data.axes import Axis
 from curvewise.inference.distributions import Sample
 from curvewise.inference.posterior import Posterior
@@ -16,6 +14,7 @@ from curvewise.inference.sampled import SampledPosterior
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.grid import data_sites, fine_grid
 from curvewise.queries.pointwise import check_level, curve_and_sd, evaluate_exactly
+from curvewise.queries.tops import Tops
 
 _CANDIDATE = 0.5  # the prominence, in standard errors, that earns a top of the curve a look
 _LEAST_PROBABILITY = 0.1
@@ -30,24 +29,6 @@ class Peak:
     height: Estimate[float]  # the curve's value at the top
     width: Estimate[float]  # the full width at half prominence
     probability: float
-
-
-@dataclass(frozen=True)
-class _Tops:
-    """The local maxima of one curve on a grid, with where each has fallen by half."""
-
-    places: Indices
-    prominences: Array
-    left: Array
-    right: Array
-
-    @classmethod
-    def of(cls, x: Array, curve: Array, least: Array | float, fall: float = 0.5) -> Self:
-        places, found = scipy.signal.find_peaks(
-            curve, prominence=(least, None), width=(None, None), rel_height=fall
-        )
-        left, right = np.interp([found["left_ips"], found["right_ips"]], np.arange(x.size), x)
-        return cls(places, found["prominences"], left, right)
 
 
 def peaks(posterior: Posterior, data_x: Array, level: float) -> list[Peak]:
@@ -98,7 +79,7 @@ def _sharpened(posterior: Posterior, x: Array) -> tuple[Array, Array, Array]:
     is small beside the uncertainty."""
     curve, sd = _curve_and_sd(posterior, x)
     for share in 4.0 ** -np.arange(3, 12):
-        tops = _Tops.of(x, curve, _CANDIDATE * sd)
+        tops = Tops.of(x, curve, _CANDIDATE * sd)
         coarse = (share == 4.0**-3) | (sd[tops.places] < 80 * share * tops.prominences)
         if not coarse.any():
             break
@@ -111,7 +92,7 @@ def _sharpened(posterior: Posterior, x: Array) -> tuple[Array, Array, Array]:
 
 def _windows(x: Array, curve: Array, sd: Array) -> list[slice]:
     """The stretch that belongs to each top: down to its foot, or to the valley before the next."""
-    tops = _Tops.of(x, curve, _CANDIDATE * sd, fall=0.9)
+    tops = Tops.of(x, curve, _CANDIDATE * sd, fall=0.9)
     valleys = [left + curve[left:right].argmin() for left, right in pairwise(tops.places)]
     starts = np.maximum(x.searchsorted(tops.left), [0, *valleys])
     stops = np.minimum(x.searchsorted(tops.right, "right"), [*valleys, x.size])
@@ -120,7 +101,7 @@ def _windows(x: Array, curve: Array, sd: Array) -> list[slice]:
 
 def _measure(x: Array, draw: Array, bars: Array, windows: list[slice]) -> Array:
     """The position, height and width of the draw's most prominent top in each window, else NaN."""
-    tops = _Tops.of(x, draw, bars)
+    tops = Tops.of(x, draw, bars)
     measured = np.full((len(windows), 3), np.nan)
     for row, window in zip(measured, windows, strict=True):
         first, last = tops.places.searchsorted([window.start, window.stop])

@@ -65,7 +65,7 @@ def _options(data: Measurements, result: Result) -> dict[str, Any]:
         "shape": data.shape,
         "chi2_per_dof": result.chi2_per_dof,
         "groups": [
-            asdict(experiment) | {"disagrees": bool(abs(experiment.error) > 2 * experiment.sd)}
+            asdict(experiment) | {"disagrees": experiment.disagreement > 2}
             for experiment in result.experiments
         ],
     }

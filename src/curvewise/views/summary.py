@@ -10,7 +10,7 @@ from curvewise.data.arrays import as_x
 from curvewise.data.dates import date_text, duration_text
 from curvewise.data.measurements import Measurements
 from curvewise.formula.formula import Formula, NoShortFormula
-from curvewise.methods.interface import Result
+from curvewise.methods.interface import Experiment, Result
 from curvewise.views.facts import as_object as as_object
 
 Row = tuple[str, str]
@@ -39,7 +39,7 @@ def summary_rows(data: Measurements, result: Result) -> list[Row]:
     rows.append(("Noise", _noise(facts)))
     if result.chi2_per_dof is not None:
         rows.append(("Chi²/dof", f"{result.chi2_per_dof:.3g}, against the quoted errors"))
-    rows += _experiment_rows(facts)
+    rows += _experiment_rows(result.experiments, facts["yscale"])
     rows += result.findings.items()
     if outliers := facts["outlier_rows"]:
         rows.append(("Outliers", f"{len(outliers)} set aside: data row {some(outliers, 20)}"))
@@ -68,33 +68,35 @@ def _peak(peak: dict[str, Any], dated: bool) -> str:
     return f"at {place}, height {with_error(height['value'], height['sd'])}"
 
 
-def _experiment_rows(facts: dict[str, Any]) -> list[Row]:
+def _experiment_rows(groups: Sequence[Experiment], yscale: str) -> list[Row]:
     """A table of all the experiments if they are few, and otherwise of those that disagree most."""
-    if not (groups := facts.get("groups")):
+    if not groups:
         return []
-    odd = [group for group in groups if group["disagrees"]]
-    odd.sort(key=lambda group: group["sd"] / abs(group["error"]))
-    kinds = " or ".join(sorted({_ERRORS[group["kind"]] for group in groups}))
-    verb = "disagree" if len(odd) > 1 else "disagrees"
+    odd = sorted((g for g in groups if g.disagreement > 2), key=lambda g: -g.disagreement)
+    verdict = f"{len(odd) or 'none'} {'disagree' if len(odd) > 1 else 'disagrees'}"
     lines = [
-        f"{len(groups)}, each with its own {kinds}; {len(odd) or 'none'} {verb} with the consensus"
+        f"{len(groups)}, each with its own {_ERRORS[groups[0].kind]}; {verdict} with the consensus"
     ]
     if shown := groups if len(groups) <= _MOST_EXPERIMENTS else odd[:_MOST_EXPERIMENTS]:
         table = [["name", "points", "error", "scatter", ""]]
-        table += [_experiment(group, facts["yscale"]) for group in shown]
+        table += [_experiment(group, yscale) for group in shown]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines += ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
     if rest := odd[_MOST_EXPERIMENTS:]:
-        lines.append(f"Also disagreeing: {some([short(group['name']) for group in rest], 20)}")
+        lines.append(f"Also disagreeing: {some([short(group.name) for group in rest], 20)}")
     return _under("Experiments", lines)
 
 
-def _experiment(group: dict[str, Any], yscale: str) -> list[str]:
-    scale = 100 if group["kind"] == "scale" else 1
-    error = with_error(scale * group["error"], scale * group["sd"], digits=2)
-    error = "+" * (group["error"] >= 0) + error + " %" * (group["kind"] == "scale")
-    verdict = "disagrees" * group["disagrees"]
-    return [short(group["name"]), str(group["n"]), error, _level(group["scatter"], yscale), verdict]
+def _experiment(group: Experiment, yscale: str) -> list[str]:
+    def amount(value: float, sd: float) -> str:
+        scale, unit = (100, " %") if group.kind == "scale" else (1, "")
+        return "+" * (value >= 0) + with_error(scale * value, scale * sd, digits=2) + unit
+
+    verdict = "disagrees" if group.disagreement > 2 else ""
+    if abs(group.drift) > 2 * group.drift_sd:
+        verdict = f"drifts by {amount(group.drift, group.drift_sd)}"
+    error, scatter = amount(group.error, group.sd), _level(group.scatter, yscale)
+    return [short(group.name), str(group.n), error, scatter, verdict]
 
 
 def _under(label: str, lines: list[str]) -> list[Row]:
@@ -134,7 +136,9 @@ def with_error(value: float, error: float, digits: int = 3) -> str:
     if not 0 < error < math.inf or value == 0:
         return f"{value:.6g} ± {error:.3g}"
     places = digits + math.floor(math.log10(abs(value))) - math.floor(math.log10(error))
-    return f"{value:#.{min(max(places, 1), 15)}g}".removesuffix(".") + f" ± {error:.{digits}g}"
+    return f"{value:#.{min(max(places, 1), 15)}g}".removesuffix(
+        "."
+    ) + f" ± {error:#.{digits}g}".removesuffix(".")
 
 
 def some(numbers: Sequence[int | str], most: int = 10) -> str:

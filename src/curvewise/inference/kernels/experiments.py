@@ -123,8 +123,8 @@ def keep(chain: Chain, draw: int) -> None:
     history, status = chain.history, chain.status
     proportional, terms = chain.noise.settings[NOW].proportional, history.terms[draw]
     unit = status.usual_level if proportional else 1.0
-    for g in range(chain.experiments.sizes.size):
-        history.biases[draw, g] = chain.basis.terms[1 + g].weight / unit
+    for j in range(chain.prior.fixed - 1):
+        history.biases[draw, j] = chain.basis.terms[1 + j].weight / unit
     factor = math.exp(-status.shared_bias / unit) if proportional else 1.0
     for position in range(history.sizes[draw]):
         terms[position].weight *= factor

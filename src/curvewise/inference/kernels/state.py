@@ -229,7 +229,7 @@ class History(NamedTuple):
     residuals: Array  # (2, n), likewise
     log_excess: Array  # (2, n), likewise
     log_sd: Array  # running sum
-    biases: Array  # (draws, experiments): offsets, or scale factors less 1
+    biases: Array  # for each draw, the offsets (or scale factors less 1), then their drifts
     outlying: Array  # running sum of each point's chance of being an outlier
 
 

@@ -64,13 +64,16 @@ def prior_for(
     if x_axis.log or not -1e-9 < origin < 2:
         term_odds[kinds["from_origin"]] = -np.inf
     slots = min(max(sites.size // 2, 4) + state.SPARE + 1, MOST_SLOTS)
-    least = min(max(noise_guess(points.u[:n], points.v[:n]), 1e-4), 0.25)
+    scatter = noise_guess(points.u[:n], points.v[:n])
+    least = min(max(scatter, 1e-4), 0.25)
     scales = least * (12 / least) ** np.linspace(0, 1, 8)
     chances = 1 / (1 + (scales / 5) ** 2)
     rounding = 0.0 if y_axis.log or points.quoted.size else rounding_step(y) / y_axis.unit
     odds = catalogue.noise_odds.copy()
     if rounding:  # the steps would pass for skew or correlation, and bias the mean
         odds[2:] = -np.inf
+    if points.quoted.size and scatter**2 < 2 * np.median(points.quoted):
+        odds[2:] = -np.inf  # they would serve only to shrink errors that were quoted too large
     if points.linked.sum() < max(0.6 * n, 20):
         odds[3] = -np.inf
     experiments = int(points.group.max(initial=-1)) + 1 + points.drifting.size

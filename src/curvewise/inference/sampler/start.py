@@ -75,7 +75,7 @@ def new_chain(model: Model, draws: int) -> Chain:
         residuals=_zeros(2, points.n),
         log_excess=_zeros(2, points.n),
         log_sd=_zeros(points.n),
-        biases=_apart(draws, sizes.size),
+        biases=_apart(draws, prior.fixed - 1),
         outlying=_zeros(points.n),
     )
     status = np.zeros(1, state.STATUS)[0]
