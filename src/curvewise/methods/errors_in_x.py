@@ -85,7 +85,7 @@ class _Places:
         )
 
     def effects(self, posterior: Posterior) -> tuple[Array, Array, Array]:
-        """At each point: f where it is put, how far E[f(true x)] lies above that, and the sd of f."""
+        """For each point: f where it is put, E[f(true x)] less that, and the sd of f(true x)."""
         y_axis = self.pilot.y_axis
         curve = self._curve(posterior)
         centre = curve(self.pilot.x_axis.forward(self.x))
