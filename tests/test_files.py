@@ -374,3 +374,45 @@ def test_public_tables_agree_with_numpy(data):
         assert table.names == tuple(file.read_text().partition("\n")[0].split(","))
         for place in table.numeric:
             assert_array_equal(table[place], expected[:, place])
+
+
+@pytest.mark.parametrize("stray", ["paused", "WARNING,overload", "Gain,3"])
+@pytest.mark.parametrize("place", [1, 2, 3, 6, 7])
+@pytest.mark.parametrize("x", [[1, 2, 3, 4, 5, 6, 7, 8], [5, 3, 8, 1, 7, 2, 4, 6]])
+@pytest.mark.parametrize("names", ["", "t,v\n"])
+def test_a_stray_line_near_either_end_loses_no_row(read, names, x, place, stray):
+    lines = [f"{each},{each + 0.25}" for each in x]
+    lines.insert(place, stray)
+    text, line = names + "\n".join(lines), place + 1 + bool(names)
+    with pytest.raises(cw.InputError, match=f"line {line} has text"):
+        read(text)
+    table = read(text, table="all")
+    assert_array_equal(table[0], x)
+    assert (table.names[0], table.skipped_lines) == ("t" if names else "column 1", (line,))
+
+
+@pytest.mark.parametrize("between", ["", "paused", "paused\nresumed"])
+@pytest.mark.parametrize("label", ["", "A,"])
+def test_a_last_row_after_a_pause_is_data(read, between, label):
+    x = [1, 10, 100, 1000, 10_000, 100_000] if "\n" not in between else [1, 2, 3, 4, 5, 6]
+    lines = [f"{label}{each},{j + 0.5}" for j, each in enumerate(x)]
+    text = "\n".join(["lab," * bool(label) + "t,v", *lines[:-1], between, lines[-1]])
+    assert_array_equal(read(text, table="all")["t"], x)
+
+
+@pytest.mark.parametrize(
+    ("above", "names"),
+    [
+        ("Scan\n1,2.5\nt,v\n", ("t", "v")),
+        ("TYPE,UV\nFIRSTX,1\nNPOINTS,4\nXYDATA\n", ("column 1", "column 2")),
+    ],
+)
+def test_settings_are_neither_rows_nor_names(read, above, names):
+    table = read(above + BODY)
+    assert (len(table), table.names) == (4, names)
+
+
+def test_a_data_loggers_three_header_rows(read):
+    header = "TOA5,site,CR1000,12\nTIMESTAMP,RECORD,T\nTS,RN,Deg C\n,,Avg\n"
+    rows = "".join(f"2024-01-01 0{i}:00:00,{i},{i}.5\n" for i in range(4))
+    assert read(header + rows).names == ("TIMESTAMP", "RECORD", "T")

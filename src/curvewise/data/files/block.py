@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Literal
 
 from curvewise._base import InputError
 from curvewise.data.cells import is_number, is_value, is_word
-from curvewise.data.files.edges import goes_on, worth
+from curvewise.data.files.edges import blends_in, goes_on, worth
 from curvewise.data.files.limits import check_limit
 from curvewise.data.files.rows import Block, Row, pieces_of, sample
 from curvewise.data.files.runs import Run, find_runs
@@ -20,7 +20,7 @@ def find_tables(rows: list[Row]) -> list[Run]:
     check_limit("columns", max((row.written for row in rows), default=0))
     runs = find_runs(rows)
     if any(run.layout.columns[1:] and run.size > 2 and not _is_settings(run) for run in runs):
-        runs = [run for run in runs if not _is_settings(run)]
+        runs = _without_settings(runs)
     if not runs:
         return []
     main = max(reversed(runs), key=lambda run: run.size * worth(run.layout.columns))
@@ -69,6 +69,15 @@ def _bulk_width(rows: list[Row], names: list[str]) -> int:
     return max((j + 1 for bulk, j in places if any(bulk.cells(j))), default=0)
 
 
+def _without_settings(runs: list[Run]) -> list[Run]:
+    """A few labelled rows look like settings, but are data if a table goes on into them."""
+    kept = [not _is_settings(run) for run in runs]
+    for j, (first, second) in enumerate(pairwise(runs)):
+        if kept[j] != kept[j + 1] and first.layout.columns[1:] and _is_interrupted(first, second):
+            kept[j] = kept[j + 1] = True
+    return list(compress(runs, kept))
+
+
 def _is_settings(run: Run) -> bool:
     """Rows under no header that each begin with a different word."""
     keys = [row.cells[0] for row in sample(run.rows)]
@@ -78,18 +87,25 @@ def _is_settings(run: Run) -> bool:
 
 def _is_interrupted(first: Run, second: Run) -> bool:
     """Whether one series goes on from the first run into the second, past a line of text."""
-    column = first.layout.columns[0]
-    return second.rows[0].line - first.rows[-1].last_line <= 2 and bool(
-        goes_on(first.rows, second.rows[0], column)
-        or (first.header and goes_on(second.rows[19::-1], first.rows[-1], column))
-    )
+    gap = second.rows[0].line - first.rows[-1].last_line
+    if gap > 4 or first.layout.columns != second.layout.columns:
+        return False
+    above = first.size < second.size
+    body, row = (second.rows[::-1], first.rows[-1]) if above else (first.rows, second.rows[0])
+    columns = first.layout.columns
+    ordered, alike = goes_on(body, row, columns), blends_in(body, row, columns)
+    if ordered is None:
+        return gap <= 2 and alike
+    if above and second.header and not first.header:  # perhaps settings, such as a start and a step
+        return ordered and alike and row.cell(columns[0]) != body[-1].cell(columns[0])
+    return ordered and (alike or gap <= 2)
 
 
 def _is_table(run: Run, main: Run, size: int) -> bool:
     alike = run.layout.columns == main.layout.columns
     if len(run.layout.columns) < 2 and not alike:
         return False
-    if alike and _is_interrupted(*sorted([run, main], key=lambda each: each.rows[0].line)):
+    if _is_interrupted(*sorted([run, main], key=lambda each: each.rows[0].line)):
         return True
     large = run.size > 20 or (run.size > 2 and 4 * run.size > size)
     if run.header and run.rows[0].line - run.header.line <= 3:
@@ -103,7 +119,8 @@ def _chosen(rows: list[Row], tables: list[Run], which: Which) -> list[Run]:
     if not tables:
         raise InputError("there are no rows of numbers.")
     if which == "all":
-        headers = [run.header.cells for run in tables if run.header]
+        anew = [tables[0], *(b for a, b in pairwise(tables) if not _is_interrupted(a, b))]
+        headers = [run.header.cells for run in anew if run.header]
         if len({run.layout.width for run in tables}) > 1 or any(h != headers[0] for h in headers):
             raise InputError(f"its tables have different columns: {_listed(tables)}.")
         return tables
@@ -130,7 +147,9 @@ def _listed(tables: list[Run]) -> str:
 
 def _skipped(rows: list[Row], tables: list[Run], chosen: list[Run]) -> dict[str, list[int]]:
     used = {row.line for run in chosen for row in run.rows}
-    used |= {run.header.line for run in tables if run.header}
+    headers = [run.header for run in tables if run.header]
+    names = chosen[0].header.cells if chosen[0].header else None
+    used |= {row.line for row in headers if len(chosen) == 1 or row.cells == names}
     elsewhere = {row.line for run in tables for row in run.rows}
     first, last = chosen[0].rows[0].line, chosen[-1].rows[-1].line
     skipped = defaultdict(list)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from curvewise._base import Array
 from curvewise.data.cells import MARKS, first_misfit, is_number, is_value, is_word, to_numbers
 from curvewise.data.files.rows import Row, sample
 
@@ -41,16 +42,46 @@ def cores(rows: list[Row], low: int, high: int, depth: int) -> Iterator[tuple[in
     yield from cores(rows, stop, high, depth - 1)
 
 
-def goes_on(rows: Sequence[Row], row: Row, column: int) -> bool | None:
-    """Whether `row` keeps up the steady rise or fall of this column; None if there is none."""
-    cells = [each.cell(column) for each in (*rows[-20:], row)]
+def goes_on(rows: Sequence[Row], row: Row, columns: Sequence[int]) -> bool | None:
+    """Whether `row` keeps up the steady rise or fall of the first column; None if there is none.
+
+    It may leap ahead by a decade, if its other values blend in.
+    """
+    numbers = _numbers([each.cell(columns[0]) for each in (*rows[-20:], row)])
+    if numbers is None:
+        return None
+    with np.errstate(all="ignore"):
+        steps = np.diff(numbers)
+        steps *= np.sign(steps[0])
+        if not (steps[:-1] > 0).all():
+            return None
+        near = steps[-1] <= 2.5 * steps[:-1].max()
+        leaps = steps[-1] <= 10 * steps[:-1].sum() and blends_in(rows, row, columns[1:])
+    return bool(steps[-1] >= 0 and (near or leaps))
+
+
+def blends_in(rows: Sequence[Row], row: Row, columns: Sequence[int]) -> bool:
+    """Whether `row` has values here that are written like the others, and lie near them."""
+    return bool(columns) and all(_is_like(rows, row, column) for column in columns)
+
+
+def _is_like(rows: Sequence[Row], row: Row, column: int) -> bool:
+    cells = [cell for each in rows[-50:] if is_value(cell := each.cell(column))]
+    cells.append(row.cell(column))
+    forms = [re.sub(r"[-+]?\d+", "0", cell) for cell in cells]
+    numbers = _numbers(cells)
+    if forms[-1] not in forms[:-1] or numbers is None:
+        return forms[-1] in forms[:-1] and not is_number(cells[-1])
+    low, high = float(numbers[:-1].min()), float(numbers[:-1].max())
+    return low - (high - low) / 2 <= float(numbers[-1]) <= high + (high - low) / 2
+
+
+def _numbers(cells: list[str]) -> Array | None:
+    """None unless all are numbers, and enough of them to show a pattern."""
     marks = [mark for mark in MARKS if first_misfit(cells, mark) is None]
     if len(cells) < 4 or not marks or not all(map(is_number, cells)):
         return None
-    with np.errstate(all="ignore"):
-        steps = np.diff(to_numbers(cells, marks[0]))
-        steps *= np.sign(steps[0])
-        return bool(0 <= steps[-1] <= 2.5 * steps[:-1].max()) if (steps[:-1] > 0).all() else None
+    return to_numbers(cells, marks[0])
 
 
 def is_key(row: Row) -> bool:
@@ -72,7 +103,7 @@ def _with_damaged_ends(
     while stop < bounds.stop:
         row, before = rows[stop], rows[max(start, stop - 20) : stop]
         short = len(row.cells) > 1 and row.line == before[-1].last_line + 1
-        short = short and goes_on(before, row, column) is not False
+        short = short and goes_on(before, row, [column]) is not False
         if not _is_damaged(row, before[-1], usual, even and not short):
             break
         stop += 1
@@ -89,7 +120,7 @@ def _stragglers(rows: list[Row], layout: Layout) -> int:
         body = rows[-count - 20 : -count]
         if len(body) >= 5 and body[-1].line - body[0].line == len(body) - 1:
             apart = rows[-count].line > body[-1].last_line + 1
-            if apart and goes_on(body, rows[-count], layout.columns[0]) is False:
+            if apart and goes_on(body, rows[-count], layout.columns) is False:
                 return count
     return 0
 

@@ -13,7 +13,7 @@ _SYMBOL = (
     r"|°[CF]?|deg[a-zA-Z]*|min|sec|h|%|ppm|dB|Å|counts?|a\.u\.|in|ft"
     r"|(?i:(?:milli|micro|nano|kilo)?(?:second|volt|amp|ampere|met(?:er|re)|gram|newton|watt)s?)"
     r"|(?i:celsius|kelvin|hertz|minutes|hours|days|percent|cps|arb\.?|au|adu|barns?|mag|deg ?[CF])"
-    r"|lbf?|psi|rpm|mph|1|-|units?|UTC|[yY]{4}-[mM]{2}-[dD]{2}|hh:mm(?::ss)?)"
+    r"|lbf?|psi|rpm|mph|1|-|units?|UTC|TS|RN|[yY]{4}-[mM]{2}-[dD]{2}|hh:mm(?::ss)?)"
 )
 _UNIT = re.compile(rf"\[.*\]|\(.*\)|(?:{_SYMBOL}(?:\^?-?[\d²³])?(?:[/*· ]|$))*")
 _NAME_WITH_UNIT = re.compile(r"\S+(?:\s+(?:\([^()]*\)|\[[^\[\]]*\]|/\s+\S+))?")
@@ -31,7 +31,9 @@ def find_header(above: list[Row], first: Row, width: int) -> Row | None:
     rows = [_fitted(row, first, width) for row in above[-REACH:]]
     headers = [row for row in rows if row and any(map(str.isalpha, "".join(row.cells)))]
     if width == 2 and (len(above) > 1 or first.aligned):  # rather a key and its value
-        headers = [row for row in headers if not is_value(row.cell(1))]
+        keys = [row.line for row in headers if is_value(row.cell(1)) and not row.comment]
+        floor = keys[-2] if keys[1:] else 0  # and so is a pair of words above several keys
+        headers = [row for row in headers if not is_value(row.cell(1)) and row.line > floor]
     headers.sort(key=lambda row: (not any(map(is_value, row.cells)), not row.comment))
     while len(headers) > 1 and _is_units(headers[-1]) and _is_close(*headers[-2:]):
         headers.pop()
@@ -41,6 +43,8 @@ def find_header(above: list[Row], first: Row, width: int) -> Row | None:
 def _is_units(row: Row) -> bool:
     """Most of its cells are; an instrument may have a unit that is not known here."""
     cells = [cell for cell in row.cells if cell]
+    if not any(row.cells[:2]):  # no row of names begins with two gaps
+        return True
     known = [cell for cell in cells if len(cell) < 40 and _UNIT.fullmatch(cell)]
     return len(known) == len(cells) or 3 * sum(len(cell) > 1 for cell in known) >= 2 * len(cells)
 
