@@ -164,3 +164,20 @@ def test_units_do_not_matter_and_the_fit_can_be_saved(method, tmp_path):
     cw.fit(x, 1e-9 * y, sigma=3e-11, groups=groups, method=method).save(tmp_path / "fit.json")
     small = cw.load(tmp_path / "fit.json")
     assert 1e9 * np.array(small.interval(GRID)) == pytest.approx(np.array(fit.interval(GRID)))
+
+
+def test_a_lone_experiment_keeps_its_curve():
+    x = np.geomspace(1, 100, 60)
+    y = x**2 * np.exp(np.random.default_rng(0).normal(0, 0.02, x.size))
+    fit = cw.fit(x, y, groups=["A"] * 60, xscale="log", yscale="log", method=cw.Line())
+    assert fit(10.0) == pytest.approx(100, rel=0.02)
+
+
+@pytest.mark.parametrize("count", [3, 4])
+def test_a_formula_for_a_few_points_with_errors_on_a_log_axis(count):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        x, y = rng.uniform(1, 10, count), np.exp(rng.normal(0, 3, count))
+        fit = cw.fit(x, y, sigma=0.1 * y, yscale="log", method=cw.RBF())
+        with np.errstate(over="raise"):
+            assert np.isfinite(fit.formula()(x)).all()

@@ -30,7 +30,7 @@ def _step(frame: Frame, candidate: Candidate, exact: Array, place: int) -> float
     size = abs(moved[place])
     moved[place] *= 1 + 1e-10
     change = (frame.y_of(candidate, moved, target.x) - exact) / target.sd
-    effect = float(np.sqrt(np.mean(np.square(change)))) / 1e-10
+    effect = float(np.hypot.reduce(change)) / change.size**0.5 / 1e-10
     return (
         size * min(2 * target.tolerance / effect, 0.01)
         if effect > 0

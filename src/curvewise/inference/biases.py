@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 
 from curvewise._base import Array, Indices
-from curvewise.inference.errors import BIAS_DOF, LOG_BIAS_SPREAD
+from curvewise.inference.errors import BIAS_DOF, log_bias_prior
 from curvewise.inference.linear import ROUNDING, Solution, add_rows, triangle_of
 
 
@@ -97,13 +97,15 @@ class Sizes:
     @classmethod
     def of(cls, split: Split, stretch: Array, expected: float, largest: float) -> Self:
         """τ's prior is centred on `expected`. A coarse scan places a fine one."""
+        centre = math.log(expected / largest)
 
         def scan(logs: Array) -> tuple[list[Solution], Array]:
             fits = [split.solve(stretch * (expected * math.exp(log)) ** 2) for log in logs]
-            scores = np.array([score for _, score in fits]) + _log_prior(logs, stretch.size)
+            prior = log_bias_prior(centre + logs, centre, stretch.size)
+            scores = np.array([score for _, score in fits]) + prior
             return [solution for solution, _ in fits], scores
 
-        logs = np.arange(-7, max(math.log(largest / expected), 0) + 4)
+        logs = np.arange(-7, 3 - centre)
         scores = scan(logs)[1]
         likely = logs[scores >= scores.max() - 5]
         logs = np.linspace(likely[0] - 0.7, likely[-1] + 0.7, 15)
@@ -140,10 +142,3 @@ class Sizes:
         mean = self.chances @ means
         sd = np.sqrt(self.chances @ (variances + (means - mean) ** 2))
         return mean, sd, (self.chances / self.taus**2) @ (variances + means**2)
-
-
-def _log_prior(logs: Array, groups: int) -> Array:
-    """Normal in log τ, with a heavier upper tail, so that a few groups that disagree widely are
-    believed. With very few groups the tail stays light enough for τ² to have a mean."""
-    bend = np.minimum(logs, max(3.5 - groups, 0.5) * LOG_BIAS_SPREAD**2)
-    return -bend * (logs - bend / 2) / LOG_BIAS_SPREAD**2

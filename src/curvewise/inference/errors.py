@@ -7,7 +7,7 @@ Sizes are on the model's y axis.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import scipy
@@ -69,3 +69,15 @@ class Widening:
     def __call__(self, u: Array) -> Array:
         inside = np.clip(np.nan_to_num(u), self.sites[0], self.sites[-1])
         return scipy.interpolate.pchip_interpolate(self.sites, self.factors, inside)
+
+
+def log_bias_prior(log_size: Any, log_expected: float, experiments: int) -> Any:
+    """The log prior of the log of the systematic errors' scale, in units of y's own sd.
+
+    Student's t with 3 dof, so that a few experiments that disagree widely are believed. The errors
+    may be as large as y's whole spread, but not much more. A lone experiment tells nothing of the
+    scale, so a heavy tail would only swamp its curve. Numba can compile this.
+    """
+    distance = (log_size - log_expected) / LOG_BIAS_SPREAD
+    fall = 2 * np.log1p(distance**2 / 3) if experiments > 1 else distance**2
+    return -fall - np.exp(2 * log_size) / 4
