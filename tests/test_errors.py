@@ -45,6 +45,7 @@ def test_quoted_errors_are_absolute():
     x = np.linspace(0, 1, 30)
     fit = cw.fit(x, 20 * x + 1e-3 * np.cos(99 * x), sigma=0.5)
     assert fit.sd(0.5) == pytest.approx(0.5 / 30**0.5, rel=0.3)
+    assert fit(0.5) == pytest.approx(10, abs=0.03)
     assert fit.chi2_per_dof < 0.01
 
 
@@ -53,7 +54,7 @@ def test_errors_taken_from_counts_do_not_drag_the_curve_down():
     fit = cw.fit(np.arange(2000), counts, sigma=np.sqrt(np.maximum(counts, 1)))
     assert fit(np.arange(2000)).mean() == pytest.approx(
         counts.mean(), abs=0.25
-    )  # not a whole count
+    )
 
 
 def labs(rng, sizes, errors, *, scale=False, sd=0.03):
@@ -90,7 +91,7 @@ def test_one_large_lab_does_not_outvote_five_small_ones():
 
 
 def test_the_shared_error_has_the_textbook_size():
-    """With many precise experiments, the band is that of their mean, and the interval their spread."""
+    """The band is that of the experiments' mean, and the interval that of their spread."""
     errors = 0.2 * stats.norm.ppf((np.arange(25) + 0.5) / 25)
     x, y, group = labs(np.random.default_rng(5), [8] * 25, errors, sd=0.01)
     fit = cw.fit(x, y, groups=group)

@@ -151,7 +151,7 @@ def _y_scales(data: Measurements) -> dict[bool, float]:
     x, y = data.x, data.y
     vague = data.sigma is not None and (data.sigma > y).any()
     if data.groups is not None and _spans(y, 4) and not vague:  # logs suit scale factors
-        return {False: 0.0, True: 0.0}
+        return {False: 0.0, True: 0.2 * y.size * _spans(y, 10)}
     if y.size > 4 and _spans(y, 20) and not vague:
         logs = np.log(y)
         gain = _log_scatter(x, y) - _log_scatter(x, logs) - logs.mean()
