@@ -52,9 +52,7 @@ def test_quoted_errors_are_absolute():
 def test_errors_taken_from_counts_do_not_drag_the_curve_down():
     counts = np.random.default_rng(0).poisson(12, 2000)
     fit = cw.fit(np.arange(2000), counts, sigma=np.sqrt(np.maximum(counts, 1)))
-    assert fit(np.arange(2000)).mean() == pytest.approx(
-        counts.mean(), abs=0.25
-    )
+    assert fit(np.arange(2000)).mean() == pytest.approx(counts.mean(), abs=0.25)
 
 
 def labs(rng, sizes, errors, *, scale=False, sd=0.03):

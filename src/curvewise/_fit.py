@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,7 @@ from curvewise.data.dates import as_time
 from curvewise.data.measurements import Measurements, Shape
 from curvewise.formula.formula import Formula
 from curvewise.methods.interface import Coefficients, Experiment, Method, Result, Seed, check_count
-from curvewise.methods.pipeline import fitted
+from curvewise.methods.pipeline import fitted, fitted_quantiles
 from curvewise.methods.registry import DEFAULT, method_named
 from curvewise.queries.calibration import solve
 from curvewise.queries.derivative import derivative
@@ -33,7 +33,13 @@ if TYPE_CHECKING:
 Places = ArrayLike | date | timedelta | Sequence[date | timedelta | None]  # along the x axis
 
 
+@overload
+def fit(x: Places, y: ArrayLike, *, quantile: float | None = None, **options: Any) -> "Fit": ...
+@overload
 def fit(
+    x: Places, y: ArrayLike, *, quantile: Sequence[float] | Array, **options: Any
+) -> "list[Fit]": ...
+def fit(  # type: ignore[misc]
     x: Places,
     y: ArrayLike,
     *,
@@ -41,16 +47,19 @@ def fit(
     sigma_x: Places | None = None,
     groups: ArrayLike | None = None,
     shape: Shape | None = None,
+    quantile: float | Sequence[float] | Array | None = None,
     method: Method | str = DEFAULT,
     xscale: Scale = "auto",
     yscale: Scale = "auto",
     rng: Seed = 0,
-) -> "Fit":
+) -> "Fit | list[Fit]":
     """Fits a curve to the measurements y(x). Rows with a missing value are left out, and counted.
 
     Columns are lists, or NumPy, pandas, Polars or Arrow ones. x may hold dates or durations.
     `sigma` and `sigma_x` are quoted standard deviations: one number, or a column.
     `groups` names each point's experiment. `shape` is "increasing", "decreasing" or "positive".
+    `quantile` fits that quantile of y instead of its mean. The answer is a `Fit`, or for a list of
+    quantiles a list of them, whose curves never cross.
     `method` is a settings object such as `RBF(n_basis=7)`, or a method's name for its defaults.
     `xscale` and `yscale` are "auto", "linear" or "log". `rng` is a seed or a NumPy generator.
 
@@ -64,7 +73,13 @@ def fit(
     data = Measurements.of(
         x, y, xscale=xscale, yscale=yscale, sigma=sigma, sigma_x=sigma_x, groups=groups, shape=shape
     )
-    return Fit(data, fitted(chosen, data, rng))
+    if quantile is None:
+        return Fit(data, fitted(chosen, data, rng))
+    quantiles = as_numbers(quantile, "quantile")
+    fits = [
+        Fit(data, each) for each in fitted_quantiles(chosen, data, quantiles.ravel().tolist(), rng)
+    ]
+    return fits if quantiles.ndim else fits[0]
 
 
 def load(path: str | PathLike[str]) -> "Fit":
@@ -142,8 +157,11 @@ class Fit:
         """Every x in the data's range that could have given the reading y.
 
         `sigma` is the reading's standard deviation: the fitted noise unless given, and 0 for an
-        exact level. An end that the data cannot bound is infinite, or for dates NaT.
+        exact level, which is the default on a quantile curve. An end that the data cannot bound is
+        infinite, or for dates NaT.
         """
+        if sigma is None and self.quantile:
+            sigma = 0.0
         found = solve(self._result.posterior, self._data.x, y, sigma, level)
         return list(map(in_dates, found)) if self._data.dated else found
 
@@ -166,6 +184,11 @@ class Fit:
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the fit as JSON, for `load` to read."""
         write_fit(path, self._data, self._result)
+
+    @property
+    def quantile(self) -> float | None:
+        """Which quantile of y the curve is; None if it is the mean."""
+        return getattr(self._result.posterior, "quantile", None)
 
     @property
     def outliers(self) -> Indices:

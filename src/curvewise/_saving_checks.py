@@ -141,10 +141,19 @@ def _rules(record: Any) -> Iterator[tuple[Any, str]]:
         case SampledPosterior():
             scores = record.noise_model.scores
             yield scores.size == record.curves.count, "each curve must have one of the scores"
-            if origin := record.origin:
-                yield isinstance(origin, GaussianPosterior), "origin must be of kind 'gaussian'"
-                same = (origin.x_axis, origin.y_axis) == (record.x_axis, record.y_axis)
-                yield same, "origin must have the same axes"
+            yield from _relatives_rules(record)
+
+
+def _relatives_rules(posterior: SampledPosterior) -> Iterator[tuple[Any, str]]:
+    origin, quantile = posterior.origin, posterior.quantile
+    yield quantile is None or 0 < quantile < 1, "quantile must be between 0 and 1"
+    if origin and not quantile:
+        yield isinstance(origin, GaussianPosterior), "origin must be of kind 'gaussian'"
+    for other in filter(None, [origin, *posterior.family]):
+        yield other.x_axis == posterior.x_axis, "origin and family must have the same axes"
+        yield other.y_axis.log == posterior.y_axis.log, "origin and family must have the same axes"
+    quantiles = [getattr(each, "quantile", None) for each in posterior.family]
+    yield not quantiles or (quantile and quantile in quantiles), "family must hold this quantile"
 
 
 def _option_rules(data: Measurements) -> Iterator[tuple[Any, str]]:

@@ -17,7 +17,7 @@ Readings = Annotated[
     list[float], Option("--reading", metavar="Y...", help="One or more values of y.")
 ]
 
-_LISTS = ("--at", "--reading")
+_LISTS = ("--at", "--reading", "--quantile")
 
 
 def repeat_list_options(words: list[str]) -> list[str]:

@@ -1,8 +1,9 @@
 """Makes a fit, and sends it where the options say."""
 
 import json
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,18 @@ from curvewise._base import InputError
 from curvewise.data.measurements import Measurements
 from curvewise.formula.formula import Formula, check_language
 from curvewise.methods.interface import Method, Result
-from curvewise.methods.pipeline import fitted
-from curvewise.views import plot, summary
+from curvewise.methods.pipeline import fitted, fitted_quantiles
+from curvewise.views import facts, plot, summary
 
-Exporter = Callable[[Measurements, Result], str]
+Exporter = Callable[[Measurements, Result, str], str]  # the last is the function's name
 
 
 def exporter(language: str | None, tolerance: float, **options: Any) -> Exporter | None:
     if language is None:
         return None
     known = check_language(language)
-    return lambda data, result: str(
-        Formula.of(data, result.posterior, tolerance).to(known, **options)
+    return lambda data, result, name: str(
+        Formula.of(data, result.posterior, tolerance).to(known, name=name, **options)
     )
 
 
@@ -35,25 +36,50 @@ def run(
     picture: Path | None,
     export: Exporter | None,
     source: list[summary.Row] | dict[str, Any],
+    quantiles: Sequence[float] = (),
 ) -> None:
     """Fits and reports. `source` describes the input, as rows of text or as part of the JSON."""
-    if save:
-        _saving.check_destination(save)
+    files = saved_names(save, quantiles)
+    for file in files:
+        _saving.check_destination(file)
     if picture:
         plot.check_destination(picture)
-    result = fitted(method, data, rng)
-    if save:
-        _saving.write_fit(save, data, result)
+    results = (
+        fitted_quantiles(method, data, quantiles, rng) if quantiles else [fitted(method, data, rng)]
+    )
+    for file, result in zip(files, results, strict=False):
+        _saving.write_fit(file, data, result)
     if picture:
-        plot.save(picture, data, result)
+        plot.save(picture, data, *results)
+    names = ["curve" + re.sub(r"\W", "_", tag) for tag in _tags(quantiles)]
+    codes = (export(data, *pair) for pair in zip(results, names, strict=True) if export)
     if isinstance(source, dict):
-        formula = {"formula": export(data, result)} if export else {}
-        print(json.dumps(summary.as_object(data, result) | source | formula))
+        print(json.dumps(_as_object(data, results, list(codes)) | source))
         return
-    text = summary.as_text(source + summary.summary_rows(data, result))
+    rows = [summary.summary_rows(data, result) for result in results]
+    rows[1:] = [[row for row in later if row not in rows[0]] for later in rows[1:]]
+    text = "\n\n".join(map(summary.as_text, [source + rows[0], *rows[1:]]))
     print(text, file=sys.stderr if export else sys.stdout)  # so that code can be sent to a file
-    if export:
-        print(export(data, result).rstrip("\n"))
+    for code in codes:
+        print(code.rstrip("\n"))
+
+
+def saved_names(save: Path | None, quantiles: Sequence[float]) -> list[Path]:
+    if save is None or len(quantiles) < 2:
+        return [save] if save else []
+    return [save.parent / f"{save.stem}{tag}{save.suffix}" for tag in _tags(quantiles)]
+
+
+def _tags(quantiles: Sequence[float]) -> list[str]:
+    """What tells several fits' files and functions apart."""
+    return [f"-{quantile}" for quantile in quantiles] if len(quantiles) > 1 else [""]
+
+
+def _as_object(data: Measurements, results: list[Result], codes: list[str]) -> dict[str, Any]:
+    fits = [facts.as_object(data, result) for result in results]
+    for fit, code in zip(fits, codes, strict=False):
+        fit["formula"] = code
+    return fits[0] if len(fits) == 1 else facts.extent(data) | {"quantiles": fits}
 
 
 def check_distinct(*paths: Path | None) -> None:

@@ -26,18 +26,22 @@ class SampledPosterior:
     _: KW_ONLY
     widening: Widening | None = None
     constraint: Constraint | None = None
-    origin: Posterior | None = None  # the single basis that the draws came from; it knows the noise
-    _latest: list[tuple[Array, Array]] = field(default_factory=list, repr=False, compare=False)
+    origin: Posterior | None = None  # the fit that the draws were made from; it knows the noise
+    quantile: float | None = None  # which quantile of y the curves are, if not its mean
+    family: tuple[Posterior, ...] = ()  # rising quantiles, this among them, that must not cross
+    _latest: list[tuple[Array, Array]] = field(
+        default_factory=list, init=False, repr=False, compare=False
+    )
 
     @property
     def size(self) -> int:
         return 2 * self.curves.count
 
     def curve(self, u: Array) -> Sample:
-        free = self.free_curve(u)
-        if self.constraint is None:
-            return free
-        return self._projection(u, free) if self.constraint.sign else Positive.of(free)
+        own = self.free_curve(u)
+        if self.constraint:
+            own = self._projection(u, own) if self.constraint.sign else Positive.of(own)
+        return self._sorted(u, own) if self.family else own
 
     def free_curve(self, u: Array) -> Sample:
         """The curve before any constraint."""
@@ -45,6 +49,8 @@ class SampledPosterior:
         return Sample(values, self.y_axis, self._unknown(u))
 
     def measurement(self, u: Array, sigma: Array | None = None) -> Range:
+        if self.quantile and self.origin:
+            return self.origin.measurement(u, sigma)
         if isinstance(self.origin, GaussianPosterior):
             free = self.origin.measurement(u, sigma)
             return replace(free, location=(self.curve(u).values - self._lift(u)).mean(axis=0))
@@ -74,9 +80,16 @@ class SampledPosterior:
         assert self.constraint
         return Projection.of(self.constraint, self.free_curve(self.constraint.grid).values)
 
+    def _sorted(self, u: Array, own: Sample) -> Sample:
+        """Moves the draws so that their mean takes its rank among the family's, at each u."""
+        means = np.array([each.curve(u).mean() for each in self.family])
+        rank = [getattr(each, "quantile", None) for each in self.family].index(self.quantile)
+        ours, due = self.y_axis.forward(np.stack([means[rank], np.sort(means, axis=0)[rank]]))
+        return replace(own, values=own.values + (due - ours))
+
     def _lift(self, u: Array) -> Array | float:
         """On a log axis, from the mean of log y to the log of y's mean."""
-        if not self.y_axis.log:
+        if not self.y_axis.log or self.quantile:
             return 0.0
         unit = self.y_axis.unit
         return self.noise_model.log_mean_exp(unit * self.noise_model.sds(u)) / unit

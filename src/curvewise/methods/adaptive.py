@@ -9,6 +9,7 @@ import numpy as np
 from curvewise._base import Array, InputError
 from curvewise.data.measurements import Measurements
 from curvewise.data.roughness import copied_rows, pseudo_residuals
+from curvewise.inference.sampled import SampledPosterior
 from curvewise.inference.sampler.catalogue import Catalogue, Kind
 from curvewise.inference.sampler.model import Model
 from curvewise.methods.interface import Method, Result, Seed
@@ -128,6 +129,15 @@ class Adaptive(Method):
             for log_y, y_odds in _y_scales(data).items()
         ]
         return result_of(sample(models, np.random.default_rng(rng)), KINDS, data, kept)
+
+    def solve_quantile(
+        self, data: Measurements, quantile: float, scales: Array, pilot: Result, rng: Seed
+    ) -> Result:
+        from curvewise.methods.adaptive_quantile import quantile_posterior  # brings in Numba
+
+        assert isinstance(pilot.posterior, SampledPosterior)
+        posterior = quantile_posterior(data, quantile, scales, pilot.posterior, rng)
+        return replace(pilot, posterior=posterior, outliers=pilot.outliers[:0])
 
 
 def _x_scales(data: Measurements) -> dict[bool, float]:

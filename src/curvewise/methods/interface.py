@@ -65,6 +65,13 @@ class Method(ABC):
     @abstractmethod
     def solve(self, data: Measurements, rng: Seed) -> Result: ...
 
+    def solve_quantile(
+        self, data: Measurements, quantile: float, scales: Array, pilot: Result, rng: Seed
+    ) -> Result:
+        """Under the asymmetric Laplace likelihood, with a scale for each point in the units of y
+        or log y. `pilot` is the default's ordinary fit, and says which axes are logs."""
+        raise NotImplementedError
+
 
 def check_count(name: str, value: int, least: int, most: int) -> None:
     if not isinstance(value, Integral) or not least <= value <= most:

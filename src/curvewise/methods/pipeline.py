@@ -1,8 +1,14 @@
-"""Applies what the user knows around any method."""
+"""Applies what the user knows, and asks for, around any method."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 from curvewise.data.measurements import Measurements
+from curvewise.inference.sampled import SampledPosterior
+from curvewise.methods.adaptive import Adaptive
 from curvewise.methods.errors_in_x import solve_with_errors_in_x
 from curvewise.methods.interface import Method, Result, Seed
+from curvewise.methods.quantile import check_quantiles, in_order, laplace_scales
 from curvewise.methods.shape import obeying_shape
 
 
@@ -10,3 +16,30 @@ def fitted(method: Method, data: Measurements, rng: Seed) -> Result:
     exact_x = data.sigma_x is None
     result = method.solve(data, rng) if exact_x else solve_with_errors_in_x(method, data, rng)
     return obeying_shape(data, result, rng) if data.shape else result
+
+
+def fitted_quantiles(
+    method: Method, data: Measurements, quantiles: Sequence[float], rng: Seed
+) -> list[Result]:
+    """One result for each quantile. The default's ordinary fit tells them about the noise."""
+    check_quantiles(quantiles, method, data)
+    pilot = Adaptive().solve(data if isinstance(method, Adaptive) else _plain_axes(data), rng)
+    ordinary, results = pilot.posterior, []
+    assert isinstance(ordinary, SampledPosterior)
+    for quantile in map(float, quantiles):
+        scales = laplace_scales(data, ordinary, quantile)
+        result = method.solve_quantile(data, quantile, scales, pilot, rng)
+        assert isinstance(result.posterior, SampledPosterior)
+        posterior = replace(result.posterior, origin=ordinary, quantile=quantile)
+        result = replace(result, posterior=posterior)
+        results.append(obeying_shape(data, result, rng) if data.shape else result)
+    return in_order(data, results)
+
+
+def _plain_axes(data: Measurements) -> Measurements:
+    """Only the default chooses log axes unasked."""
+    return replace(
+        data,
+        xscale="log" if data.xscale == "log" else "linear",
+        yscale="log" if data.yscale == "log" else "linear",
+    )

@@ -51,6 +51,8 @@ def as_object(data: Measurements, result: Result) -> dict[str, Any]:
         "peaks": None if real is None else [_peak(peak, data.dated) for peak in real],
     }
     facts |= _options(data, result)
+    if quantile := getattr(posterior, "quantile", None):
+        facts |= {"quantile": quantile, "share_below": float(np.mean(data.y < mean))}
     if known := result.coefficients:
         facts["log_evidence"] = known.log_evidence
         facts["weights"] = {

@@ -1,6 +1,7 @@
 """A picture of the data, the curve and both bands."""
 
 from datetime import UTC
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,7 +28,8 @@ _LEVEL = 0.95
 SIZE = (7, 4.5)  # inches
 
 
-def draw(ax: "Axes", data: Measurements, result: Result) -> "Axes":
+def draw(ax: "Axes", data: Measurements, result: Result, *others: Result) -> "Axes":
+    """`others` are further quantiles of the same data."""
     posterior = result.posterior
     ax.set_xscale("log" if posterior.x_axis.log else "linear")
     ax.set_yscale("log" if posterior.y_axis.log else "linear")
@@ -38,7 +40,8 @@ def draw(ax: "Axes", data: Measurements, result: Result) -> "Axes":
     if (odd := result.outliers).size:
         x = _shown(data, data.x[odd])
         ax.plot(x, data.y[odd], "o", mfc="none", mec=_RED, ms=7, label="outlier")
-    _curve(ax, data, result, _BLUE if data.groups is None else _DARK)
+    for each, colour in zip((result, *others), cycle(_COLOURS if data.groups is None else [_DARK])):
+        _curve(ax, data, each, colour)
     _label_axes(ax, data)
     place: Any = "upper left" if data.x.size > _MANY else "best"
     key = ax.legend(frameon=False, fontsize="small", loc=place)
@@ -52,15 +55,17 @@ def _curve(ax: "Axes", data: Measurements, result: Result, colour: str) -> None:
     posterior = result.posterior
     low, high = posterior.x_axis.forward(data.x[[0, -1]])
     x = posterior.x_axis.back(np.linspace(low, high, 1200))
-    interval = measurement_limits(posterior, x, None, _LEVEL)
     band = evaluate(posterior, x, lambda u: posterior.curve(u).central(_LEVEL))
     curve = evaluate(posterior, x, lambda u: posterior.curve(u).mean())
-    x, new = _shown(data, x), "measurement" if data.groups is None else "experiment"
-    ax.plot(x, curve, color=colour, lw=1.3, zorder=3, label="curve")
-    ax.fill_between(x, *band, color=colour, alpha=0.4, lw=0, label="95% band: the true curve")
-    ax.fill_between(
-        x, *interval, color=colour, alpha=0.14, lw=0, label=f"95% interval: a new {new}"
-    )
+    shown, quantile = _shown(data, x), getattr(posterior, "quantile", None)
+    label = f"{quantile:g} quantile, with its 95% band" if quantile else "curve"
+    ax.plot(shown, curve, color=colour, lw=1.3, zorder=3, label=label)
+    shade = partial(ax.fill_between, shown, color=colour, lw=0)
+    shade(*band, alpha=0.4, label="" if quantile else "95% band: the true curve")
+    if not quantile:
+        new = "measurement" if data.groups is None else "experiment"
+        interval = measurement_limits(posterior, x, None, _LEVEL)
+        shade(*interval, alpha=0.14, label=f"95% interval: a new {new}")
 
 
 def _points(
@@ -138,9 +143,9 @@ def check_destination(path: Path) -> None:
         raise InputError(f"There is no folder {path.parent} to put the plot in.")
 
 
-def save(path: Path, data: Measurements, result: Result) -> None:
+def save(path: Path, data: Measurements, *results: Result) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=SIZE, layout="constrained")
-    draw(figure.add_subplot(), data, result)
+    draw(figure.add_subplot(), data, *results)
     figure.savefig(path, dpi=150)

@@ -11,7 +11,7 @@ from curvewise.data.dates import date_text, duration_text
 from curvewise.data.measurements import Measurements
 from curvewise.formula.formula import Formula, NoShortFormula
 from curvewise.methods.interface import Experiment, Result
-from curvewise.views.facts import as_object as as_object
+from curvewise.views.facts import as_object
 
 Row = tuple[str, str]
 _LABEL, _WIDTH = 12, 88
@@ -34,6 +34,9 @@ def summary_rows(data: Measurements, result: Result) -> list[Row]:
         rows.append(("", "These weights are for the natural log of each log axis."))
     if facts.get("weights") and "x_unit" in facts:
         rows.append(("", f"These weights are for x in {facts['x_unit']}."))
+    if "quantile" in facts:
+        below = f"{facts['share_below']:.1%} of the points lie below the curve"
+        rows.append(("Quantile", f"{facts['quantile']:g}; {below}"))
     if data.shape and "Shape" not in result.findings:
         rows.append(("Shape", f"{data.shape}, as asked"))
     rows.append(("Noise", _noise(facts)))

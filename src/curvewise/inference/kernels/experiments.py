@@ -20,12 +20,6 @@ from curvewise.terms.elementary import log
 
 
 @kernel
-def _scale(chain: Chain, settings: Record, column: int) -> float:
-    is_drift = column >= chain.experiments.sizes.size
-    return math.exp(settings.log_drift if is_drift else settings.log_bias)
-
-
-@kernel
 def lay_out(chain: Chain, settings: Record) -> None:
     """Fills in the experiments' columns, and their weights' prior sds."""
     points, level, labs = chain.points, chain.noise.level, chain.experiments
@@ -35,14 +29,21 @@ def lay_out(chain: Chain, settings: Record) -> None:
     for g in range(count):
         votes += labs.tails[g] ** -2
     size = chain.status.usual_level = math.sqrt(squares / points.n)
-    for j in range(labs.tails.size):
-        values, vote = chain.basis.values[1 + j], labs.tails[j] ** -2 / votes
-        g = j if j < count else points.drifting[j - count]
-        for i in range(points.n):
-            own = points.group[i] == g
-            values[i] = own - vote if j < count else own * points.along[i]
-            values[i] *= (level[i] - chain.prior.zero) / size if settings.proportional else 1.0
-        chain.basis.terms[1 + j].scale = _scale(chain, settings, j) * labs.tails[j]
+    for j in range(chain.prior.fixed - 1):
+        term, values = chain.basis.terms[1 + j], chain.basis.values[1 + j]
+        if j < count:
+            term.scale, vote = (
+                math.exp(settings.log_bias) * labs.tails[j],
+                labs.tails[j] ** -2 / votes,
+            )
+            for i in range(points.n):
+                values[i] = (points.group[i] == j) - vote
+        else:
+            term.scale = math.exp(settings.log_drift)
+            for i in range(points.n):
+                values[i] = (points.group[i] == points.drifting[j - count]) * points.along[i]
+        for i in range(points.n if settings.proportional else 0):
+            values[i] *= (level[i] - chain.prior.zero) / size
 
 
 @kernel
@@ -108,13 +109,15 @@ def follow_draw(chain: Chain) -> None:
     _draw_shared(chain)
     for i in range(chain.points.n):
         chain.noise.bias[i] = 0.0
-    for j in range(tails.size):
-        weight = basis.terms[1 + j].weight
-        algebra.subtract(chain.noise.bias, -weight, basis.values[1 + j], chain.points.n)
-        chi_squared, score = 0.0, weight / _scale(chain, chain.noise.settings[NOW], j)
+    for slot in range(1, chain.prior.fixed):
+        weight = basis.terms[slot].weight
+        algebra.subtract(chain.noise.bias, -weight, basis.values[slot], chain.points.n)
+    size = math.exp(chain.noise.settings[NOW].log_bias)
+    for g in range(tails.size):
+        chi_squared = 0.0
         for _ in range(BIAS_DOF + 1):
             chi_squared += normal() ** 2
-        tails[j] = math.sqrt((BIAS_DOF + score**2) / chi_squared)
+        tails[g] = math.sqrt((BIAS_DOF + (basis.terms[1 + g].weight / size) ** 2) / chi_squared)
 
 
 @kernel

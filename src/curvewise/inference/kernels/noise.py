@@ -9,6 +9,7 @@ import math
 
 from numba.extending import register_jitable
 
+from curvewise.inference.kernels import laplace
 from curvewise.inference.kernels.arithmetic import uniform
 from curvewise.inference.kernels.compiler import INNER, kernel
 from curvewise.inference.kernels.state import NOW, TREND, Chain, Record
@@ -105,6 +106,10 @@ def log_likelihood(chain: Chain, settings: Record, robust: bool) -> float:
         chain.noise.density,
         chain.noise.mixture,
     )
+    if chain.prior.quantile:
+        for i in range(n):
+            total += laplace.log_density(errors[i], chain.prior.quantile)
+        return total
     if not robust:
         suspect = chain.points.suspect
         for i in range(n):
@@ -148,7 +153,11 @@ def relabel(chain: Chain, robust: bool) -> float:
     rate, reach = math.exp(settings.log_rate), math.exp(settings.log_reach)
     for i in range(points.n):
         mean, sd = 0.0, 1.0
-        if robust:
+        if chain.prior.quantile and robust:
+            mean, sd = laplace.draw_label(noise.errors[i], chain.prior.quantile)
+        elif chain.prior.quantile:
+            mean, sd = laplace.scoring_label(noise.errors[i], chain.prior.quantile)
+        elif robust:
             mean, sd = _label(chain, i, parts, rate, reach)
         elif points.suspect[i] and abs(noise.errors[i]) > 3:
             sd = noise.errors[i] ** 2 / 3

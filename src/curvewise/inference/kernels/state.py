@@ -154,6 +154,7 @@ class Prior(NamedTuple):
     slight_excess: float  # the log of an excess sd that the quoted errors would hide
     log_bias: float  # the prior's centre
     zero: float  # v where y = 0
+    quantile: float = 0.0  # unless 0, the noise is asymmetric Laplace, and its scale is `least_sd`
 
 
 class Basis(NamedTuple):
@@ -206,7 +207,7 @@ class Noise(NamedTuple):
 
 class Experiments(NamedTuple):
     sizes: Array  # in points
-    tails: Array  # the factor on the prior sd of each error, then of each drift
+    tails: Array  # the factor on the prior sd of each one's error
     log_scatters: Array
     steps: Array  # scratch
     log_ratios: Array  # scratch

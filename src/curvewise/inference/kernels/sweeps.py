@@ -133,7 +133,7 @@ def sweep(chain: Chain, plan: Record, count: int) -> float:
         search.doubt(chain)
     if plan.adapt:
         adaptation.follow_level(chain, plan.adapt)
-    if not plan.robust:
+    if not plan.robust and not chain.prior.quantile:
         noise_moves.rescale(chain)
     if grouped and plan.adapt and not chain.points.quoted.size:
         experiments.limit_credit(chain)

@@ -1,6 +1,6 @@
 """Measurements on one choice of axes, as the sampler sees them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -84,6 +84,12 @@ class Model:
             prior_for(points, sites, x_axis, y, y_axis, catalogue),
             log_odds + jacobian,
         )
+
+    def for_quantile(self, quantile: float) -> Self:
+        """With the asymmetric Laplace likelihood, whose scale is 1 in y's units."""
+        prior = self.prior._replace(quantile=quantile, least_sd=1 / self.y_axis.unit)
+        points = self.points._replace(suspect=np.zeros(self.points.n))
+        return replace(self, prior=prior, points=points)
 
     def looks_correlated(self) -> bool:
         n, allowed = self.points.n, self.prior.noise_odds[3] > -np.inf

@@ -69,3 +69,16 @@ BURN_IN = plans(
 
 def sampling(thinning: int, draws: int) -> Records:
     return plans(_EXACT | dict(sweeps=thinning * draws, keep_every=thinning, tally=True))
+
+
+def quantile(thinning: int) -> Records:
+    """The whole run for a quantile curve, whose noise is given. Its labels mix slowly."""
+    search = dict(grows=1, visits=1, background_moves=4, adapt=0.5, focus=0.5)
+    exact = dict(jumps=3, visits=1, background_moves=1, robust=True)
+    return plans(
+        dict(sweeps=8),
+        search | dict(sweeps=1, background_moves=12, restart=True),
+        search | dict(sweeps=8, jumps=6, prune=True),
+        exact | dict(sweeps=10 * thinning),
+        exact | dict(sweeps=thinning * DRAWS, keep_every=thinning, tally=True),
+    )

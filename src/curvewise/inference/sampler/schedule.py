@@ -32,6 +32,15 @@ def sample(models: Sequence[Model], rng: np.random.Generator) -> list[Run]:
         return _draw(workers, runs)
 
 
+def sample_quantile(model: Model, rng: np.random.Generator) -> list[Run]:
+    """Two chains. The further out the quantile, the smaller their steps, so the more they take."""
+    runs, q = [Run.start(model), Run.start(model)], model.prior.quantile
+    thinning = min(math.ceil(0.5 / (q * (1 - q))), 40)
+    with Workers(rng, runs[0]) as workers:
+        workers.advance(runs, [plans.quantile(thinning)] * 2, "Sampling the quantile")
+    return runs
+
+
 def _draw(workers: Workers, runs: list[Run]) -> list[Run]:
     """Samples, doubling the length while the chains disagree. If they were far apart, what they
     drew so far counts as burn-in."""

@@ -57,13 +57,13 @@ def new_chain(model: Model, draws: int) -> Chain:
     noise.settings["log_rate"] = prior.fewest_outliers + 1.5
     noise.settings["log_reach"] = math.log(8)
     noise.settings["log_pedestal"] = prior.least_pedestal / 2
-    noise.settings["log_sd"] = max(0.0, math.log(prior.least_sd))
+    noise.settings["log_sd"] = max(-np.inf if prior.quantile else 0.0, math.log(prior.least_sd))
     noise.settings["share"] = noise.settings["scatter_spread"] = 0.5
     noise.settings["log_drift"], noise.settings["least_scatter"] = -3.0, -np.inf
     noise.settings["log_bias"] = -1.5
     sizes = np.bincount(points.group).astype(float)
     experiments = state.Experiments(
-        sizes, _holding(np.ones(prior.fixed - 1)), *(_zeros(sizes.size) for _ in range(3))
+        sizes, _holding(np.ones(sizes.size)), *(_zeros(sizes.size) for _ in range(3))
     )
     history = state.History(
         sizes=np.zeros(draws, np.intp),
