@@ -79,13 +79,14 @@ def planted(repeats):
     show("geometric mean", np.exp(np.log(rows).mean(axis=0)))
 
 
-def measured_cases():
+def measured_cases(shuffles):
     for name in ("immunoglobulin_g", "engel", "mcycle", "lidar"):
         table = cw.read_table(DATA / "curves" / f"{name}.csv")
         x, y = table[0], table[1]
-        fold = np.random.default_rng(0).permutation(x.size) % 5
-        trials = [(x[fold != k], y[fold != k], x[fold == k]) for k in range(5)]
-        yield name, trials, np.concatenate([y[fold == k] for k in range(5)])
+        folds = [np.random.default_rng(seed).permutation(x.size) % 5 for seed in range(shuffles)]
+        held_out = [fold == k for fold in folds for k in range(5)]
+        trials = [(x[~out], y[~out], x[out]) for out in held_out]
+        yield name, trials, np.concatenate([y[out] for out in held_out])
 
 
 def pinball(curves, y):
@@ -93,9 +94,9 @@ def pinball(curves, y):
     return np.mean(misses * (QUANTILES[:, None] - (misses < 0)), axis=1)
 
 
-def measured(_):
+def measured(shuffles):
     print(f"{'':20} pinball loss / qgam's, time / qgam's")
-    for name, trials, y in measured_cases():
+    for name, trials, y in measured_cases(shuffles):
         curves, seconds, _ = zip(*(ours(*trial) for trial in trials), strict=True)
         their_seconds, their_curves = theirs(trials)
         ratios = pinball(curves, y) / pinball(their_curves, y)

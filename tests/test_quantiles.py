@@ -90,7 +90,9 @@ def test_a_quantile_fit_answers_the_usual_questions(method):
     lower, upper = fit.interval(x)
     assert np.mean((lower < y) & (y < upper)) > 0.9
     assert np.mean(y < fit.formula()(x)) == pytest.approx(0.9, abs=0.06)
-    assert max(fit.peaks(), key=lambda p: p.probability).position.value == pytest.approx(0.33, abs=0.07)
+    assert max(fit.peaks(), key=lambda p: p.probability).position.value == pytest.approx(
+        0.33, abs=0.07
+    )
     assert "Quantile    0.9; " in fit.summary()
     rising = cw.fit(x, y + 6 * x, quantile=0.9, method=method, shape="increasing")
     assert (np.diff(rising(GRID)) >= 0).all()

@@ -16,6 +16,7 @@ from curvewise.data.axes import Scale
 from curvewise.data.dates import as_time
 from curvewise.data.measurements import Measurements, Shape
 from curvewise.formula.formula import Formula
+from curvewise.inference.knot_draws import Knots
 from curvewise.methods.interface import Coefficients, Experiment, Method, Result, Seed, check_count
 from curvewise.methods.pipeline import fitted, fitted_quantiles
 from curvewise.methods.registry import DEFAULT, method_named
@@ -204,6 +205,15 @@ class Fit:
     def groups(self) -> dict[str, Experiment]:
         """Each experiment's systematic error and scatter, by its name."""
         return {experiment.name: experiment for experiment in self._result.experiments}
+
+    @property
+    def knots(self) -> Knots:
+        """The posterior of the knots' number and places."""
+        if self._result.knots is None:
+            raise AttributeError(
+                "Only FreeKnotSpline and PiecewisePolynomial have knots to report."
+            )
+        return self._result.knots
 
     @property
     def settings(self) -> dict[str, float]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from curvewise._base import Array, Indices, InputError
 from curvewise.data.measurements import Measurements
+from curvewise.inference.knot_draws import Knots
 from curvewise.inference.posterior import Posterior
 
 Seed = int | np.random.Generator | None
@@ -56,6 +57,7 @@ class Result:
     outliers: Indices = field(default_factory=lambda: np.zeros(0, np.intp))  # among sorted points
     _: KW_ONLY
     experiments: tuple[Experiment, ...] = ()  # in the order of the data's group names
+    knots: Knots | None = None
     chi2_per_dof: float | None = None  # against the quoted errors, less the systematic ones
 
 
