@@ -132,3 +132,8 @@ def test_widening_on_a_log_axis_ignores_one_wild_draw():
     wild = np.r_[0.1 * scores[:-1], [[30.0]]]
     mine, other = (Sample(values, Axis(log=True)) for values in (0.05 * scores, wild))
     assert _shortfall(mine, other, log=True) == pytest.approx(2, rel=0.05)
+
+
+def test_the_summary_speaks_of_no_quoted_errors_if_there_were_none():
+    x, y = [1.399, 3.406, 7.486, 7.703], [3.278, 7.311, 15.702, 16.735]
+    assert "quoted" not in cw.fit(x, y, sigma_x=0.1, yscale="log").summary()

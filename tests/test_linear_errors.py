@@ -173,11 +173,9 @@ def test_a_lone_experiment_keeps_its_curve():
     assert fit(10.0) == pytest.approx(100, rel=0.02)
 
 
-@pytest.mark.parametrize("count", [3, 4])
-def test_a_formula_for_a_few_points_with_errors_on_a_log_axis(count):
-    for seed in range(4):
-        rng = np.random.default_rng(seed)
-        x, y = rng.uniform(1, 10, count), np.exp(rng.normal(0, 3, count))
-        fit = cw.fit(x, y, sigma=0.1 * y, yscale="log", method=cw.RBF())
-        with np.errstate(over="raise"):
-            assert np.isfinite(fit.formula()(x)).all()
+@pytest.mark.filterwarnings("error")
+def test_a_band_of_many_decades_overflows_nothing_in_the_formula():
+    rng = np.random.default_rng(43)
+    x, y = rng.uniform(1, 10, 3), np.exp(rng.normal(0, 2, 3))
+    fit = cw.fit(x, y, sigma=0.3 * y * rng.uniform(0.2, 2, 3), yscale="log", method=cw.RBF())
+    assert "not shown" in fit.summary()

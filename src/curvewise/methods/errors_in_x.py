@@ -47,8 +47,17 @@ def solve_with_errors_in_x(method: Method, data: Measurements, rng: Seed) -> Res
         order = np.lexsort((y, places.x))
         result = method.solve(replace(data, x=places.x, y=y, sigma=sigma).take(order), rng)
         result = replace(result, outliers=np.sort(order[result.outliers]))
-    result = replace(result, chi2_per_dof=result.chi2_per_dof if was_quoted else None)
+    result = result if was_quoted else _unquoted(result)
     return widened(result, places.inflation(scatter, sds), pilot.posterior, data.x)
+
+
+def _unquoted(result: Result) -> Result:
+    """Without what compares the scatter with quoted errors, for the user quoted none."""
+    findings = dict(result.findings)
+    remarks = findings.pop("Scatter", "").split("; ")
+    if others := "; ".join(remark for remark in remarks if "quoted" not in remark):
+        findings["Scatter"] = others
+    return replace(result, chi2_per_dof=None, findings=findings)
 
 
 @dataclass(frozen=True)
