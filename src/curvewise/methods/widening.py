@@ -95,14 +95,14 @@ def _sampled(
     other, factors = floor.curve(_moved(u, posterior, floor)), np.full(u.size, factor)
     most = np.where(within, 10.0, 3.0) if posterior.y_axis.log else np.where(within, 1e3, 30.0)
     for _ in range(4):  # one would do, but for log axes and for what is new beyond the data
-        posterior = replace(posterior, widening=Widening(u, factors), _latest=[])
+        posterior = replace(posterior, widening=Widening(u, factors))
         with np.errstate(all="ignore"):
             short = _shortfall(posterior.curve(u), other, log=posterior.y_axis.log)
         short = np.clip(_ROUGH_MARGIN * np.nan_to_num(short, nan=0.0, posinf=0.0), 1, most)
         if short.max() < 1.01:
             return posterior
         factors = _smooth_above(np.minimum(factors * short, most))
-    return replace(posterior, widening=Widening(u, factors), _latest=[])
+    return replace(posterior, widening=Widening(u, factors))
 
 
 def _shortfall(mine: Distribution, other: Distribution, *, log: bool) -> Array:
