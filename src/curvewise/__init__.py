@@ -5,9 +5,12 @@ from curvewise._fit import Fit, fit, load
 from curvewise.data.reading import read_table
 from curvewise.data.table import Table
 from curvewise.formula.formula import Formula
+from curvewise.inference.knot_draws import Knots
 from curvewise.methods.adaptive import Adaptive
 from curvewise.methods.basis import Basis
+from curvewise.methods.free_knot import FreeKnotSpline
 from curvewise.methods.interface import Experiment
+from curvewise.methods.piecewise import PiecewisePolynomial
 from curvewise.methods.polynomial import Line, Polynomial
 from curvewise.methods.rbf import RBF
 from curvewise.queries.estimate import Estimate
@@ -21,9 +24,12 @@ __all__ = [
     "Experiment",
     "Fit",
     "Formula",
+    "FreeKnotSpline",
     "InputError",
+    "Knots",
     "Line",
     "Peak",
+    "PiecewisePolynomial",
     "Polynomial",
     "ShapeWarning",
     "Table",

@@ -70,7 +70,14 @@ def fit(
     width: Annotated[float | None, _setting("rbf: their width, in x's units.")] = None,
     linear: Annotated[bool | None, _setting("rbf: add ax + b.", "--linear/--no-linear")] = None,
     tuning: Annotated[str | None, _setting("rbf: evidence or cv.")] = None,
-    degree: Annotated[int | None, _setting("polynomial: the highest power.")] = None,
+    degree: Annotated[int | None, _setting("Either polynomial: the highest power.")] = None,
+    continuity: Annotated[
+        int | None, _setting("piecewise-polynomial: the highest continuous derivative; -1 jumps.")
+    ] = None,
+    prior: Annotated[str | None, _setting("On the number of knots: poisson or uniform.")] = None,
+    mean_knots: Annotated[float | None, _setting("The Poisson prior's mean.")] = None,
+    max_knots: Annotated[int | None, _setting("The most knots.")] = None,
+    iterations: Annotated[int | None, _setting("The length of each chain over knots.")] = None,
     intercept: Annotated[
         bool | None, _setting("line, polynomial: fit a constant.", "--intercept/--no-intercept")
     ] = None,
@@ -80,6 +87,8 @@ def fit(
     """Fit a curve to two columns of a file."""
     settings = {"n_basis": n_basis, "width": width, "linear": linear, "tuning": tuning}
     settings |= {"degree": degree, "intercept": intercept, "alpha": alpha, "beta": beta}
+    settings |= {"continuity": continuity, "prior": prior, "iterations": iterations}
+    settings |= {"mean_knots": mean_knots, "max_knots": max_knots}
     chosen = method_named(
         method, **{k: value for k, value in settings.items() if value is not None}
     )

@@ -12,6 +12,7 @@ from curvewise.inference.posterior import Posterior
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.terms import shapes
 from curvewise.terms.elementary import Value
+from curvewise.terms.sets import Terms
 from curvewise.terms.shapes import SHAPES, Shape
 
 
@@ -108,28 +109,46 @@ def drawn(frame: Frame, posterior: Posterior) -> list[list[Term]]:
     sets, edges = [], jumps(posterior)
     for draw in costs.argsort(kind="stable")[[0, 3, 10, 30, 90]]:
         places = (curves.owners == draw).nonzero()[0]
-        table = curves.terms.parameters[places]
-        for row, shape in zip(table, curves.terms.shapes[places], strict=True):
+        terms = Terms(curves.terms.shapes[places], curves.terms.parameters[places])
+        if SHAPES.index(shapes.ramp) in terms.shapes:
+            terms = _truncated_powers(terms, curves.weights[places])
+        table = terms.parameters
+        for row, shape in zip(table, terms.shapes, strict=True):
             if SHAPES[shape] in JUMPING:  # polishing cannot move a step, so it starts at the median
                 near = edges[np.abs(edges - row[CENTRE]) < 0.02]
                 row[CENTRE] = np.quantile(near, [0.45, 0.55]).mean()
         table = table * [axis.unit, axis.unit, 1, 1] + [axis.centre, 0, 0, 0]
-        sets.append(
-            [
-                _term(frame, SHAPES[s], *row)
-                for s, row in zip(curves.terms.shapes[places], table.tolist(), strict=True)
-            ]
-        )
+        rows = zip(terms.shapes, table.tolist(), strict=True)
+        sets.append([_term(frame, SHAPES[shape], *row) for shape, row in rows])
     return sets
+
+
+def _truncated_powers(spline: Terms, weights: Array) -> Terms:
+    """The terms that a spline made of ramps is usually written in: a polynomial, and a power that
+    starts at each knot for each derivative that jumps there."""
+    are_ramps = spline.shapes == SHAPES.index(shapes.ramp)
+    knots, widths, a, b = spline.parameters[are_ramps].T
+    scales = weights[are_ramps] / widths ** np.arange(1, 4)[:, None]
+    starts = scales * [np.ones(a.size), a, b]  # Taylor coefficients
+    ends = scales * [1 + 2 * a + 3 * b, a + 3 * b, b]
+    changes = np.abs(starts[:, 1:] - ends[:, :-1])
+    broken = changes > 1e-6 * (np.abs(starts[:, 1:]) + np.abs(ends[:, :-1]))
+    steps = spline.parameters[spline.shapes == SHAPES.index(shapes.step), CENTRE]
+    parts = [Terms.of(shape) for shape in _POLYNOMIAL[1 : 2 + int(a.any()) + int(b.any())]]
+    parts += [Terms.of(shapes.step, steps), Terms.of(shapes.kink, knots[1:][broken[0]])]
+    parts += [Terms.of(shapes.threshold, knots[1:][broken[j]], a=j + 1.0) for j in (1, 2)]
+    return sum(parts, Terms.of(shapes.constant))
 
 
 def _term(frame: Frame, shape: Shape, centre: float, width: float, a: float, b: float) -> Term:
     """A drawn term, without the parameters that its weight or phase makes needless."""
+    free: tuple[int, ...]
     origin, side = _origin(frame), float(np.sign(width))
     if shape in _POLYNOMIAL:
         return Term(shape, (origin, 1, 0, 0), ())
     if shape in _WITHOUT_WIDTH:
-        return Term(_WITHOUT_WIDTH[shape], (centre, side, a, 0), (CENTRE, A) if a else (CENTRE,))
+        free = (CENTRE, A) if a % 1 else (CENTRE,)  # a spline's powers are whole, and stay so
+        return Term(_WITHOUT_WIDTH[shape], (centre, side, a, 0), free)
     if shape is shapes.power:
         pinned = abs(centre - width) < 1e-8 * frame.span
         pole, free = (0.0, ()) if pinned else (centre - width, (CENTRE,))

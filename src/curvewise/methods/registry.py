@@ -5,12 +5,21 @@ from typing import Any
 
 from curvewise._base import InputError
 from curvewise.methods.adaptive import Adaptive
+from curvewise.methods.free_knot import FreeKnotSpline
 from curvewise.methods.interface import Method
+from curvewise.methods.piecewise import PiecewisePolynomial
 from curvewise.methods.polynomial import Line, Polynomial
 from curvewise.methods.rbf import RBF
 
 DEFAULT = "adaptive"
-METHODS: dict[str, Any] = {"adaptive": Adaptive, "rbf": RBF, "line": Line, "polynomial": Polynomial}
+METHODS: dict[str, Any] = {
+    "adaptive": Adaptive,
+    "rbf": RBF,
+    "line": Line,
+    "polynomial": Polynomial,
+    "free-knot-spline": FreeKnotSpline,
+    "piecewise-polynomial": PiecewisePolynomial,
+}
 
 
 def method_named(name: str, **settings: object) -> Method:

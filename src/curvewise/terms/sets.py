@@ -31,10 +31,11 @@ class Terms:
         centre: float | Array = 0.0,
         width: float | Array = 1.0,
         a: float | Array = 0.0,
+        b: float | Array = 0.0,
     ) -> Self:
         """Terms of one shape: as many as `centre` or `a` has values."""
         parameters = np.zeros((np.broadcast(centre, a).size, 4))
-        parameters[:, 0], parameters[:, 1], parameters[:, 2] = centre, width, a
+        parameters[:, 0], parameters[:, 1], parameters[:, 2], parameters[:, 3] = centre, width, a, b
         return cls(np.full(len(parameters), SHAPES.index(shape)), parameters)
 
     def __add__(self, other: "Terms") -> "Terms":

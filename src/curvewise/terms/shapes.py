@@ -128,11 +128,18 @@ def wave_packet(z: Value, a: Value, b: Value) -> Value:
     return exp(-0.5 * z * z) * cos(a * z + b)
 
 
+def ramp(z: Value, a: Value, b: Value) -> Value:
+    """Zero, then z + az² + bz³ as far as z = 1, then level: one piece of a spline."""
+    t = np.minimum(np.maximum(z, 0.0), 1.0)
+    return t * (1.0 + t * (a + t * b))
+
+
 SHAPES: tuple[Shape, ...] = (
     *(constant, line, square, cube, monomial),
     *(gaussian, lorentzian, voigt, winged, pearson, tailed, dispersion),
     *(sigmoid, slow_sigmoid, step, kink, bend, threshold, rise, pulse),
     *(decay, power, wave, damped_wave, wave_packet),
+    ramp,
 )
 
 # These shapes start at z = 0, at one end of the data. Followed far the other way they would

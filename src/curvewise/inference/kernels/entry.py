@@ -2,9 +2,10 @@
 
 import hashlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 import numpy as np
 from numba import njit, typeof
@@ -42,29 +43,38 @@ class _Announcer(event.Listener):
 
 
 def _compile(example: Chain) -> Advance:
-    digest = _source_digest()
+    digest = source_digest(_sources())
 
     def advance(chain: Chain, plans: Records, seed: int) -> int:
         sweeps.run(by_reference(chain), plans, seed)
         return digest
 
+    return compile_cached(advance, example, np.zeros(1, PLAN), 0)
+
+
+def compile_cached(advance: Callable[..., int], *examples: Any) -> Any:
+    """`advance` for arguments like these, from the cache on disk if it is there."""
     try:
         dispatcher = njit(nogil=True, cache=True, **OPTIONS)(advance)
     except RuntimeError:  # neither the package's folder nor the user's cache is writable
         dispatcher = njit(nogil=True, **OPTIONS)(advance)
     with event.install_listener("numba:compile", _Announcer()):
-        dispatcher.compile((typeof(example), typeof(np.zeros(1, PLAN)), typeof(0)))
+        dispatcher.compile(tuple(map(typeof, examples)))
     dispatcher.disable_compile()
     return dispatcher
 
 
-def _source_digest() -> int:
-    """Numba watches only this file, but its cache's key includes what a function closes over."""
+def _sources() -> list[Path]:
     inference = Path(__file__).parents[1]
     files = [*inference.glob("kernels/*.py"), inference / "noise_shape.py", inference / "errors.py"]
     files += [
         inference.parent / "terms" / f"{name}.py" for name in ("elementary", "shapes", "spline")
     ]
+    return files
+
+
+def source_digest(files: Iterable[Path]) -> int:
+    """Numba watches only one file, but its cache's key includes what a function closes over."""
     return int(
         hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()[:15], 16
     )

@@ -2,27 +2,34 @@
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from curvewise.inference.kernels.entry import compiled
 from curvewise.inference.kernels.state import Records
-from curvewise.inference.sampler.run import Run
 
 THREADS = 2
 _QUIET = 1.5  # seconds before progress is shown
 
 
+class Run(Protocol):
+    @property
+    def chain(self) -> Any:
+        """Its `status` counts "sweeps", and has a flag to "stop"."""
+
+
 class Workers(ExitStack):
     """Each stretch of each chain has its own seed, so the number of threads cannot matter."""
 
-    def __init__(self, rng: np.random.Generator, first: Run) -> None:
+    def __init__(
+        self, rng: np.random.Generator, first: Run, compiler: Callable[[Any], Any] = compiled
+    ) -> None:
         super().__init__()
-        self._advance = compiled(first.chain)
+        self._advance = compiler(first.chain)
         self._rng = rng
         self._pool = self.enter_context(ThreadPoolExecutor(THREADS))
         self._began = time.monotonic()

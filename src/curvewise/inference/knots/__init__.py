@@ -1,0 +1,1 @@
+"""Reversible-jump sampling of a spline's knots, on a basis of B-splines."""
