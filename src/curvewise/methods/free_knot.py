@@ -13,7 +13,7 @@ class FreeKnotSpline(Method):
     """A natural cubic spline, averaged over the number and places of its knots.
 
     The number has a Poisson `prior` of mean `mean_knots`, or a uniform one, up to `max_knots`.
-    Each of two chains runs for `iterations`: by default 11,000, and more on many points.
+    Each of two chains runs for `iterations`: by default 30,000, and more on many points.
     docs/earlier-systems.md gives the model, and its departures from the paper.
     """
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 Prior = Literal["poisson", "uniform"]
 MOST_POINTS = 1_000_000
+_FEW = 10
 
 
 def check_knots(prior: Prior, mean_knots: float, max_knots: int, iterations: int | None) -> None:
@@ -50,7 +51,8 @@ class Knotted:
         n = data.x.size
         if data.groups is not None:
             raise InputError(
-                f"Groups cannot be fitted with {name}. Use the default method, or leave out the groups."
+                f"Groups cannot be fitted with {name}. "
+                "Use the default method, or leave out the groups."
             )
         if n > MOST_POINTS:
             raise InputError(
@@ -64,7 +66,7 @@ class Knotted:
                 "Use a lower degree."
             )
         y_axis = Axis.standardising(data.y, log=data.yscale == "log")
-        iterations = iterations or int(np.clip(min(40 * n, 2e9 / n), 11_000, 80_000))
+        iterations = iterations or int(np.clip(min(100 * n, 4e9 / n), 30_000, 200_000))
         return cls(space, name, iterations, data, x_axis, y_axis)
 
     @property
@@ -80,13 +82,18 @@ class Knotted:
         data, v, quoted = self.data, self.v, None
         if data.sigma is not None:
             quoted = np.clip(on_axis(data.sigma, data.y, self.y_axis), LEAST_NOISE, 1e50)
+        elif v.size < 3:
+            raise InputError("Two points cannot show their own noise. Give sigma, or more points.")
+        trusted = quoted is not None and v.size < _FEW  # else mere weights, until they are checked
         with self._sampler(rng) as sampler:
-            sampler.observe(v, np.ones(v.size) if quoted is None else quoted**-2, known=False)
+            sampler.observe(v, np.ones(v.size) if quoted is None else quoted**-2, known=trusted)
             scatter = sampler.burn_in(v, quoted)
             draws = sampler.sample()
         if quoted is None or scatter is None:
-            return self._result(draws, _noise(draws.scales))
-        noise = _noise(np.full(draws.scales.size, max(scatter.excess[0], 1e-3 * quoted.min())))
+            return self._result(draws, _noise(self.u, draws.scales))
+        noise = _noise(
+            self.u, np.full(draws.scales.size, max(scatter.excess[0], 1e-3 * quoted.min()))
+        )
         result = self._result(
             draws, replace(noise, quoted=Quoted.of(self.u, quoted, scatter.factor))
         )
@@ -107,7 +114,7 @@ class Knotted:
             sampler.burn_in(pseudo)
             sampler.observe_quantile(v, quantile)
             draws = sampler.sample()
-        return self._result(draws, _noise(LEAST_NOISE * draws.scales))
+        return self._result(draws, _noise(self.u, LEAST_NOISE * draws.scales))
 
     def _sampler(self, rng: Seed) -> "Sampler":
         from curvewise.inference.knots.schedule import Sampler  # brings in Numba
@@ -144,9 +151,9 @@ class Knotted:
         return words
 
 
-def _noise(sds: Array) -> SampledNoise:
+def _noise(u: Array, sds: Array) -> SampledNoise:
     """Normal and even along the curve, with these equally likely sds."""
-    logs = np.log(sds)
-    doubt = logs.std(keepdims=True)
-    scores = (logs - logs.mean()) / (doubt + 1e-12)
-    return SampledNoise(np.zeros(1), logs.mean(keepdims=True), doubt, scores, 0.0, 0.0, 1.0)
+    logs, sites = np.log(sds), np.unique(u)
+    centre, doubt = np.full(sites.size, logs.mean()), np.full(sites.size, logs.std())
+    scores = (logs - logs.mean()) / (logs.std() + 1e-12)
+    return SampledNoise(sites, centre, doubt, scores, 0.0, 0.0, 1.0)

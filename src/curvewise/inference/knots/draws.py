@@ -40,12 +40,13 @@ class Draws:
         return np.delete(self.edges[:, 0], self.firsts)
 
     def moments(self, u: Array) -> tuple[Array, Array]:
-        """The curve's mean and variance at sorted u within the data."""
+        """The curve's mean and variance at sorted u."""
         sums = np.zeros((2, u.size))
-        sizes = np.diff(u.searchsorted(self.edges))[:, 0]
-        sizes[self.firsts + self.counts] = u.size - u.searchsorted(
-            self.edges[self.firsts + self.counts, 0]
-        )
+        starts = u.searchsorted(self.edges[:, 0])
+        starts[self.firsts] = 0
+        stops = np.roll(starts, -1)
+        stops[self.firsts + self.counts] = u.size
+        sizes = stops - starts
         step = max(2**16 // u.size, 1)  # draws at a time
         table = np.vstack([self.edges[:, 0], np.diff(self.edges)[:, 0], self.pieces.T])
         for part in np.split(np.arange(sizes.size), self.firsts[step::step]):
@@ -66,7 +67,7 @@ class Draws:
         left, width = self.edges[:, 0], np.diff(self.edges)[:, 0]
         draws, first, last = np.arange(self.counts.size), self.firsts, self.firsts + self.counts
         owners, c = draws.repeat(self.counts + 1), self.pieces
-        parts = [(Terms.of(shapes.constant, 0.0 * draws), c[first, 0], draws)]
+        parts = [(Terms.of(shapes.constant, np.zeros(draws.size)), c[first, 0], draws)]
         if c[:, 1:].any():
             slope = np.where(np.abs(c[:, 1]) > 1e-30, c[:, 1], 1e-30)
             ramps = Terms.of(shapes.ramp, left, width, c[:, 2] / slope, c[:, 3] / slope)

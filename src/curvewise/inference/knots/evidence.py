@@ -3,8 +3,9 @@
 The coefficients' prior is N(0, g·(B'W₀B)⁻¹), so their posterior precision is A = B'WB + B'W₀B/g.
 With b = B'W·target, and apart from a constant,
 
-    2 log evidence = log|B'W₀B/g| − log|A| + b'A⁻¹b
+    2 log evidence = log g + log|B'W₀B/g| − log|A| + b'A⁻¹b
 
+The first term makes the prior on the curve's level flat, in effect: the target has been centred.
 If the noise's scale is unknown, the last term becomes −(n − 1)·log(total − b'A⁻¹b).
 """
 
@@ -71,12 +72,13 @@ def _misfit(chain: Chain, side: int) -> float:
 @kernel
 def set_score(chain: Chain, side: int) -> None:
     """−∞ if the points hardly fix some B-spline, which could then swing wildly between them."""
-    status, bands, g = chain.status, chain.bands, chain.status["g"]
+    status, bands = chain.status, chain.bands
+    g = chain.u.size * math.exp(max(status["vagueness"], 0.0))
     first, last = _rows(chain, side)
     least = status["least_pivot"] * (1.0 if chain.splines.counts[side] else 1e-12)
     _assemble(chain, side, 0, 1 + 1 / g if len(bands) == 1 else 1.0, True)
     explained = _eliminate(bands[0], first, last, least)
-    occam = (last - first) * math.log(1 + g if len(bands) == 1 else g)
+    occam = (last - first - 1) * math.log(1 + g if len(bands) == 1 else g)
     if len(bands) > 1 and explained >= 0:
         _assemble(chain, side, 1, 1.0, True)
         _assemble(chain, side, 0, 1 / g, False)
@@ -95,7 +97,8 @@ def draw_curve(chain: Chain, slot: int) -> None:
     set_score(chain, side)
     scale = 1.0
     if not chain.status["known"]:
-        scale = math.sqrt(_misfit(chain, side) / np.random.chisquare(chain.u.size - 1.0))
+        chi2 = np.random.chisquare(chain.u.size - 1.0)  # noqa: NPY002 (Numba's own generator)
+        scale = math.sqrt(_misfit(chain, side) / chi2)
     _draw_coefficients(chain, side, scale)
     count = chain.splines.counts[side]
     history.counts[slot], history.scales[slot] = count, scale

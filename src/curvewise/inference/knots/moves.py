@@ -15,22 +15,28 @@ _JUMPS = 0.3  # the chance of proposing a birth, and that of a death
 _NEARBY = 0.6  # the share of births that are proposed near a knot
 _REACH = 0.3  # the longest step
 _CLOSEST = 1e-9  # between two knots, in u
+_UNIT_ODDS = 9.0  # that g = n
+_VAGUEST = 35.0
 
 
 @kernel
 def run(chain: Chain, plans: Records, seed: int) -> None:
-    np.random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002 (Numba's own generator)
     status, iterations, draws = chain.status, plans[0]["iterations"], plans[0]["draws"]
     _rebuild(chain)
     while chain.splines.scores[status["side"]] == -math.inf:
         if not _thin(chain):
             return
-    between, kept = max(4, chain.u.size // 1000), 0
+    for _ in range(60):  # before any knot is judged under too tight a prior
+        _move_vagueness(chain)
+    between, kept = max(4, int(chain.u.size**0.5 / 4)), 0
     for iteration in range(iterations):
         if status["stop"]:
             return
         if status["quantile"] and iteration % between == 0:
             _redraw_latents(chain, min(kept, len(chain.history.counts) - 1))
+        if iteration % 16 == 0:
+            _move_vagueness(chain)
         _move(chain)
         status["sweeps"] += 1
         while (kept + 1) * iterations <= (iteration + 1) * draws:
@@ -61,6 +67,21 @@ def _move(chain: Chain) -> None:
             log_ratio + splines.scores[1 - side] - splines.scores[side]
         ):
             chain.status["side"] = 1 - side
+
+
+@kernel
+def _move_vagueness(chain: Chain) -> None:
+    """g = n shrinks the curve by 1/n and counts that as noise, which would ruin precise data. So
+    with small odds g is larger, with a density ∝ g^−3/2."""
+    status, scores = chain.status, chain.splines.scores
+    side, old = status["side"], status["vagueness"]
+    new, before = old + 2.5 * normal(), scores[side]
+    log_ratio = (abs(old) - abs(new)) / 2 + math.log(_UNIT_ODDS) * (int(old > 0) - int(new > 0))
+    status["vagueness"] = new
+    set_score(chain, side)
+    if new > _VAGUEST or not accept(log_ratio + scores[side] - before):
+        status["vagueness"] = old
+        set_score(chain, side)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Two chains over knots: a burn-in that settles the weights and the prior, then the draws."""
+"""Two chains over knots: a burn-in that settles the weights, then the draws."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from curvewise._base import Array, InputError
 from curvewise.inference.knots.draws import Draws
 from curvewise.inference.knots.entry import compiled
 from curvewise.inference.knots.space import Space
-from curvewise.inference.knots.state import LEAST_NOISE, PLAN, Chain, new_chain
+from curvewise.inference.knots.state import PLAN, Chain, new_chain
 from curvewise.inference.sampler.workers import Workers
 from curvewise.inference.scatter import Residuals, Scatter
 
@@ -47,21 +47,16 @@ class Sampler(Workers):
         self._grid = sites if space.by_rank else sites[[0, -1]]
         self._log_prior = space.log_prior(sites.size)
         self._level, self.runs = 0.0, self._new_runs(layers=1)
-        many = min(self._log_prior.size - 1, sites.size // (5 * space.repeats), 100)
-        for run, count in zip(self.runs, (many, many // 2), strict=True):
-            run.start_from(
-                np.interp(
-                    np.interp(np.linspace(0, 1, count + 2), _even(sites), sites),
-                    self._grid,
-                    _even(self._grid),
-                )
-            )
+        many = min(self._log_prior.size - 1, sites.size // (2 * space.repeats), 100)
+        for run, count in zip(self.runs, (many, many // 3), strict=True):
+            edges = np.quantile(sites, np.linspace(0, 1, count + 2))
+            run.start_from(np.interp(edges, self._grid, np.linspace(0, 1, self._grid.size)))
         super().__init__(rng, self.runs[0], lambda _: compiled())
 
     def _new_runs(self, layers: int) -> list[Run]:
         space, u = self.space, self.u
         runs = [Run(new_chain(u, u, layers, self._grid, self._log_prior, DRAWS)) for _ in range(2)]
-        _set(runs, degree=space.degree, repeats=space.repeats, natural=space.natural, g=u.size)
+        _set(runs, degree=space.degree, repeats=space.repeats, natural=space.natural)
         return runs
 
     def observe(self, v: Array, weights: Array, *, known: bool) -> None:
@@ -84,17 +79,16 @@ class Sampler(Workers):
             self.runs,
             known=True,
             quantile=quantile,
-            g=status["g"],
+            vagueness=status["vagueness"],
             least_pivot=status["least_pivot"],
         )
         self._stretch(self.iterations // 8, 0, "Settling")
 
     def burn_in(self, v: Array, quoted: Array | None = None) -> Scatter | None:
-        """Quoted errors start as mere weights. Returns what has to be added to them."""
+        """Returns what has to be added to the quoted errors, and weighs the points with it."""
         scatter = None
         for done in range(1, _ROUNDS + 1):
             self._stretch(self.iterations // (4 * _ROUNDS), _GLANCE, "Settling")
-            self._widen_prior()
             if quoted is not None and done >= _ROUNDS - 1:
                 left = self.residuals(self._draws(_GLANCE), v, quoted)
                 scatter = Scatter(1.0, np.zeros(1)) if left.are_as_quoted() else left.scatter()
@@ -123,22 +117,6 @@ class Sampler(Workers):
                 f"The x are too bunched to fix a polynomial of degree {self.space.degree}. "
                 "Use a lower degree, or a log axis."
             )
-
-    def _widen_prior(self) -> None:
-        """g = n counts 1/n of the signal as noise. Here that is held to a tenth of the real noise."""
-        best, n = max(self.runs, key=Run.score), self.u.size
-        status = best.chain.status
-        signal = best.chain.splines.explained[status["side"]] * (1 + 1 / status["g"])
-        freedom = n - self.space.size(best.places.size - 2)
-        noise = (status["total"] - signal) / freedom if freedom else np.inf
-        if status["known"] or (not freedom and status["total"] > 2 * n):  # the weights must serve
-            noise = 1.0
-        ratio = signal / max(n * noise, LEAST_NOISE**2 * signal, 1e-300)
-        _set(self.runs, g=max(n, 10 * ratio))
-
-
-def _even(values: Array) -> Array:
-    return np.linspace(0, 1, values.size)
 
 
 def _set(runs: Sequence[Run], **settings: float) -> None:

@@ -24,7 +24,7 @@ STATUS = np.dtype(
         ("natural", np.bool_),
         ("known", np.bool_),  # whether the weights are precisions, or only proportional to them
         ("quantile", float),  # 0 for normal noise
-        ("g", float),  # the prior is worth 1/g of the data
+        ("vagueness", float),  # h: the prior is worth 1/g of the data, where g = n·exp(max(h, 0))
         ("least_pivot", float),
         ("total", float),  # Σ weight·target²
         ("side", np.intp),  # which of the two splines is the current one
