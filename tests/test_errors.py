@@ -120,3 +120,11 @@ def test_one_command_gives_a_positive_stopping_formula(target, data, command, tm
     x, formula = cw.read_table(file)[0], cw.load(saved).formula()
     assert formula.n_parameters <= 12
     assert formula(np.geomspace(x.min(), x.max(), 10_000)).min() > 0
+
+
+def test_a_lone_experiment_widens_the_band_without_swamping_the_curve():
+    x = np.geomspace(1, 100, 60)
+    y = x**2 * np.random.default_rng(0).normal(1, 0.02, 60)
+    fit = cw.fit(x, y, groups=[0] * 60)
+    np.testing.assert_allclose(fit.band(x), [x**2] * 2, rtol=0.6)
+    assert (fit.sd(x) > 2 * cw.fit(x, y).sd(x)).all()

@@ -11,6 +11,7 @@ from typing import Any
 from curvewise import _saving
 from curvewise._base import InputError
 from curvewise.data.measurements import Measurements
+from curvewise.data.table import Table
 from curvewise.formula.formula import Formula, check_language
 from curvewise.methods.interface import Method, Result
 from curvewise.methods.pipeline import fitted, fitted_quantiles
@@ -37,6 +38,7 @@ def run(
     export: Exporter | None,
     source: list[summary.Row] | dict[str, Any],
     quantiles: Sequence[float] = (),
+    table: Table | None = None,
 ) -> None:
     """Fits and reports. `source` describes the input, as rows of text or as part of the JSON."""
     files = saved_names(save, quantiles)
@@ -56,7 +58,7 @@ def run(
     if isinstance(source, dict):
         print(json.dumps(_as_object(data, results, list(codes)) | source))
         return
-    rows = [summary.summary_rows(data, result) for result in results]
+    rows = [summary.summary_rows(data, result, table) for result in results]
     rows[1:] = [[row for row in later if row not in rows[0]] for later in rows[1:]]
     text = "\n\n".join(map(summary.as_text, [source + rows[0], *rows[1:]]))
     print(text, file=sys.stderr if export else sys.stdout)  # so that code can be sent to a file

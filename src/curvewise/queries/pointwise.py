@@ -116,6 +116,8 @@ def _with_tolerance(posterior: Posterior, query: Query, u: Array) -> Array:
 def _edges(posterior: Posterior) -> Array | None:
     """Where interpolation's panels must end. None if it would be unsafe, or would save nothing."""
     match posterior:
+        case SampledPosterior(family=(_, *_)):  # interpolated quantiles might cross
+            return None
         case SampledPosterior(curves=Curves(shared=None)):
             terms = posterior.curves.terms
             return _around(terms.parameters[:, 0], _widths(terms, posterior.noise_model.sites))

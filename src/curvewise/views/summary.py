@@ -9,6 +9,7 @@ from typing import Any
 from curvewise.data.arrays import as_x
 from curvewise.data.dates import date_text, duration_text
 from curvewise.data.measurements import Measurements
+from curvewise.data.table import Table
 from curvewise.formula.formula import Formula, NoShortFormula
 from curvewise.methods.interface import Experiment, Result
 from curvewise.views.facts import as_object
@@ -20,10 +21,11 @@ _MOST_PEAKS, _MOST_EXPERIMENTS, _LONGEST_NAME = 4, 8, 24
 _ERRORS = {"offset": "offset", "scale": "scale factor"}
 
 
-def summary_rows(data: Measurements, result: Result) -> list[Row]:
+def summary_rows(data: Measurements, result: Result, table: Table | None = None) -> list[Row]:
+    """Rows read from a `table` go by its lines, and those left out are listed with it."""
     facts = as_object(data, result)
     rows = [
-        ("Points", _points(data)),
+        ("Points", _points(data) if table is None else f"{data.x.size} used"),
         ("x axis", _x_axis(data, facts)),
         ("y axis", _axis(data.y_name, facts["y_range"], facts["yscale"])),
         ("Model", result.model),
@@ -45,7 +47,9 @@ def summary_rows(data: Measurements, result: Result) -> list[Row]:
     rows += _experiment_rows(result.experiments, facts["yscale"])
     rows += result.findings.items()
     if outliers := facts["outlier_rows"]:
-        rows.append(("Outliers", f"{len(outliers)} set aside: data row {some(outliers, 20)}"))
+        unit = "data row" if table is None else table.unit
+        places = outliers if table is None else [table.lines[row - 1] for row in outliers]
+        rows.append(("Outliers", f"{len(outliers)} set aside: {unit} {some(places, 20)}"))
     rows.append(("Residuals", f"rms {facts['residual_rms']:.4g}"))
     rows.append(("Curve", f"typically known to ± {facts['curve_sd']:.2g} (one standard error)"))
     return rows + _peak_rows(facts["peaks"], data.dated) + _formula_rows(data, result)

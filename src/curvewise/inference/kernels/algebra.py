@@ -73,7 +73,8 @@ def measure(chain: Chain, slot: int) -> None:
         quality -= link * basis.solved[position]
     grouped = chain.prior.fixed > 1  # then the fixed columns are dependent, and need more guard
     guard = 1e-10 if grouped and size < chain.prior.fixed else 1e-14
-    term.sparsity = max(sparsity, 0.0) + guard * basis.products[slot, slot]
+    # A negative value shows how large the rounding is, and a pivot below that would amplify it.
+    term.sparsity = max(sparsity, -10 * sparsity) + guard * basis.products[slot, slot]
     term.quality = quality
 
 

@@ -11,12 +11,16 @@ steadily across one experiment's points. `inference/errors.py` has the priors.
 
 import math
 
-from curvewise.inference.errors import BIAS_DOF, LOG_BIAS_SPREAD, SCATTER_SPREAD
+from numba.extending import register_jitable
+
+from curvewise.inference.errors import BIAS_DOF, SCATTER_SPREAD, log_bias_prior
 from curvewise.inference.kernels import algebra, noise
 from curvewise.inference.kernels.arithmetic import accept, normal, uniform
-from curvewise.inference.kernels.compiler import kernel
+from curvewise.inference.kernels.compiler import INNER, kernel
 from curvewise.inference.kernels.state import NOW, TRIAL, Chain, Record
 from curvewise.terms.elementary import log
+
+register_jitable(**INNER)(log_bias_prior)
 
 
 @kernel
@@ -56,14 +60,13 @@ def _log_evidence(chain: Chain, settings: Record, new_columns: bool) -> float:
 
 @kernel
 def _log_prior(chain: Chain, settings: Record) -> float:
-    """The errors may be as large as y's whole spread, but not much more. Their drift is as likely
-    to be negligible as to be of their own size."""
-    distance = (settings.log_bias - chain.prior.log_bias) / LOG_BIAS_SPREAD
+    """The errors' drift is as likely to be negligible as to be of their own size."""
     log_ratio = settings.log_drift - settings.log_bias
     if not -16 < log_ratio < 0.5:
         return -math.inf
     drift = -math.log(3.0 if log_ratio > -2.5 else 13.5)
-    return drift - 2 * math.log1p(distance**2 / 3) - math.exp(2 * settings.log_bias) / 4
+    count = chain.experiments.sizes.size
+    return drift + log_bias_prior(settings.log_bias, chain.prior.log_bias, count)
 
 
 @kernel

@@ -109,6 +109,6 @@ def _drifts(u: Array, group: Indices) -> tuple[Array, Indices]:
     sizes = np.bincount(group)
     centred = u - (np.bincount(group, u) / sizes)[group]
     spreads = np.sqrt(np.bincount(group, centred**2) / sizes)
-    able = ((sizes > 3) & (spreads > 1e-3)).nonzero()[0]
+    able = ((sizes > 3) & (spreads > 1e-3) & (sizes.size > 1)).nonzero()[0]
     largest = able[np.argsort(-sizes[able], kind="stable")[:_MOST_DRIFTS]]
     return centred / np.maximum(spreads, 1e-3)[group], largest

@@ -1,5 +1,6 @@
 """One chain, as Python sees it between stretches of sweeps."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -30,7 +31,12 @@ class Run:
         # Logs suit proportional noise; with counts they blur the tallest peaks.
         if model.y_axis.log:
             score -= 0.4 * model.points.n * float(self.chain.noise.settings["exponent"][0])
-        return score
+        return score if self.is_sound() else -math.inf
+
+    def is_sound(self) -> bool:
+        """False if rounding has thrown a tallied curve far from the data."""
+        squares = self.chain.history.curve[1] / self.chain.status["tallied"]
+        return bool(squares.max() < 1e4 * (1 + np.square(self.model.points.v).max()))
 
     def fork(self) -> "Run":
         """A new chain in the same state."""
@@ -101,5 +107,7 @@ def _settings(chain: Chain) -> tuple[np.ndarray, ...]:
 
 def disagreement(runs: Sequence[Run]) -> float:
     """The rms distance between two chains' curves, in units of the sd within a chain."""
+    if not all(run.is_sound() for run in runs):
+        return math.inf
     (first, one), (second, other) = (run.moments() for run in runs)
     return float(np.sqrt(np.mean((first - second) ** 2 / ((one + other) / 2 + 1e-14))))

@@ -58,7 +58,7 @@ def _draw(workers: Workers, runs: list[Run]) -> list[Run]:
         distance = disagreement(runs)
         if distance < enough:
             break
-    return runs
+    return runs if distance < math.inf else [max(runs, key=Run.score)] * 2
 
 
 def _best_pair(runs: Sequence[Run], margin: float) -> list[Run]:
