@@ -126,5 +126,6 @@ def test_a_lone_experiment_widens_the_band_without_swamping_the_curve():
     x = np.geomspace(1, 100, 60)
     y = x**2 * np.random.default_rng(0).normal(1, 0.02, 60)
     fit = cw.fit(x, y, groups=[0] * 60)
-    np.testing.assert_allclose(fit.band(x), [x**2] * 2, rtol=0.6)
+    np.testing.assert_allclose(fit.formula()(x), x**2, rtol=0.1)
+    assert np.abs(np.log(fit.band(x) / x**2)).max() < np.log(2)
     assert (fit.sd(x) > 2 * cw.fit(x, y).sd(x)).all()
