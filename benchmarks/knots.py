@@ -104,7 +104,7 @@ def quantiles(samples=12):
                 curve, sd = np.sin(7 * x) + x, (0.15 + 0.2 * x) / noise.std()
                 data = Measurements.of(x, curve + sd * noise.rvs(x.size, random_state=rng))
                 scales = q * (1 - q) * sd / noise.pdf(noise.ppf(q))
-                pilot = cw.FreeKnotSpline().solve(data, seed)
+                pilot = cw.Adaptive().solve(data, seed)
                 found = cw.PiecewisePolynomial().solve_quantile(data, q, scales, pilot, seed)
                 rows.append(judged(found.posterior, x, curve + sd * noise.ppf(q)))
             error, covered = np.mean(rows, axis=0)
