@@ -25,7 +25,7 @@ from curvewise.queries.derivative import derivative
 from curvewise.queries.estimate import Estimate, in_dates, in_durations
 from curvewise.queries.integral import integral
 from curvewise.queries.peaks import Peak, peaks
-from curvewise.queries.pointwise import check_level, evaluate, measurement_limits, model_axis
+from curvewise.queries.pointwise import Query, check_level, evaluate, measurement_limits, model_axis
 from curvewise.views import plot, summary
 
 if TYPE_CHECKING:
@@ -97,21 +97,16 @@ class Fit:
 
     def __call__(self, x: Places) -> Array:
         """The curve: the posterior mean of the mean of y at x."""
-        posterior = self._result.posterior
-        return evaluate(posterior, self._places(x), lambda u: posterior.curve(u).mean())
+        return self._evaluate(x, lambda u: self._result.posterior.curve(u).mean())
 
     def sd(self, x: Places) -> Array:
         """The curve's standard error."""
-        posterior = self._result.posterior
-        return evaluate(posterior, self._places(x), lambda u: posterior.curve(u).sd())
+        return self._evaluate(x, lambda u: self._result.posterior.curve(u).sd())
 
     def band(self, x: Places, level: float = 0.95) -> tuple[Array, Array]:
         """(lower, upper): where the true curve is, at each x taken alone."""
         check_level(level)
-        posterior = self._result.posterior
-        lower, upper = evaluate(
-            posterior, self._places(x), lambda u: posterior.curve(u).central(level)
-        )
+        lower, upper = self._evaluate(x, lambda u: self._result.posterior.curve(u).central(level))
         return lower, upper
 
     def interval(
@@ -243,6 +238,9 @@ class Fit:
                 "Line, Polynomial, Basis and RBF have."
             )
         return self._result.coefficients
+
+    def _evaluate(self, x: Places, query: Query) -> Array:
+        return evaluate(self._result.posterior, self._places(x), query)
 
     def _places(self, x: Places) -> Array:
         return as_x(x, "x", self._data.x_kind)

@@ -96,6 +96,19 @@ def series_of(values: Any) -> Any:
     return found
 
 
+def frame_of(values: Any) -> Any:
+    """A frame library's table, as a Narwhals frame. Else None."""
+    if _library(values) is None:
+        return None
+    import narwhals
+
+    try:
+        found = narwhals.from_native(values, pass_through=True)
+    except narwhals.exceptions.DuplicateError:
+        raise InputError("Two of x's columns have the same name.") from None
+    return found if isinstance(found, narwhals.DataFrame) else None
+
+
 def name_of(values: Any) -> str | None:
     """The name that a column carries, if it is text."""
     names = [getattr(values, "name", None)]

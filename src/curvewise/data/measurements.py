@@ -19,6 +19,7 @@ from curvewise.data.arrays import (
 )
 from curvewise.data.axes import Scale, check_scale
 from curvewise.data.dates import Kind, date_text
+from curvewise.data.inputs import as_table, columns_of
 from curvewise.data.labels import as_labels, numbered
 
 Shape = Literal["increasing", "decreasing", "positive"]
@@ -44,6 +45,7 @@ class Measurements:
     shape: Shape | None = None
     dated: bool = False  # x is in days since 1970-01-01 UTC
     elapsed: bool = False  # x was given as durations, and is in seconds
+    input_names: tuple[str, ...] = ()  # if there are several inputs; x then has a column for each
 
     @classmethod
     def of(
@@ -62,10 +64,16 @@ class Measurements:
     ) -> Self:
         """A name that is not given is the column's own."""
         _check_shape(shape)
-        x_name, y_name = _names(x, y, x_name, y_name)
-        given = _column(typed(x, x_name, DATES), x_name)
+        inputs = columns_of(x)
+        table = None if inputs is None else as_table(inputs)
+        x_name, y_name = _names(None if inputs else x, y, x_name, y_name)
+        given = _column(typed(x, x_name, DATES), x_name) if table is None else table[:, 0]
         kind = kind_of(given)
-        columns = {"x": _finite(as_x(given, x_name, kind), x_name)}
+        if inputs is None or table is None:
+            columns = {"x": _finite(as_x(given, x_name, kind), x_name)}
+        else:
+            _check_several(sigma_x=sigma_x, shape=shape)
+            columns = {f"x{j}": _finite(table[:, j], name) for j, name in enumerate(inputs)}
         columns["y"] = _finite(_beside(as_numbers(y, y_name), y_name, given, x_name), y_name)
         if sigma is not None:
             columns["sigma"] = _errors(as_numbers(sigma, "sigma"), "sigma", given, x_name)
@@ -82,6 +90,8 @@ class Measurements:
         _check_errors(columns, present)
         rows = _sorted_rows(list(columns.values()), present.nonzero()[0])
         kept: dict[str, Any] = {name: column[rows] for name, column in columns.items()}
+        if inputs:
+            kept["x"] = np.column_stack([kept.pop(f"x{j}") for j in range(len(inputs))])
         if sigma_x is not None and not kept["sigma_x"].any():
             del kept["sigma_x"]
         data = cls(
@@ -96,6 +106,7 @@ class Measurements:
             shape=shape,
             dated=kind == "date",
             elapsed=kind == "duration",
+            input_names=tuple(inputs or ()),
         )
         if data.dated:
             _check_dates(data, given[rows])
@@ -122,6 +133,11 @@ def check_sigma(sigma: Array, name: str = "sigma", *, or_zero: bool = False) -> 
             f"{name} is a standard deviation, so it must be {'zero or ' * or_zero}positive and "
             f"finite, but is {sigma.flat[bad.argmax()]:g}{where}."
         )
+
+
+def _check_several(**options: Any) -> None:
+    for name in (name for name, value in options.items() if value is not None):
+        raise InputError(f"{name} needs a single input, and x has several columns.")
 
 
 def _check_shape(shape: Shape | None) -> None:
@@ -205,10 +221,15 @@ def _check_axes(data: Measurements) -> None:
     if data.x.size == 0:
         cause = "every row has a missing value" if data.dropped.size else "the input is empty"
         raise InputError(f"There are no rows to fit: {cause}.")
-    if data.x[0] == data.x[-1]:
+    if data.input_names and (data.x == data.x[0]).all():
+        raise InputError("Every row has the same inputs: at least one of them must vary.")
+    if not data.input_names and data.x[0] == data.x[-1]:
         value = date_text(data.x[0]) if data.dated else f"{data.x[0]:g}"
         raise InputError(
             f"All {data.x_name} are equal ({value}): a curve needs at least two different values."
         )
-    check_scale("xscale", data.xscale, data.x, data.x_name)
+    for name, column in zip(
+        data.input_names or [data.x_name], np.atleast_2d(data.x.T), strict=True
+    ):
+        check_scale("xscale", data.xscale, column, name)
     check_scale("yscale", data.yscale, data.y, data.y_name)

@@ -67,6 +67,13 @@ class Method(ABC):
     @abstractmethod
     def solve(self, data: Measurements, rng: Seed) -> Result: ...
 
+    def solve_surface(self, data: Measurements, rng: Seed) -> Result:
+        """For several inputs. The result's posterior is a `Surface`."""
+        raise InputError(
+            f"{type(self).__name__} needs a single input. For several, use the default method, "
+            "rbf or line."
+        )
+
     def solve_quantile(
         self, data: Measurements, quantile: float, scales: Array, pilot: Result, rng: Seed
     ) -> Result:

@@ -13,6 +13,8 @@ from curvewise.methods.shape import obeying_shape
 
 
 def fitted(method: Method, data: Measurements, rng: Seed) -> Result:
+    if data.input_names:
+        return method.solve_surface(data, rng)
     exact_x = data.sigma_x is None
     result = method.solve(data, rng) if exact_x else solve_with_errors_in_x(method, data, rng)
     return obeying_shape(data, result, rng) if data.shape else result

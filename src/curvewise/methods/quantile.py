@@ -16,6 +16,8 @@ MOST_QUANTILES = 99
 
 
 def check_quantiles(quantiles: Sequence[float], method: Method, data: Measurements) -> None:
+    if data.input_names:
+        raise InputError("quantile needs a single input, and x has several columns.")
     if not 0 < len(quantiles) <= MOST_QUANTILES:
         raise InputError(f"Give from 1 to {MOST_QUANTILES} quantiles, not {len(quantiles)}.")
     for quantile in quantiles:
