@@ -9,6 +9,7 @@ from curvewise.data.axes import Axis
 from curvewise.data.labels import MOST_GROUPS
 from curvewise.data.measurements import Measurements
 from curvewise.inference.errors import Quoted, Systematics, Widening
+from curvewise.inference.knot_draws import Knots
 from curvewise.inference.posterior import GaussianPosterior
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.inference.sampled_noise import SampledNoise
@@ -59,6 +60,8 @@ def _shapes(record: Any) -> dict[str, tuple[int, ...]]:
             return dict.fromkeys(["sites", "factors"], (record.sites.size,))
         case Constraint():
             return {"grid": (record.grid.size,)}
+        case Knots():
+            return {"counts": (record.counts.size,), "places": (int(record.counts.sum()),)}
         case Shared():
             return {"weights": (len(record.weights), len(record.features))}
         case Axis():
@@ -108,6 +111,8 @@ def _rules(record: Any) -> Iterator[tuple[Any, str]]:
         case Widening(sites=sites):
             yield sites.size > 1 and all(sites[1:] > sites[:-1]), "sites must rise"
             yield record.factors > 0, "factors must be positive"
+        case Knots():
+            yield record.counts.size > 0, "counts must not be empty"
         case Constraint(grid=grid):
             yield grid.size > 1 and all(grid[1:] > grid[:-1]), "grid must rise"
         case Axis():

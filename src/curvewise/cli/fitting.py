@@ -6,7 +6,7 @@ from typing import Annotated, Any, cast
 from typer import Argument, Option
 
 from curvewise.cli.options import Json
-from curvewise.cli.running import check_distinct, exporter, run
+from curvewise.cli.running import check_distinct, exporter, run, saved_names
 from curvewise.cli.source import select
 from curvewise.data.cells import Decimal
 from curvewise.data.demo import demo_measurements
@@ -49,6 +49,9 @@ def fit(
     sigma_x: Annotated[str | None, _known("x's standard deviations, likewise.", "COL")] = None,
     group: Annotated[str | None, _known("The column that names each experiment.", "COL")] = None,
     shape: Annotated[str | None, _known("increasing, decreasing or positive.", "SHAPE")] = None,
+    quantile: Annotated[
+        list[float] | None, Option(metavar="Q...", help="Fit these quantiles of y, not its mean.")
+    ] = None,
     xscale: Annotated[str, Option(help="auto, linear or log.")] = "auto",
     yscale: Annotated[str, Option(help="auto, linear or log.")] = "auto",
     method: MethodName = DEFAULT,
@@ -92,7 +95,9 @@ def fit(
     chosen = method_named(
         method, **{k: value for k, value in settings.items() if value is not None}
     )
-    check_distinct(Path("/dev/stdin" if file == "-" else file), save, picture)
+    check_distinct(
+        Path("/dev/stdin" if file == "-" else file), *saved_names(save, quantile or ()), picture
+    )
     export = exporter(language, tolerance, error=with_error, extrapolate=extrapolate)
     found = read_table(
         file,
@@ -103,9 +108,8 @@ def fit(
     )
     selection = select(found, x, y, sigma=sigma, sigma_x=sigma_x, group=group)
     data = selection.measurements(xscale=xscale, yscale=yscale, shape=shape)
-    run(
-        data, chosen, rng, save, picture, export, selection.facts() if as_json else selection.rows()
-    )
+    source = selection.facts() if as_json else selection.rows()
+    run(data, chosen, rng, save, picture, export, source, quantile or (), found)
 
 
 def demo(
