@@ -121,5 +121,5 @@ def _finite(values: Array) -> Array:
 
 def add_rows(triangle: Array, rows: Array) -> Array:
     """R of the matrix made by stacking `triangle` on `rows`, which may be overwritten."""
-    panel = min(len(triangle), 4)
+    panel = min(len(triangle), 4 if len(triangle) < 200 else 32)
     return scipy.linalg.lapack.dtpqrt(0, panel, triangle, rows, overwrite_b=True)[0]

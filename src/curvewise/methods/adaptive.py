@@ -13,6 +13,7 @@ from curvewise.inference.sampled import SampledPosterior
 from curvewise.inference.sampler.catalogue import Catalogue, Kind
 from curvewise.inference.sampler.model import Model
 from curvewise.methods.interface import Method, Result, Seed
+from curvewise.methods.several import Options, radial_surface
 from curvewise.terms import shapes
 
 MOST_POINTS = 1_000_000
@@ -110,6 +111,9 @@ class Adaptive(Method):
     smoothness and the form of the noise, and it chooses linear or log axes. docs/model.md gives
     the priors and the sampler.
     """
+
+    def solve_surface(self, data: Measurements, rng: Seed) -> Result:
+        return radial_surface(data, Options(rich=True), rng)
 
     def solve(self, data: Measurements, rng: Seed) -> Result:
         from curvewise.inference.sampler.schedule import sample  # brings in Numba

@@ -7,6 +7,7 @@ import numpy as np
 from curvewise.data.axes import Axis
 from curvewise.data.measurements import Measurements
 from curvewise.methods.interface import Method, Result, Seed, check_count
+from curvewise.methods.multiple import multiple_regression
 from curvewise.methods.single_basis import Layout, Problem, check_precisions, powers_to_raw
 from curvewise.methods.weighted import weighted
 from curvewise.terms.sets import Terms
@@ -60,6 +61,8 @@ class Polynomial(Method):
 class Line(Method):
     """y = intercept + slope · x: a `Polynomial` of degree 1, with its weights in that order.
 
+    With several inputs it is multiple regression: the intercept, then a slope for each input.
+
     >>> import curvewise as cw
     >>> cw.fit([0, 1, 2, 3], [1.1, 2.9, 5.1, 6.9], method=cw.Line()).weights.round(2)
     array([1.06, 1.96])
@@ -75,3 +78,6 @@ class Line(Method):
 
     def solve(self, data: Measurements, rng: Seed) -> Result:
         return Polynomial(1, self.alpha, self.beta, intercept=self.intercept).solve(data, rng)
+
+    def solve_surface(self, data: Measurements, rng: Seed) -> Result:
+        return multiple_regression(data, self.alpha, self.beta, intercept=self.intercept)

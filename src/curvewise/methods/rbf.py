@@ -10,6 +10,7 @@ from curvewise._base import InputError
 from curvewise.data.axes import Axis
 from curvewise.data.measurements import Measurements
 from curvewise.methods.interface import Method, Result, Seed, check_count, check_positive
+from curvewise.methods.several import Options, radial_surface
 from curvewise.methods.single_basis import (
     Candidate,
     Layout,
@@ -39,6 +40,9 @@ class RBF(Method):
 
     One width and one noise level serve the whole curve, so the band is too narrow at a feature
     much sharper than the rest.
+
+    With several inputs the centres are data points, and each input has a width of its own,
+    unless `width` gives one for all.
     """
 
     n_basis: int | None = None
@@ -68,6 +72,15 @@ class RBF(Method):
         model += " in log x" if x_axis.log else ""
         model += " plus a straight line" if self.linear else ""
         return problem.result(search.winner(), model, {}, n_basis=count, width=width * x_axis.unit)
+
+    def solve_surface(self, data: Measurements, rng: Seed) -> Result:
+        if self.alpha is not None or self.tuning != "evidence":
+            raise InputError(
+                "With several inputs RBF's weights have a prior that follows the spacing of its "
+                "centres, and is tuned by evidence: leave out alpha and tuning."
+            )
+        options = Options(False, self.linear, self.n_basis, self.width, self.beta)
+        return radial_surface(data, options, rng)
 
     def _search(self, problem: Problem) -> "_Search":
         search = _Search(problem, self.linear)

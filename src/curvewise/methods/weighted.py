@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from curvewise._base import Array, InputError
+from curvewise.data.axes import Axis
 from curvewise.data.measurements import Measurements
 from curvewise.inference.biases import Whitening
 from curvewise.inference.errors import Quoted, on_axis
@@ -26,7 +27,7 @@ def weighted(
     """`problem` under the data's sigma and groups, if any. `choose` picks a problem's basis."""
     if data.sigma is None and data.groups is None:
         return problem
-    seen = _observations(problem, data)
+    seen = observations_of(data, problem.y_axis, problem.beta)
     current = WeightedProblem(**vars(problem), data=data, seen=seen, whitening=seen.first_guess())
     current = current.with_noise(known=seen.trusted)
     for _ in range(1 if data.groups is None else 2):
@@ -40,8 +41,7 @@ def weighted(
     return current
 
 
-def _observations(problem: Problem, data: Measurements) -> Observations:
-    axis, beta = problem.y_axis, problem.beta
+def observations_of(data: Measurements, axis: Axis, beta: float | None) -> Observations:
     if beta is not None and data.sigma is not None:
         raise InputError("beta and sigma both state the noise in y: give only one of them.")
     quoted = None if data.sigma is None else on_axis(data.sigma, data.y, axis)
@@ -49,7 +49,7 @@ def _observations(problem: Problem, data: Measurements) -> Observations:
         quoted = np.full(data.y.size, 1 / math.sqrt(beta) / axis.unit)
     groups = None if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
     zero = None if axis.log else -axis.centre / axis.unit
-    return Observations(problem.v, quoted, groups, zero, trusted=beta is not None)
+    return Observations(axis.forward(data.y), quoted, groups, zero, trusted=beta is not None)
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class WeightedProblem(Problem):
             model,
             settings,
             self.coefficients(layout, posterior, self._evidence(layout, fit, ridge), names),
-            experiments=self._experiments(fit),
+            experiments=experiments_of(fit, self.data, axis),
             chi2_per_dof=None if self.data.sigma is None else fit.chi2_per_dof,
         )
 
@@ -109,25 +109,26 @@ class WeightedProblem(Problem):
         solution = final.solve(layout, final.design(layout), ridge)
         return final.log_evidence(layout, solution, ridge) + fit.whitening.log_jacobian()
 
-    def _experiments(self, fit: Regression) -> tuple[Experiment, ...]:
-        if fit.biases is None or self.data.groups is None:
-            return ()
-        axis, are_scales = self.y_axis, fit.biases.are_scales
-        unit = 1.0 if are_scales else axis.unit
-        errors: Array = unit * fit.biases.means
-        sds: Array = unit * fit.biases.sds
-        if axis.log:
-            errors, sds = np.expm1(errors), np.exp(errors) * sds
-        places, counts = np.unique(self.data.groups, return_counts=True)
-        noise = np.split(fit.whitening.sds[self.data.groups.argsort()], counts.cumsum()[:-1])
-        return tuple(
-            Experiment(
-                self.data.group_names[place],
-                own.size,
-                "scale" if are_scales or axis.log else "offset",
-                float(error),
-                float(sd),
-                axis.unit * float(np.median(own)),
-            )
-            for place, own, error, sd in zip(places, noise, errors, sds, strict=True)
+
+def experiments_of(fit: Regression, data: Measurements, axis: Axis) -> tuple[Experiment, ...]:
+    if fit.biases is None or data.groups is None:
+        return ()
+    are_scales = fit.biases.are_scales
+    unit = 1.0 if are_scales else axis.unit
+    errors: Array = unit * fit.biases.means
+    sds: Array = unit * fit.biases.sds
+    if axis.log:
+        errors, sds = np.expm1(errors), np.exp(errors) * sds
+    places, counts = np.unique(data.groups, return_counts=True)
+    noise = np.split(fit.whitening.sds[data.groups.argsort()], counts.cumsum()[:-1])
+    return tuple(
+        Experiment(
+            data.group_names[place],
+            own.size,
+            "scale" if are_scales or axis.log else "offset",
+            float(error),
+            float(sd),
+            axis.unit * float(np.median(own)),
         )
+        for place, own, error, sd in zip(places, noise, errors, sds, strict=True)
+    )
