@@ -17,7 +17,7 @@ X, Y = [3.0, 1, 2, 5, 4], [6.1, 2, 3.9, 10.2, 8]
         (X, [1, 2, "high", 4, 5], {}, "y must hold real numbers.*high"),
         (X, np.array(Y) * 1j, {}, "complex"),
         (X, [1, 2, np.inf, 4, 5], {}, "infinite in row 3"),
-        ([X, X], Y, {}, "one column"),
+        (X, [Y, Y], {}, "one column"),
         (X, [0, 1, 2, 3, 4], {"yscale": "log"}, "needs positive values"),
         (np.arange(1e6 + 1), np.arange(1e6 + 1), {}, "at most 1,000,000 points"),
         (X, Y, {"xscale": "ln"}, "xscale must be"),

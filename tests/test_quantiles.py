@@ -46,13 +46,14 @@ def test_the_sampler_gives_the_asymmetric_laplace_posterior(q):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("noise", [stats.norm(), stats.expon(), stats.t(3)], ids=range(3))
 def test_bands_cover_the_true_quantiles(method, noise):
-    covered = []
+    covered, errors = [], []
     for seed in range(12):
         for fit in cw.fit(*sample(seed, noise), quantile=[0.1, 0.5, 0.9], method=method):
             truth = np.sin(5 * GRID) + (0.1 + 0.3 * GRID) * noise.ppf(fit.quantile)
             lower, upper = fit.band(GRID)
             covered.append((lower < truth) & (truth < upper))
-            assert np.sqrt(np.mean((fit(GRID) - truth) ** 2)) < 0.3
+            errors.append(fit(GRID) - truth)
+    assert np.sqrt(np.mean(np.square(errors))) < 0.13
     assert 0.87 < np.mean(covered) < 0.998
 
 
