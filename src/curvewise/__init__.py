@@ -1,7 +1,8 @@
 """Bayesian curve fitting: a curve and honest error bars, with no model to pick."""
 
 from curvewise._base import InputError, ShapeWarning
-from curvewise._fit import Fit, fit, load
+from curvewise._fit import Fit
+from curvewise._fitting import fit, load
 from curvewise.data.reading import read_table
 from curvewise.data.table import Table
 from curvewise.formula.formula import Formula

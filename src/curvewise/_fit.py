@@ -1,25 +1,22 @@
-"""`fit`, and the `Fit` that it returns: a thin front for the layers below."""
+"""`Fit`: a thin front for the layers below."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from os import PathLike
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from curvewise._base import Array, Indices
-from curvewise._saving import read_fit, write_fit
+from curvewise._saving import write_fit
 from curvewise.data.arrays import as_numbers, as_x, check_indexes
-from curvewise.data.axes import Scale
 from curvewise.data.dates import as_time
-from curvewise.data.measurements import Measurements, Shape
+from curvewise.data.measurements import Measurements
 from curvewise.formula.formula import Formula
 from curvewise.inference.knot_draws import Knots
-from curvewise.methods.interface import Coefficients, Experiment, Method, Result, Seed, check_count
-from curvewise.methods.pipeline import fitted, fitted_quantiles
-from curvewise.methods.registry import DEFAULT, method_named
+from curvewise.methods.interface import Coefficients, Experiment, Result, Seed, check_count
 from curvewise.queries.calibration import solve
 from curvewise.queries.derivative import derivative
 from curvewise.queries.estimate import Estimate, in_dates, in_durations
@@ -32,60 +29,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Places = ArrayLike | date | timedelta | Sequence[date | timedelta | None]  # along the x axis
-
-
-@overload
-def fit(x: Places, y: ArrayLike, *, quantile: float | None = None, **options: Any) -> "Fit": ...
-@overload
-def fit(
-    x: Places, y: ArrayLike, *, quantile: Sequence[float] | Array, **options: Any
-) -> "list[Fit]": ...
-def fit(  # type: ignore[misc]
-    x: Places,
-    y: ArrayLike,
-    *,
-    sigma: ArrayLike | None = None,
-    sigma_x: Places | None = None,
-    groups: ArrayLike | None = None,
-    shape: Shape | None = None,
-    quantile: float | Sequence[float] | Array | None = None,
-    method: Method | str = DEFAULT,
-    xscale: Scale = "auto",
-    yscale: Scale = "auto",
-    rng: Seed = 0,
-) -> "Fit | list[Fit]":
-    """Fits a curve to the measurements y(x). Rows with a missing value are left out, and counted.
-
-    Columns are lists, or NumPy, pandas, Polars or Arrow ones. x may hold dates or durations.
-    `sigma` and `sigma_x` are quoted standard deviations: one number, or a column.
-    `groups` names each point's experiment. `shape` is "increasing", "decreasing" or "positive".
-    `quantile` fits that quantile of y instead of its mean. The answer is a `Fit`, or for a list of
-    quantiles a list of them, whose curves never cross.
-    `method` is a settings object such as `RBF(n_basis=7)`, or a method's name for its defaults.
-    `xscale` and `yscale` are "auto", "linear" or "log". `rng` is a seed or a NumPy generator.
-
-    >>> x = np.linspace(0, 6, 50)
-    >>> y = np.sin(x) + np.random.default_rng(1).normal(0, 0.05, x.size)
-    >>> lower, upper = fit(x, y).band(2.0)
-    >>> bool(lower < np.sin(2.0) < upper)
-    True
-    """
-    chosen = method if isinstance(method, Method) else method_named(method)
-    data = Measurements.of(
-        x, y, xscale=xscale, yscale=yscale, sigma=sigma, sigma_x=sigma_x, groups=groups, shape=shape
-    )
-    if quantile is None:
-        return Fit(data, fitted(chosen, data, rng))
-    quantiles = as_numbers(quantile, "quantile")
-    fits = [
-        Fit(data, each) for each in fitted_quantiles(chosen, data, quantiles.ravel().tolist(), rng)
-    ]
-    return fits if quantiles.ndim else fits[0]
-
-
-def load(path: str | PathLike[str]) -> "Fit":
-    """Reads a fit that `Fit.save` wrote."""
-    return Fit(*read_fit(path))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,7 +62,7 @@ class Fit:
         check_level(level)
         check_indexes({"x": x, "sigma": sigma})
         quoted = None if sigma is None else as_numbers(sigma, "sigma")
-        lower, upper = measurement_limits(self._result.posterior, self._places(x), quoted, level)
+        lower, upper = self._limits(x, quoted, level)
         return lower, upper
 
     def draws(self, x: Places, n: int, *, rng: Seed = 0) -> Array:
@@ -135,7 +78,7 @@ class Fit:
 
     def integral(self, a: Places, b: Places, *, level: float = 0.95) -> Estimate[float]:
         """The area under the curve from a to b. Swapping them changes its sign."""
-        start, stop = self._limit(a, "a"), self._limit(b, "b")
+        start, stop = self._end(a, "a"), self._end(b, "b")
         return integral(self._result.posterior, self._data.x, start, stop, level)
 
     def peaks(self, *, level: float = 0.95) -> list[Peak]:
@@ -156,8 +99,6 @@ class Fit:
         exact level, which is the default on a quantile curve. An end that the data cannot bound is
         infinite, or for dates NaT.
         """
-        if sigma is None and self.quantile:
-            sigma = 0.0
         found = solve(self._result.posterior, self._data.x, y, sigma, level)
         return list(map(in_dates, found)) if self._data.dated else found
 
@@ -242,12 +183,15 @@ class Fit:
     def _evaluate(self, x: Places, query: Query) -> Array:
         return evaluate(self._result.posterior, self._places(x), query)
 
+    def _limits(self, x: Places, sigma: Array | None, level: float) -> Array:
+        return measurement_limits(self._result.posterior, self._places(x), sigma, level)
+
     def _places(self, x: Places) -> Array:
         return as_x(x, "x", self._data.x_kind)
 
-    def _limit(self, x: Any, name: str) -> Any:
+    def _end(self, x: Any, name: str) -> Any:
         """One date or duration as a number. Anything else is left for the query to check."""
         return x if as_time(x) is None else float(as_x(x, name, self._data.x_kind))
 
     def __repr__(self) -> str:
-        return f"<Fit of {self._data.x.size} points: {self._result.model}>"
+        return f"<Fit of {self._data.y.size} points: {self._result.model}>"

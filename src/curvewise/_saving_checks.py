@@ -40,7 +40,7 @@ def check(record: Any, where: str) -> None:
 
 def check_together(data: Measurements, result: Result) -> None:
     outliers, names = result.outliers, tuple(experiment.name for experiment in result.experiments)
-    require(outliers.ndim == 1 and all(outliers < data.x.size), "result.outliers is not among data")
+    require(outliers.ndim == 1 and all(outliers < data.y.size), "result.outliers is not among data")
     require(names in ((), data.group_names), "result.experiments are not data.group_names")
     require(not (data.dated and result.posterior.x_axis.log), "dates cannot be on a log axis")
 
@@ -49,7 +49,9 @@ def _shapes(record: Any) -> dict[str, tuple[int, ...]]:
     """The shape that each numerical field must have, given the others."""
     match record:
         case Measurements():
-            return dict.fromkeys(["x", "y", "rows", "sigma", "sigma_x", "groups"], (record.x.size,))
+            n, d = len(record.x), len(record.input_names)
+            columns = dict.fromkeys(["y", "rows", "sigma", "sigma_x", "groups"], (n,))
+            return {"x": (n, d) if d else (n,)} | columns
         case Experiment():
             return dict.fromkeys(["error", "sd", "scatter", "drift", "drift_sd"], ())
         case Quoted():
@@ -93,6 +95,10 @@ def _shapes(record: Any) -> dict[str, tuple[int, ...]]:
 def _rules(record: Any) -> Iterator[tuple[Any, str]]:
     """Conditions, each with its wording. One may assume the shapes and those before it."""
     match record:
+        case Measurements(input_names=(_, *_) as names):
+            yield len(set(names)) == len(names) > 1, "input_names must differ, and be several"
+            yield not (record.dated or record.elapsed), "several inputs cannot be times"
+            yield from _option_rules(record)
         case Measurements(x=x):
             yield x.size > 1 and x[0] < x[-1], "x must have two different values"
             yield x[1:] >= x[:-1], "x must be sorted"

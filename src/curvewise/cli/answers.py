@@ -4,9 +4,12 @@ import json
 import math
 from typing import Any
 
+import numpy as np
+
 from curvewise.data.dates import date_text, duration_text
 from curvewise.data.measurements import Measurements
 from curvewise.views.facts import extent
+from curvewise.views.summary import short
 
 Row = dict[str, Any]
 
@@ -16,8 +19,9 @@ _SPANS = ("position_sd", "width")  # how the names of distances along x begin
 _OUTSIDE = "outside the data's range"
 
 
-def is_outside(data: Measurements, *places: float) -> bool:
-    return not all(data.x[0] <= x <= data.x[-1] for x in places)
+def is_outside(data: Measurements, *places: Any) -> bool:
+    low, high = data.x.min(axis=0), data.x.max(axis=0)
+    return not all(np.all((low <= x) & (x <= high)) for x in places)
 
 
 def show(data: Measurements, rows: list[Row], as_json: bool, **asked: float | None) -> None:
@@ -65,7 +69,9 @@ def _table(rows: list[Row], dated: bool) -> str:
 
 def _cell(row: Row, name: str) -> str:
     if name in _GIVEN:
-        return f"{row[name]:.15g}"
+        return ",".join(f"{value:.15g}" for value in np.atleast_1d(row[name]))
+    if name == "along":
+        return short(row[name])
     if name.endswith("sd") or name == "probability":
         return f"{row[name]:.3g}"
     sd = row["sd"] if "sd" in row else row[name.partition("_")[0] + "_sd"]

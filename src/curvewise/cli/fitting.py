@@ -41,7 +41,10 @@ MethodName = Annotated[str, Option(help=f"One of: {', '.join(METHODS)}.")]
 
 def fit(
     file: Annotated[str, Argument(help="Text, a spreadsheet or Parquet; - for standard input.")],
-    x: Annotated[str | None, Option("-x", help="x's column: a name, or a number from 1.")] = None,
+    x: Annotated[
+        list[str] | None,
+        Option("-x", help="x's column: a name, or a number from 1. Repeat it for several inputs."),
+    ] = None,
     y: Annotated[str | None, Option("-y", help="y's column.")] = None,
     sigma: Annotated[
         str | None, _known("y's standard deviations: a column, or a constant such as 0.05.", "COL")
@@ -87,7 +90,7 @@ def fit(
     alpha: Annotated[float | None, _setting("The weights' prior precision; 0 is flat.")] = None,
     beta: Annotated[float | None, _setting("The noise's precision, 1/variance.")] = None,
 ) -> None:
-    """Fit a curve to two columns of a file."""
+    """Fit a curve to columns of a file."""
     settings = {"n_basis": n_basis, "width": width, "linear": linear, "tuning": tuning}
     settings |= {"degree": degree, "intercept": intercept, "alpha": alpha, "beta": beta}
     settings |= {"continuity": continuity, "prior": prior, "iterations": iterations}
@@ -106,7 +109,7 @@ def fit(
         sheet=sheet,
         table=int(table) if table and table.isdecimal() else cast(Which, table),
     )
-    selection = select(found, x, y, sigma=sigma, sigma_x=sigma_x, group=group)
+    selection = select(found, x or [], y, sigma=sigma, sigma_x=sigma_x, group=group)
     data = selection.measurements(xscale=xscale, yscale=yscale, shape=shape)
     source = selection.facts() if as_json else selection.rows()
     run(data, chosen, rng, save, picture, export, source, quantile or (), found)

@@ -11,7 +11,12 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object instead of t
 Saved = Annotated[Path, Argument(metavar="FIT.json", help="A fit saved with --save.")]
 Level = Annotated[float, Option(help="The probability that each interval holds.")]
 At = Annotated[
-    list[str], Option("--at", metavar="X...", help="One or more values of x, or ISO dates.")
+    list[str],
+    Option(
+        "--at",
+        metavar="X...",
+        help="Values of x, or ISO dates. With several inputs, a point is 1.5,20,3.",
+    ),
 ]
 Readings = Annotated[
     list[float], Option("--reading", metavar="Y...", help="One or more values of y.")
@@ -39,7 +44,7 @@ def repeat_list_options(words: list[str]) -> list[str]:
 
 def _is_value(word: str) -> bool:
     try:
-        float(word)
+        list(map(float, word.split(",")))
     except ValueError:
         return as_time(word) is not None
     return True

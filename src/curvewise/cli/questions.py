@@ -1,16 +1,22 @@
 """The commands that ask something of a saved fit."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
+from itertools import product
+from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from typer import Option
 
-from curvewise._fit import Fit
+from curvewise._base import InputError
+from curvewise._fitting import as_fit
 from curvewise._saving import read_fit
 from curvewise.cli.answers import Row, is_outside, show
 from curvewise.cli.options import At, Json, Level, Readings, Saved
 from curvewise.data.arrays import as_x
+from curvewise.data.inputs import as_points
 from curvewise.data.measurements import Measurements
+from curvewise.methods.interface import Result
 from curvewise.queries import calibration
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.peaks import peaks as find_peaks
@@ -28,7 +34,7 @@ def predict(
 ) -> None:
     """The curve, its band (the true curve) and its interval (a new measurement)."""
     data, result = read_fit(file)
-    fit, x = Fit(data, result), _places(data, "--at", *at)
+    fit, x = as_fit(data, result), _places(data, "--at", *at)
     names = ["x", "curve", "sd", "band_lower", "band_upper", "interval_lower", "interval_upper"]
     columns = [x, fit(x), fit.sd(x), *fit.band(x, level), *fit.interval(x, level, sigma=sigma)]
     rows = [
@@ -45,14 +51,18 @@ def derivative(
     level: Level = 0.95,
     as_json: Json = False,
 ) -> None:
-    """The curve's derivative."""
+    """The curve's derivative; with several inputs, along each."""
     data, result = read_fit(file)
     places = _places(data, "--at", *at)
-    found = Fit(data, result).derivative(places, order, level=level)
-    estimates = map(Estimate, found.value, found.sd, found.lower, found.upper)
+    found = as_fit(data, result).derivative(places, order, level=level)
+    alongs = [{"along": name} for name in data.input_names] or [{}]
+    figures = np.transpose([np.ravel(part) for part in astuple(found)])
     rows = [
-        {"x": x} | _columns(estimate, "derivative") | {"outside": is_outside(data, x)}
-        for x, estimate in zip(places, estimates, strict=True)
+        {"x": x}
+        | along
+        | _columns(Estimate(*each), "derivative")
+        | {"outside": is_outside(data, x)}
+        for (x, along), each in zip(product(places, alongs), figures, strict=True)
     ]
     show(data, rows, as_json, level=level, order=order)
 
@@ -65,16 +75,16 @@ def integral(
     as_json: Json = False,
 ) -> None:
     """The area under the curve."""
-    data, result = read_fit(file)
+    data, result = _read_curve(file)
     a, b = *_places(data, "--from", start), *_places(data, "--to", stop)
-    area = _columns(Fit(data, result).integral(a, b, level=level), "integral")
+    area = _columns(as_fit(data, result).integral(a, b, level=level), "integral")
     row = {"from": a, "to": b} | area | {"outside": is_outside(data, a, b)}
     show(data, [row], as_json, level=level)
 
 
 def peaks(file: Saved, level: Level = 0.95, as_json: Json = False) -> None:
     """Each peak's position, height and width, and the probability that it is real."""
-    data, result = read_fit(file)
+    data, result = _read_curve(file)
     rows = []
     for peak in find_peaks(result.posterior, data.x, level):
         row: Row = {}
@@ -95,7 +105,7 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Every x that could have given a reading of y."""
-    data, result = read_fit(file)
+    data, result = _read_curve(file)
     rows = [
         {"reading": y} | _columns(x, "solution") | {"outside": is_outside(data, x.value)}
         for y in readings
@@ -104,7 +114,16 @@ def solve(
     show(data, rows, as_json, level=level, sigma=sigma)
 
 
-def _places(data: Measurements, option: str, *words: str) -> list[float]:
+def _read_curve(file: Path) -> tuple[Measurements, Result]:
+    data, result = read_fit(file)
+    if data.input_names:
+        raise InputError(f"This needs a fit of one input, and {file} has {len(data.input_names)}.")
+    return data, result
+
+
+def _places(data: Measurements, option: str, *words: str) -> list[Any]:
+    if data.input_names:
+        return [as_points(word.split(","), data.input_names).tolist() for word in words]
     return [float(as_x(word, option, data.x_kind)) for word in words]
 
 

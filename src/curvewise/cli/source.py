@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from curvewise._base import InputError
-from curvewise.data.columns import choose_columns, likely_errors, place_of
+from curvewise.data.columns import choose_columns, choose_several, likely_errors, place_of
 from curvewise.data.measurements import Measurements
 from curvewise.data.table import Table
 from curvewise.views.summary import Row, some
@@ -18,7 +18,7 @@ _ARGUMENTS = {"group": "groups"}  # where Measurements has another name for a ro
 
 @dataclass(frozen=True)
 class Selection:
-    """The part that each column plays: x, y, sigma, sigma_x or group."""
+    """The part that each column plays: x (or x1, x2 and so on), y, sigma, sigma_x or group."""
 
     table: Table
     places: dict[str, int]
@@ -26,13 +26,15 @@ class Selection:
 
     def measurements(self, **options: Any) -> Measurements:
         arguments = {_ARGUMENTS.get(role, role): values for role, values in self.values.items()}
-        x_name, y_name = (self.table.names[self.places[axis]] for axis in "xy")
-        return Measurements.of(**arguments, x_name=x_name, y_name=y_name, **options)
+        names = {role: self.table.names[place] for role, place in self.places.items()}
+        if "x" not in names:
+            arguments["x"] = {names[role]: arguments.pop(role) for role in names if role[0] == "x"}
+        return Measurements.of(**arguments, x_name=names.get("x"), y_name=names["y"], **options)
 
     def facts(self) -> dict[str, Any]:
         """What was used and what was left out, ready for JSON."""
         table = self.table
-        clock = table.clock(self.places["x"])
+        clock = table.clock(self.places["x"]) if "x" in self.places else None
         places = self.places | ({} if clock is None else {"time": clock})
         unused = [j for j in range(len(table.names)) if j not in places.values()]
         errors = None if "sigma" in self.values else likely_errors(table, places["y"], unused)
@@ -88,7 +90,7 @@ class Selection:
         return f"If {name!r} holds error bars, add {option} {column}"
 
 
-def select(table: Table, x: str | None, y: str | None, **others: str | None) -> Selection:
+def select(table: Table, x: list[str], y: str | None, **others: str | None) -> Selection:
     """`others` has the text of --sigma, --sigma-x and --group."""
     given = {role: text for role, text in others.items() if text is not None}
     constants = {
@@ -97,14 +99,21 @@ def select(table: Table, x: str | None, y: str | None, **others: str | None) -> 
         if role != "group" and _is_constant(table, text)
     }
     places = {role: place_of(table, text) for role, text in given.items() if role not in constants}
-    x_place, y_place = choose_columns(table, x, y, list(places.values()))
+    axes = _axes(table, x, y, list(places.values()))
     for role, place in places.items():
-        if place == y_place or (place == x_place and role != "group"):
+        if place == axes["y"] or (place in axes.values() and role != "group"):
             option = "--" + role.replace("_", "-")
             raise InputError(f"{table.names[place]} is x or y, so it cannot serve {option} too.")
-    places = {"x": x_place, "y": y_place} | places
+    places = axes | places
     columns = {role: _column(table, role, place) for role, place in places.items()}
     return Selection(table, places, columns | constants)
+
+
+def _axes(table: Table, x: list[str], y: str | None, taken: list[int]) -> dict[str, int]:
+    if len(x) < 2:
+        return dict(zip("xy", choose_columns(table, x[0] if x else None, y, taken), strict=True))
+    inputs, y_place = choose_several(table, x, y, taken)
+    return {f"x{j + 1}": place for j, place in enumerate(inputs)} | {"y": y_place}
 
 
 def _is_constant(table: Table, text: str) -> bool:
@@ -125,7 +134,7 @@ def _column(table: Table, role: str, place: int) -> NDArray[Any]:
         return table.labels(place)
     if table.kinds[place] == "date":
         if role != "x":
-            raise InputError(f"{table.names[place]} holds dates, which can only be x.")
+            raise InputError(f"{table.names[place]} holds dates, which can only be a single x.")
         return table[place]
     numbers = table.numbers(place)
     wrong = np.isinf(numbers) | (numbers <= 0 if role == "sigma" else False)

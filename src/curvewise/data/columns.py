@@ -1,7 +1,7 @@
 """Chooses x and y among a table's columns."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -37,6 +37,24 @@ def choose_columns(
     if chosen["x"] == chosen["y"]:
         raise InputError(f"x and y are the same column, {table.names[chosen['x']]}.")
     return chosen["x"], chosen["y"]
+
+
+def choose_several(
+    table: Table, x: Sequence[str], y: str | None, taken: Collection[int]
+) -> tuple[list[int], int]:
+    """The places of several inputs, and of y: the column so named, or the only one left."""
+    inputs = [place_of(table, text) for text in x]
+    left = [j for j in table.numeric if j not in inputs and j not in taken]
+    found = [place_of(table, y)] if y else [j for j in table.named("y") if j in left] or left
+    if len(found) != 1:
+        columns = ", ".join(f"{j + 1} ({table.names[j]})" for j in left)
+        raise InputError(
+            f"Choose y with -y among: {columns}." if left else "No column is left for y."
+        )
+    names = [table.names[place] for place in inputs + found]
+    for name in (name for name in names if names.count(name) > 1):
+        raise InputError(f"{name} is named twice among the inputs and y.")
+    return inputs, found[0]
 
 
 def place_of(table: Table, text: str) -> int:

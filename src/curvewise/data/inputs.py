@@ -1,6 +1,7 @@
 """Several inputs, from an (n, d) array or a data frame."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,14 @@ def as_points(x: Any, names: Sequence[str]) -> Array:
             f"{points.shape}."
         )
     return points
+
+
+def place_among(names: Sequence[str], which: str | int) -> int:
+    if which in names:
+        return names.index(which)
+    if isinstance(which, Integral) and 0 <= which < len(names):
+        return int(which)
+    raise InputError(f"There is no input {which!r}. The fit's inputs are: {', '.join(names)}.")
 
 
 def _named(x: Any) -> dict[str, Any] | None:

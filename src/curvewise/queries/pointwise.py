@@ -39,7 +39,7 @@ def evaluate(posterior: Posterior, x: ArrayLike, query: Query) -> Array:
         return evaluate_exactly(posterior, places, query)
 
     def with_tolerance(u: Array) -> tuple[Array, Array]:
-        values, allowed = _in_batches(posterior, u, partial(_with_tolerance, posterior, query))
+        values, allowed = in_batches(posterior, u, partial(_with_tolerance, posterior, query))
         return values, allowed
 
     return _shaped(interpolate(with_tolerance, model_axis(posterior, places), edges), places)
@@ -48,7 +48,7 @@ def evaluate(posterior: Posterior, x: ArrayLike, query: Query) -> Array:
 def evaluate_exactly(posterior: Posterior, x: ArrayLike, query: Query) -> Array:
     """As `evaluate`, but never interpolated."""
     places = as_numbers(x, "x")
-    return _shaped(_in_batches(posterior, model_axis(posterior, places), query), places)
+    return _shaped(in_batches(posterior, model_axis(posterior, places), query), places)
 
 
 def measurement_limits(posterior: Posterior, x: Array, sigma: Array | None, level: float) -> Array:
@@ -68,7 +68,7 @@ def measurement_limits(posterior: Posterior, x: Array, sigma: Array | None, leve
         )
     u = model_axis(posterior, np.where(np.isnan(sigma), np.nan, x))
     sds = np.nan_to_num(sigma, nan=1.0).ravel()
-    return _shaped(_in_batches(posterior, u, limits, sds), sigma)  # too rough to interpolate
+    return _shaped(in_batches(posterior, u, limits, sds), sigma)  # too rough to interpolate
 
 
 def curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
@@ -96,12 +96,12 @@ def _shaped(values: Array, places: Array) -> Array:
     return values.reshape(values.shape[:-1] + places.shape)[()]
 
 
-def _in_batches(posterior: Posterior, u: Array, query: Callable[..., Array], *more: Array) -> Array:
+def in_batches(posterior: Posterior, u: Array, query: Callable[..., Array], *more: Array) -> Array:
     """`more` are the query's further arguments, each with a value for every u."""
     size = max(_BATCH // posterior.size, 1)
     parts = [
         query(*(column[start : start + size] for column in (u, *more)))
-        for start in range(0, max(u.size, 1), size)
+        for start in range(0, max(len(u), 1), size)
     ]
     return np.concatenate(parts, axis=-1)
 

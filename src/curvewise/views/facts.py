@@ -7,20 +7,29 @@ from typing import Any
 import numpy as np
 
 from curvewise._base import Array
+from curvewise.data.axes import Axis
 from curvewise.data.dates import UNITS, date_text
 from curvewise.data.measurements import Measurements
+from curvewise.inference.posterior import Posterior
+from curvewise.inference.surface import Surface
 from curvewise.methods.interface import Result
 from curvewise.queries.peaks import Peak, peaks
 from curvewise.queries.pointwise import evaluate
+from curvewise.queries.surface import at_points, ranked_importance, sample_rows
 
 _REAL = 0.9  # the probability above which a peak is listed
+_MOST_ROWS = 5000
 _MOST_TOPS = 30  # with more, measuring them all would hold up the summary
 
 
 def extent(data: Measurements) -> dict[str, Any]:
     """What was fitted."""
-    ends = data.x[[0, -1]].tolist()
-    facts = {"n": data.x.size, "x": data.x_name, "y": data.y_name}
+    ends = np.transpose([data.x.min(axis=0), data.x.max(axis=0)]).tolist()
+    facts: dict[str, Any] = {
+        "n": data.y.size,
+        "x": list(data.input_names) or data.x_name,
+        "y": data.y_name,
+    }
     facts["x_range"] = list(map(date_text, ends)) if data.dated else ends
     facts["y_range"] = [float(data.y.min()), float(data.y.max())]
     return facts | ({"x_unit": UNITS[data.x_kind]} if data.x_kind in UNITS else {})
@@ -29,27 +38,26 @@ def extent(data: Measurements) -> dict[str, Any]:
 def as_object(data: Measurements, result: Result) -> dict[str, Any]:
     """The summary's figures, ready for JSON. Rows count from 1."""
     posterior = result.posterior
-
-    def figures(u: Any) -> Any:
-        curve = posterior.curve(u)
-        return np.stack([curve.mean(), curve.sd(), posterior.noise(u)])
-
-    mean, sd, noise = evaluate(posterior, data.x, figures)
-    real = _real_peaks(data, result, mean, sd)
+    mean, sd, noise, y = _at_data(data, posterior)
     facts = extent(data) | {
         "dropped_rows": (data.dropped + 1).tolist(),
-        "xscale": "log" if posterior.x_axis.log else "linear",
-        "yscale": "log" if posterior.y_axis.log else "linear",
+        "xscale": _scale(posterior.x_axis),
+        "yscale": _scale(posterior.y_axis),
         "model": result.model,
         "settings": result.settings,
         "noise_sd": float(np.median(noise)),
         "noise_range": [float(noise.min()), float(noise.max())],
         "findings": result.findings,
         "outlier_rows": sorted((data.rows[result.outliers] + 1).tolist()),
-        "residual_rms": float(np.hypot.reduce(data.y - mean)) / math.sqrt(data.y.size),
+        "residual_rms": float(np.hypot.reduce(y - mean)) / math.sqrt(y.size),
         "curve_sd": float(np.median(sd)),
-        "peaks": None if real is None else [_peak(peak, data.dated) for peak in real],
     }
+    if isinstance(posterior, Surface):
+        facts["xscale"] = list(map(_scale, posterior.input_axes))
+        facts["importance"] = ranked_importance(posterior, data)
+    else:
+        real = _real_peaks(data, result, mean, sd)
+        facts["peaks"] = None if real is None else [_peak(peak, data.dated) for peak in real]
     facts |= _options(data, result)
     if quantile := getattr(posterior, "quantile", None):
         facts |= {"quantile": quantile, "share_below": float(np.mean(data.y < mean))}
@@ -60,6 +68,23 @@ def as_object(data: Measurements, result: Result) -> dict[str, Any]:
             for name, j in known.names.items()
         }
     return facts
+
+
+def _at_data(data: Measurements, posterior: Posterior) -> Array:
+    """The curve, its sd, the noise and y. With several inputs a sample of many rows serves."""
+
+    def figures(u: Array) -> Array:
+        curve = posterior.curve(u)
+        return np.stack([curve.mean(), curve.sd(), posterior.noise(u)])
+
+    if isinstance(posterior, Surface):
+        rows = sample_rows(data.y.size, _MOST_ROWS)
+        return np.vstack([at_points(posterior, data.x[rows], figures), data.y[rows]])
+    return np.vstack([evaluate(posterior, data.x, figures), data.y])
+
+
+def _scale(axis: Axis) -> str:
+    return "log" if axis.log else "linear"
 
 
 def _options(data: Measurements, result: Result) -> dict[str, Any]:

@@ -13,17 +13,16 @@ from curvewise.data.dates import as_dates
 from curvewise.data.measurements import Measurements
 from curvewise.methods.interface import Result
 from curvewise.queries.pointwise import evaluate, measurement_limits
+from curvewise.views import effects
+from curvewise.views.style import COLOURS, DARK, MANY, RED
 from curvewise.views.summary import short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
 
-_BLUE, _RED, _DARK = "#0072b2", "#d55e00", "0.2"
-_COLOURS = (_BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", _RED)  # Okabe and Ito's
 _MARKERS = "os^Dvx+"  # seven, so that 42 pairs with the six colours differ
 _MOST_NAMED = 28  # experiments in the legend
-_MANY = 2000  # points
 _LEVEL = 0.95
 SIZE = (7, 4.5)  # inches
 
@@ -34,16 +33,16 @@ def draw(ax: "Axes", data: Measurements, result: Result, *others: Result) -> "Ax
     ax.set_xscale("log" if posterior.x_axis.log else "linear")
     ax.set_yscale("log" if posterior.y_axis.log else "linear")
     if data.groups is None:
-        _points(ax, data, np.arange(data.x.size), _DARK, ".", label="data")
+        _points(ax, data, np.arange(data.x.size), DARK, ".", label="data")
     else:
         experiments = _experiments(ax, data, data.groups)
     if (odd := result.outliers).size:
         x = _shown(data, data.x[odd])
-        ax.plot(x, data.y[odd], "o", mfc="none", mec=_RED, ms=7, label="outlier")
-    for each, colour in zip((result, *others), cycle(_COLOURS if data.groups is None else [_DARK])):
+        ax.plot(x, data.y[odd], "o", mfc="none", mec=RED, ms=7, label="outlier")
+    for each, colour in zip((result, *others), cycle(COLOURS if data.groups is None else [DARK])):
         _curve(ax, data, each, colour)
     _label_axes(ax, data)
-    place: Any = "upper left" if data.x.size > _MANY else "best"
+    place: Any = "upper left" if data.x.size > MANY else "best"
     key = ax.legend(frameon=False, fontsize="small", loc=place)
     if data.groups is not None:
         ax.add_artist(key)
@@ -72,11 +71,11 @@ def _points(
     ax: "Axes", data: Measurements, chosen: Indices, colour: str, marker: str, label: str = ""
 ) -> "Line2D":
     """Draws these points. Among very many, only an even share get error bars."""
-    many = data.x.size > _MANY
+    many = data.x.size > MANY
     size = (1 if many else 4) if marker == "." else (2 if many else 3.5)
     style: dict[str, Any] = {"color": colour, "ms": size, "rasterized": many, "label": label}
     (line,) = ax.plot(_shown(data, data.x[chosen]), data.y[chosen], marker, **style)
-    some = chosen[:: data.x.size // _MANY + 1]
+    some = chosen[:: data.x.size // MANY + 1]
     x, y = data.x[some], data.y[some]
     bars: dict[str, Any] = {"color": colour, "lw": 0.6, "alpha": 0.5, "zorder": 1.5}
     if data.sigma is not None:
@@ -92,7 +91,7 @@ def _experiments(ax: "Axes", data: Measurements, groups: Indices) -> list[tuple[
     room = _MOST_NAMED - (counts.size > _MOST_NAMED)
     named = np.sort(np.argsort(-counts, kind="stable")[:room])
     entries = []
-    for group, colour, marker in zip(named, cycle(_COLOURS), cycle(_MARKERS)):
+    for group, colour, marker in zip(named, cycle(COLOURS), cycle(_MARKERS)):
         line = _points(ax, data, (groups == group).nonzero()[0], colour, marker)
         entries.append((line, short(data.group_names[group])))
     if counts.size > named.size:
@@ -147,5 +146,8 @@ def save(path: Path, data: Measurements, *results: Result) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=SIZE, layout="constrained")
-    draw(figure.add_subplot(), data, *results)
+    if data.input_names:
+        effects.draw(figure, data, results[0])
+    else:
+        draw(figure.add_subplot(), data, *results)
     figure.savefig(path, dpi=150)

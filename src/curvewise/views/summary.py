@@ -25,14 +25,17 @@ def summary_rows(data: Measurements, result: Result, table: Table | None = None)
     """Rows read from a `table` go by its lines, and those left out are listed with it."""
     facts = as_object(data, result)
     rows = [
-        ("Points", _points(data) if table is None else f"{data.x.size} used"),
-        ("x axis", _x_axis(data, facts)),
+        ("Points", _points(data) if table is None else f"{data.y.size} used"),
+        *(_input_rows(facts) if data.input_names else [("x axis", _x_axis(data, facts))]),
         ("y axis", _axis(data.y_name, facts["y_range"], facts["yscale"])),
         ("Model", result.model),
     ]
-    for name, weight in facts.get("weights", {}).items():
-        rows.append((name.capitalize(), with_error(weight["value"], weight["sd"])))
-    if facts.get("weights") and "log" in (facts["xscale"], facts["yscale"]):
+    weights = {k: with_error(w["value"], w["sd"]) for k, w in facts.get("weights", {}).items()}
+    if data.input_names:
+        rows += _under("Weights", _aligned([[short(k), text] for k, text in weights.items()]))
+    else:
+        rows += [(name.capitalize(), text) for name, text in weights.items()]
+    if weights and ("log" in facts["xscale"] or facts["yscale"] == "log"):
         rows.append(("", "These weights are for the natural log of each log axis."))
     if facts.get("weights") and "x_unit" in facts:
         rows.append(("", f"These weights are for x in {facts['x_unit']}."))
@@ -52,7 +55,7 @@ def summary_rows(data: Measurements, result: Result, table: Table | None = None)
         rows.append(("Outliers", f"{len(outliers)} set aside: {unit} {some(places, 20)}"))
     rows.append(("Residuals", f"rms {facts['residual_rms']:.4g}"))
     rows.append(("Curve", f"typically known to ± {facts['curve_sd']:.2g} (one standard error)"))
-    return rows + _peak_rows(facts["peaks"], data.dated) + _formula_rows(data, result)
+    return rows + _peak_rows(facts.get("peaks", []), data.dated) + _formula_rows(data, result)
 
 
 def _peak_rows(peaks: list[dict[str, Any]] | None, dated: bool) -> list[Row]:
@@ -87,8 +90,7 @@ def _experiment_rows(groups: Sequence[Experiment], yscale: str) -> list[Row]:
     if shown := groups if len(groups) <= _MOST_EXPERIMENTS else odd[:_MOST_EXPERIMENTS]:
         table = [["name", "points", "error", "scatter", ""]]
         table += [_experiment(group, yscale) for group in shown]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines += ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
+        lines += _aligned(table)
     if rest := odd[_MOST_EXPERIMENTS:]:
         lines.append(f"Also disagreeing: {some([short(group.name) for group in rest], 20)}")
     return _under("Experiments", lines)
@@ -104,6 +106,22 @@ def _experiment(group: Experiment, yscale: str) -> list[str]:
         verdict = f"drifts by {amount(group.drift, group.drift_sd)}"
     error, scatter = amount(group.error, group.sd), _level(group.scatter, yscale)
     return [short(group.name), str(group.n), error, scatter, verdict]
+
+
+def _input_rows(facts: dict[str, Any]) -> list[Row]:
+    table = [["name", "importance", "range", ""]]
+    for name, share in facts["importance"].items():
+        j = facts["x"].index(name)
+        span = "{:.6g} to {:.6g}".format(*facts["x_range"][j])
+        table.append(
+            [short(name), f"{share:.1%}", span, "log scale" * (facts["xscale"][j] == "log")]
+        )
+    return _under("Inputs", _aligned(table))
+
+
+def _aligned(table: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
 
 
 def _under(label: str, lines: list[str]) -> list[Row]:
@@ -167,9 +185,9 @@ def _noise(facts: dict[str, Any]) -> str:
 
 def _points(data: Measurements) -> str:
     if not data.dropped.size:
-        return f"{data.x.size} used"
+        return f"{data.y.size} used"
     rows = some((data.dropped + 1).tolist())
-    return f"{data.x.size} used; {data.dropped.size} left out for a missing value (data row {rows})"
+    return f"{data.y.size} used; {data.dropped.size} left out for a missing value (data row {rows})"
 
 
 def _x_axis(data: Measurements, facts: dict[str, Any]) -> str:

@@ -1,0 +1,77 @@
+"""`fit` and `load`: the ways to get a `Fit`."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, overload
+
+from numpy.typing import ArrayLike
+
+from curvewise._base import Array
+from curvewise._fit import Fit, Places
+from curvewise._saving import read_fit
+from curvewise._surface_fit import SurfaceFit
+from curvewise.data.arrays import as_numbers
+from curvewise.data.axes import Scale
+from curvewise.data.measurements import Measurements, Shape
+from curvewise.methods.interface import Method, Result, Seed
+from curvewise.methods.pipeline import fitted, fitted_quantiles
+from curvewise.methods.registry import DEFAULT, method_named
+
+
+@overload
+def fit(x: Places, y: ArrayLike, *, quantile: float | None = None, **options: Any) -> Fit: ...
+@overload
+def fit(
+    x: Places, y: ArrayLike, *, quantile: Sequence[float] | Array, **options: Any
+) -> list[Fit]: ...
+def fit(  # type: ignore[misc]
+    x: Places,
+    y: ArrayLike,
+    *,
+    sigma: ArrayLike | None = None,
+    sigma_x: Places | None = None,
+    groups: ArrayLike | None = None,
+    shape: Shape | None = None,
+    quantile: float | Sequence[float] | Array | None = None,
+    method: Method | str = DEFAULT,
+    xscale: Scale = "auto",
+    yscale: Scale = "auto",
+    rng: Seed = 0,
+) -> Fit | list[Fit]:
+    """Fits a curve to the measurements y(x). Rows with a missing value are left out, and counted.
+
+    Columns are lists, or NumPy, pandas, Polars or Arrow ones. x may hold dates or durations,
+    or several inputs as an (n, d) array or a frame.
+    `sigma` and `sigma_x` are quoted standard deviations: one number, or a column.
+    `groups` names each point's experiment. `shape` is "increasing", "decreasing" or "positive".
+    `quantile` fits that quantile of y instead of its mean. The answer is a `Fit`, or for a list of
+    quantiles a list of them, whose curves never cross.
+    `method` is a settings object such as `RBF(n_basis=7)`, or a method's name for its defaults.
+    `xscale` and `yscale` are "auto", "linear" or "log". `rng` is a seed or a NumPy generator.
+
+    >>> x = np.linspace(0, 6, 50)
+    >>> y = np.sin(x) + np.random.default_rng(1).normal(0, 0.05, x.size)
+    >>> lower, upper = fit(x, y).band(2.0)
+    >>> bool(lower < np.sin(2.0) < upper)
+    True
+    """
+    chosen = method if isinstance(method, Method) else method_named(method)
+    data = Measurements.of(
+        x, y, xscale=xscale, yscale=yscale, sigma=sigma, sigma_x=sigma_x, groups=groups, shape=shape
+    )
+    if quantile is None:
+        return as_fit(data, fitted(chosen, data, rng))
+    quantiles = as_numbers(quantile, "quantile")
+    fits = [
+        Fit(data, each) for each in fitted_quantiles(chosen, data, quantiles.ravel().tolist(), rng)
+    ]
+    return fits if quantiles.ndim else fits[0]
+
+
+def load(path: str | PathLike[str]) -> Fit:
+    """Reads a fit that `Fit.save` wrote."""
+    return as_fit(*read_fit(path))
+
+
+def as_fit(data: Measurements, result: Result) -> Fit:
+    return (SurfaceFit if data.input_names else Fit)(data, result)

@@ -1,0 +1,85 @@
+"""A `Fit` of several inputs."""
+
+from dataclasses import astuple
+from typing import TYPE_CHECKING, Any, NoReturn, cast
+
+import numpy as np
+
+from curvewise._base import Array, InputError
+from curvewise._fit import Fit, Places
+from curvewise.data.inputs import as_points, place_among
+from curvewise.inference.surface import Surface
+from curvewise.methods.interface import Seed, check_count
+from curvewise.queries import surface
+from curvewise.queries.estimate import Estimate
+from curvewise.queries.pointwise import Query
+from curvewise.views import effects
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class SurfaceFit(Fit):
+    """Its methods take points of shape (..., d), or a frame or mapping of the inputs by name."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The inputs' names, in order."""
+        return self._data.input_names
+
+    @property
+    def importance(self) -> dict[str, float]:
+        """Each input's share of what moves the fit, from the largest down."""
+        return surface.ranked_importance(self._surface, self._data)
+
+    def draws(self, x: Places, n: int, *, rng: Seed = 0) -> Array:
+        check_count("n", n, 0, 10**8)
+        seed = np.random.default_rng(rng).integers(1 << 62)
+        return self._evaluate(x, lambda u: self._surface.draws(u, n, np.random.default_rng(seed)))
+
+    def derivative(
+        self, x: Places, order: int = 1, *, along: str | int | None = None, level: float = 0.95
+    ) -> Estimate[Array]:
+        """The first or second partial derivative `along` an input: its name, or its place from 0.
+        Without `along`, all of them, on a last axis."""
+        points = self._places(x)
+        if along is not None:
+            place = place_among(self.inputs, along)
+            return surface.partial_derivative(self._surface, points, place, order, level)
+        each = [
+            self.derivative(points, order, along=j, level=level) for j in range(len(self.inputs))
+        ]
+        return Estimate(*np.stack([astuple(estimate) for estimate in each], axis=-1))
+
+    def integral(self, *_: Any, **__: Any) -> NoReturn:
+        raise self._needs_one_input("An integral")
+
+    def peaks(self, **_: Any) -> NoReturn:
+        raise self._needs_one_input("A list of peaks")
+
+    def solve(self, *_: Any, **__: Any) -> NoReturn:
+        raise self._needs_one_input("Solving for x")
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draws predicted against measured y; and unless `ax` is given, each input's effect too."""
+        if ax is not None:
+            return effects.draw_agreement(ax, self._data, self._result)
+        from matplotlib import pyplot
+
+        return effects.draw(pyplot.figure(layout="constrained"), self._data, self._result)
+
+    @property
+    def _surface(self) -> Surface:
+        return cast(Surface, self._result.posterior)
+
+    def _places(self, x: Places) -> Array:
+        return as_points(x, self.inputs)
+
+    def _evaluate(self, x: Places, query: Query) -> Array:
+        return surface.at_points(self._surface, self._places(x), query)
+
+    def _limits(self, x: Places, sigma: Array | None, level: float) -> Array:
+        return surface.measurement_limits(self._surface, self._places(x), sigma, level)
+
+    def _needs_one_input(self, what: str) -> InputError:
+        return InputError(f"{what} needs a fit of one input, and this has {len(self.inputs)}.")
