@@ -120,19 +120,23 @@ class Sizes:
         below = np.cumsum(self.chances) - self.chances / 2
         return np.exp(np.interp(chances, below, np.log(self.taus)))
 
-    def weights(self, split: Split, stretch: Array) -> tuple[Array, Array]:
-        """The mean of the weights over τ, and a root of their covariance.
+    def mean(self) -> Array:
+        """The mean of the weights over τ."""
+        return self.chances @ np.array([each.mean for each in self.solutions])
+
+    def root(self, split: Split, stretch: Array) -> Array:
+        """A root of the weights' covariance over τ.
 
         Holding the stretches fixed overstates what a Student's t value tells of its centre, by
         (ν + 3)/(ν + 1), so the covariance is worked out with variances that much larger.
         """
         wider = stretch * (BIAS_DOF + 3) / (BIAS_DOF + 1)
-        mean = self.chances @ np.array([each.mean for each in self.solutions])
+        mean = self.mean()
         parts = [
             math.sqrt(chance) * np.vstack([split.solve(wider * tau**2)[0].root.T, each.mean - mean])
             for chance, tau, each in zip(self.chances, self.taus, self.solutions, strict=True)
         ]
-        return mean, triangle_of(*parts).T
+        return triangle_of(*parts).T
 
     def biases(self, split: Split, stretch: Array) -> tuple[Array, Array, Array]:
         """For each b: its mean, its sd, and the mean of (b/τ)²."""

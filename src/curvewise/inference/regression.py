@@ -4,7 +4,9 @@ The model is that of `errors`. The weights, the systematic errors and the scatte
 turn until none moves. Nothing here knows what the columns are functions of.
 """
 
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,13 +58,18 @@ class Biases:
 @dataclass(frozen=True)
 class Regression:
     weights: Array
-    root: Array  # root @ root.T is the weights' covariance
+    find_root: Callable[[], Array]  # put off, since only the last round's is wanted
     whitening: Whitening
     residuals: Residuals
     scatter: Scatter
     biases: Biases | None
     dof: float = math.inf  # of the scatter's estimate
     chi2_per_dof: float | None = None
+
+    @property
+    def root(self) -> Array:
+        """root @ root.T is the weights' covariance."""
+        return self.find_root()
 
     def systematics(self) -> Systematics | None:
         """Evenly spread values for a new group."""
@@ -119,11 +126,12 @@ class _Rounds:
         whitening = Whitening(sds, seen.labels, np.ones(sds.size), 0 * scatter.excess)
         if seen.groups is None:
             solution = Solution.of_triangle(triangle_of(whitening(self.rows), self.prior))
-            weights, root, biases = solution.mean, solution.root, None
+            weights, root, biases = solution.mean, lambda: solution.root, None
             rows, own_variance = self.rows, 0 * sds
         else:
             whitening, split, biases = self._biases(whitening, last)
-            weights, root = biases.sizes.weights(split, biases.stretch)
+            weights = biases.sizes.mean()
+            root = functools.partial(biases.sizes.root, split, biases.stretch)
             solution, shares = (
                 split.solve(whitening.variances)[0],
                 split.shares(whitening.variances),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from curvewise._base import Array, Indices
 from curvewise.data.axes import Axis
@@ -62,7 +63,7 @@ def multiple_regression(
     return replace(
         result,
         posterior=_as_surface(
-            result.posterior, axes, Prior(float(first), 1.0 * used, 0.0 * used, ())
+            result.posterior, axes, Prior(float(first), used.astype(float), np.zeros(count), ())
         ),
         coefficients=replace(found, weights=weights, covariance=covariance),
         findings=left_out(data, reasons),
@@ -84,7 +85,7 @@ def rounding_of(axes: tuple[Axis, ...]) -> Array:
     )
 
 
-def left_out(data: Measurements, reasons: dict[str, Array]) -> dict[str, str]:
+def left_out(data: Measurements, reasons: dict[str, NDArray[np.bool_]]) -> dict[str, str]:
     """A finding that names the inputs marked under each reason."""
     names = np.array(data.input_names)
     parts = [f"{', '.join(names[marks])} ({why})" for why, marks in reasons.items() if marks.any()]

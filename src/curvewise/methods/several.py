@@ -1,30 +1,29 @@
 """`RBF` and the default for several inputs. docs/several-model.md gives the model."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy
+from numpy.typing import NDArray
 
-from curvewise._base import Array, Indices, InputError
+from curvewise._base import Array, InputError
 from curvewise.data.axes import Axis
 from curvewise.data.measurements import Measurements
-from curvewise.inference.regression import Observations, Regression, regress
-from curvewise.inference.surfaces.basis import Basis
-from curvewise.inference.surfaces.conditioning import Sites, independent
-from curvewise.inference.surfaces.evidence import Points, Settings, excess_of, prior_of
-from curvewise.inference.surfaces.learning import Search, sample
-from curvewise.inference.surfaces.posterior import Noise, SurfacePosterior, height
+from curvewise.inference.surfaces.attempt import Attempt
+from curvewise.inference.surfaces.conditioning import one_thread
+from curvewise.inference.surfaces.errors import with_errors
+from curvewise.inference.surfaces.evidence import Settings
+from curvewise.inference.surfaces.learning import Search
+from curvewise.inference.surfaces.posterior import SurfacePosterior
 from curvewise.methods.interface import Result, Seed
 from curvewise.methods.multiple import left_out, rounding_of, scaled_inputs
 from curvewise.methods.weighted import experiments_of, observations_of
 from curvewise.terms.radial import bent
 
 MOST_POINTS = 1_000_000
-_FIRST_LOOK = 250  # points
-_MOST_CENTRES = 2000
-_WORK = 5e10  # points × centres², at most
-_OUTLIER = 5.0  # sds from what the other points predict
+_AGAINST_LOG = 3  # the log odds that y is best fitted on a linear axis
+_PER_SETTING = 4  # the points' worth of information that fitting a setting uses up
 _OFF = np.array(-np.inf)
 
 
@@ -39,46 +38,28 @@ class Options:
     beta: float | None = None
 
 
-@dataclass(frozen=True)
-class _Attempt:
-    """The points on one y axis, and the search for their settings."""
-
-    y_axis: Axis
-    seen: Observations
-    points: Points
-    search: Search
-
-    @property
-    def places(self) -> Array:
-        return bent(self.points.t, self.search.settings["bends"])[0]
-
-    @property
-    def sds(self) -> Array:
-        return np.hypot(self.points.quoted, excess_of(self.search.settings, self.points))
-
-    def basis(self, most: int, rng: np.random.Generator, *, exactly: bool = False) -> Basis:
-        """Centres are added until what they leave out is far below the noise."""
-        count, prior = self.points.v.size, prior_of(self.search.settings, self.search.constant)
-        tolerance = 0.0 if exactly else min(0.02, 10 / count) * np.quantile(self.sds, 0.1) ** 2
-        candidates = self.places[sample(count, min(max(3 * most, 1000), 3000), rng)]
-        return Basis.among(prior, candidates, most, float(tolerance))
-
-
 def radial_surface(data: Measurements, options: Options, seed: Seed) -> Result:
     _check_size(data.y.size)
-    rng = np.random.default_rng(seed)
+    with one_thread():
+        return _solve(data, options, np.random.default_rng(seed))
+
+
+def _solve(data: Measurements, options: Options, rng: np.random.Generator) -> Result:
     axes, t = scaled_inputs(data)
     reasons = _redundant(t, rounding_of(axes))
     unused = np.any(list(reasons.values()), axis=0)
-    attempt = _first_look(data, options, axes, t, unused, rng)
-    kept = np.arange(data.y.size)
+    search = _start(data, options, axes, t).without(unused.nonzero()[0])
+    varying = int((~unused).sum())
+    y_axis, attempt = _first_look(data, options, t, search, rng)
     if options.rich:
-        attempt, kept = _screened(attempt, data, rng)
-    attempt = _refined(attempt, options, rng)
-    result = _result(attempt, data.take(kept), options, axes, rng)
+        attempt = attempt.cleaned(rng)
+        if data.sigma is None and data.groups is None:
+            search = attempt.search
+            attempt = replace(attempt, search=replace(search, fixed=search.fixed - {"growth"}))
+    attempt = attempt.refined(rng, prune=options.width is None and data.y.size >= 8 * varying)
+    result = _result(attempt, data, options, axes, y_axis, rng)
     reasons["no effect found"] = np.isinf(attempt.search.settings["gaussian"]) & ~unused
-    outliers = np.setdiff1d(np.arange(data.y.size), kept)
-    return replace(result, findings=left_out(data, reasons), outliers=outliers)
+    return replace(result, findings=left_out(data, reasons), outliers=attempt.aside)
 
 
 def _check_size(count: int) -> None:
@@ -88,7 +69,7 @@ def _check_size(count: int) -> None:
         )
 
 
-def _redundant(t: Array, blur: Array) -> dict[str, Array]:
+def _redundant(t: Array, blur: Array) -> dict[str, NDArray[np.bool_]]:
     """Other collinear inputs stay: the priors are proper, and y may depend simply on any one."""
     constant, copies = np.ptp(t, axis=0) == 0, np.zeros(t.shape[1], bool)
     for j, k in zip(*np.tril_indices(t.shape[1], -1), strict=True):
@@ -99,30 +80,37 @@ def _redundant(t: Array, blur: Array) -> dict[str, Array]:
 
 
 def _first_look(
-    data: Measurements,
-    options: Options,
-    axes: tuple[Axis, ...],
-    t: Array,
-    unused: Array,
-    rng: np.random.Generator,
-) -> _Attempt:
+    data: Measurements, options: Options, t: Array, search: Search, rng: np.random.Generator
+) -> tuple[Axis, Attempt]:
     """Rough settings from a sample of the points, on y's likelier axis."""
-    rows = sample(data.y.size, max(_FIRST_LOOK, 20 * len(axes)), rng)
-    wide = options.rich and data.yscale == "auto" and 0 < 3 * data.y.min() < data.y.max()
-    scored = []
-    for log in (False, True) if wide else (data.yscale == "log",):
-        y_axis = Axis.standardising(data.y, log=log)
-        if not options.linear:
-            y_axis = Axis.spanning(data.y, log=log, keep_origin=True)
-        seen = observations_of(data, y_axis, options.beta)
-        quoted = 0 * seen.v if seen.quoted is None else seen.quoted
-        # Rounding keeps the last bits, which depend on the units, from steering the search.
-        points = Points(t.round(8), seen.v.round(8), quoted, seen.labels, 0 * seen.v)
-        search = _start(data, options, axes, t).without(unused.nonzero()[0])
-        search = search.improved([points.take(rows)], 30)
-        score = y_axis.log_jacobian(seen.v[rows]) - search.cost - 3 * log
-        scored.append((score, _Attempt(y_axis, seen, points, search)))
-    return max(scored, key=lambda each: each[0])[1]
+    wide = options.rich and data.yscale == "auto" and 0 < data.y.min() < data.y.max() / 3
+    logs = [False, True] if wide else [data.yscale == "log"]
+    y_axes = [_y_axis(data.y, options, log) for log in logs]
+    attempts = [Attempt.of(t, observations_of(data, each, options.beta), search) for each in y_axes]
+    for looks in (1, 3):  # the second settles a close call
+        rows = attempts[0].sample(rng, looks)
+        suspects = [each.suspects(rows, rng) if options.rich else rows[:0] for each in attempts]
+        aside = functools.reduce(np.intersect1d, suspects)
+        attempts = [replace(each, aside=aside).glanced(rows, 25) for each in attempts]
+        used = np.setdiff1d(rows, aside)
+        scores = [
+            axis.log_jacobian(each.points.v[used]) - each.search.cost - _AGAINST_LOG * axis.log
+            for axis, each in zip(y_axes, attempts, strict=True)
+        ]
+        if not wide or rows.size == data.y.size or np.ptp(scores) > 25:
+            break
+    return y_axes[np.argmax(scores)], attempts[np.argmax(scores)]
+
+
+def _y_axis(y: Array, options: Options, log: bool) -> Axis:
+    """Wild values are drawn in first, so that they cannot set the scale of the priors."""
+    if not options.linear:
+        return Axis.spanning(y, log=log, keep_origin=True)
+    axis = Axis.spanning(y, log=log)
+    low, high = np.quantile(axis.forward(y), [0.1, 0.9])
+    if options.rich and high > low:
+        y = np.clip(y, *axis.back(np.array([3 * low - 2 * high, 3 * high - 2 * low])))
+    return Axis.standardising(y, log=log)
 
 
 def _start(data: Measurements, options: Options, axes: tuple[Axis, ...], t: Array) -> Search:
@@ -157,103 +145,41 @@ def _evening_bends(t: Array) -> Array:
     return np.array(best)
 
 
-def _screened(
-    attempt: _Attempt, data: Measurements, rng: np.random.Generator
-) -> tuple[_Attempt, Indices]:
-    """Predicts each point from the others, to set gross outliers aside and to learn the level
-    that its noise may grow with."""
-    kept = np.arange(data.y.size)
-    for _ in range(3):
-        points, search = attempt.points, attempt.search
-        sds = np.hypot(attempt.sds, np.exp(search.settings["bias"]))
-        basis = attempt.basis(min(_most_centres(kept.size) // 3, 600), rng)
-        misses, sds = Sites(attempt.places, independent(sds)).leave_one_out(basis, points.v)
-        points = replace(points, heights=height(points.v - misses).round(6))
-        sound = _sound(misses / sds, points.heights)
-        attempt = replace(attempt, points=points.take(sound))
-        if sound.size == kept.size:
-            break
-        kept, look = kept[sound], sample(sound.size, _FIRST_LOOK, rng)
-        attempt = replace(attempt, search=search.improved([attempt.points.take(look)], 20))
-    if data.sigma is None and data.groups is None:
-        attempt = replace(attempt, search=replace(search, fixed=search.fixed - {"growth"}))
-    return replace(attempt, seen=observations_of(data.take(kept), attempt.y_axis, None)), kept
-
-
-def _sound(scores: Array, heights: Array) -> Indices:
-    """The points whose scores are not extreme beside those of others at a like height."""
-    order, usual = heights.argsort(kind="stable"), np.empty(scores.size)
-    for part in np.array_split(order, min(max(order.size // 40, 1), 10)):
-        usual[part] = np.quantile(np.abs(scores[part]), 0.8) / scipy.special.ndtri(0.9)
-    return (
-        np.abs(scores) <= _OUTLIER * np.maximum(usual, 0.5 if scores.size > 20 else 1)
-    ).nonzero()[0]
-
-
-def _refined(attempt: _Attempt, options: Options, rng: np.random.Generator) -> _Attempt:
-    blocks = attempt.search.blocks(attempt.points, rng)
-    search = attempt.search.improved(blocks, 50)
-    if options.width is None and attempt.points.v.size >= 8 * attempt.points.t.shape[1]:
-        search = search.pruned(blocks)
-    return replace(attempt, search=search)
-
-
-def _most_centres(count: int) -> int:
-    return min(max(int(math.sqrt(_WORK / count)), 300), _MOST_CENTRES)
-
-
 def _result(
-    attempt: _Attempt,
+    attempt: Attempt,
     data: Measurements,
     options: Options,
     axes: tuple[Axis, ...],
+    y_axis: Axis,
     rng: np.random.Generator,
 ) -> Result:
-    settings, seen, count = attempt.search.settings, attempt.seen, data.y.size
-    most = _most_centres(count) if seen.groups is None else min(max(10**7 // count, 50), 1000)
+    settings, kept = attempt.search.settings, data.take(attempt.kept)
+    seen, count = observations_of(kept, y_axis, options.beta), kept.y.size
+    most = attempt.most_centres if seen.groups is None else min(max(10**7 // count, 50), 1000)
     basis = attempt.basis(options.n_basis or most, rng, exactly=bool(options.n_basis))
-    noise = Noise(float(np.exp(settings["noise"][0])), float(settings["growth"][0]))
-    sites, fit = Sites(attempt.places, independent(attempt.sds)), None
-    if seen.quoted is not None or seen.groups is not None:
-        fit, sites, noise = _with_errors(attempt, basis, rng)
-    solution = sites.solve(basis, seen.v)
     inputs = int(np.isfinite(settings["gaussian"]).sum())
+    widening = math.sqrt(1 + _PER_SETTING * attempt.search.fitted_count() / count)
+    if seen.quoted is None and seen.groups is None:
+        sites, fit = attempt.sites(attempt.kept), None
+        solution = sites.solve(basis, seen.v)
+        noise = attempt.noise(basis, solution, widening, rng)
+    else:
+        fit, sites, noise = with_errors(attempt.sites(attempt.kept), seen, basis, rng)
+        solution = sites.solve(basis, seen.v)
+        solution = replace(solution, mean=fit.weights) if fit.biases else solution
+    dof = math.inf if seen.trusted else max(count - inputs - 1.0, count / 2, 2.0)
+    bends = np.array(settings["bends"])
     posterior = SurfacePosterior(
-        axes,
-        np.array(settings["bends"]),
-        attempt.y_axis,
-        basis,
-        solution.mean,
-        noise,
-        math.inf if seen.trusted else max(count - inputs - 1.0, count / 2, 2.0),
-        None,
-        sites,
-        math.sqrt(1 + 8 * inputs / count),
+        axes, bends, y_axis, basis, solution.mean, noise, dof, None, sites, widening
     )
     vars(posterior)["_root"] = solution.root  # spares rebuilding it
     return Result(
         posterior,
         _in_words(posterior, options),
         {"n_basis": len(basis.centres)},
-        experiments=() if fit is None else experiments_of(fit, data, attempt.y_axis),
+        experiments=() if fit is None else experiments_of(fit, kept, y_axis),
         chi2_per_dof=None if fit is None or data.sigma is None else fit.chi2_per_dof,
     )
-
-
-def _with_errors(
-    attempt: _Attempt, basis: Basis, rng: np.random.Generator
-) -> tuple[Regression, Sites, Noise]:
-    """Estimates the scatter beyond the quoted errors, and the experiments' systematic errors."""
-    seen, places, quoted = attempt.seen, attempt.places, attempt.points.quoted
-    rows = sample(seen.v.size, 4000 if seen.groups is None else seen.v.size, rng)
-    part = replace(seen, v=seen.v[rows], quoted=None if seen.quoted is None else quoted[rows])
-    fit = regress(basis(places[rows])[0], np.eye(basis.size), part, float(np.median(attempt.sds)))
-    scatter, whitening = fit.scatter, fit.whitening
-    if seen.groups is None:
-        whitening = independent(scatter.sds(quoted, seen.labels))
-    usual = scatter.factor * float(np.median(quoted))
-    noise = Noise(scatter.usual, 0.0, usual, scatter.factor, fit.systematics())
-    return fit, Sites(places, whitening), noise
 
 
 def _in_words(posterior: SurfacePosterior, options: Options) -> str:

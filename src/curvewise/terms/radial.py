@@ -58,12 +58,18 @@ class Radial:
         at_zero = np.concatenate(profile(self.shape, np.zeros(1), 2))
         return self.size**2 * at_zero * [1, -2 * square, 12 * square**2]
 
-    def frequencies(self, count: int, rng: np.random.Generator) -> Array:
-        """Drawn from k's spectrum, shape (count, d)."""
+    def waves(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Frequencies, shape (count, d), and amplitudes that stand for k's spectrum.
+
+        Matérn's is Student's t with 5 dof. Its tail, which holds the fine detail, is given more
+        waves than its share, and weaker ones.
+        """
         normal = rng.standard_normal((count, self.rates.size)) * self.rates
         if self.shape == "gaussian":
-            return normal
-        return normal * np.sqrt(5 / rng.chisquare(5, (count, 1)))
+            return normal, np.full(count, self.size)
+        even = (np.arange(count) + 0.5) / count
+        chi2 = 2 * scipy.special.gammaincinv(2.5, even**5)
+        return normal * np.sqrt(5 / chi2)[:, None], self.size * np.sqrt(5 * even**4)
 
 
 def bumps(w: Array, order: int = 0) -> Array:

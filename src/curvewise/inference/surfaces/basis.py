@@ -115,8 +115,8 @@ class Basis:
         prior's spectrum, less what the centres carry of them."""
         if not self.prior.radials:
             return np.zeros((len(w), 0))
-        frequencies = np.vstack([each.frequencies(_WAVES, rng) for each in self.prior.radials])
-        sizes = np.repeat([each.size for each in self.prior.radials], _WAVES)
+        waves = [each.waves(_WAVES, rng) for each in self.prior.radials]
+        frequencies, sizes = map(np.concatenate, zip(*waves, strict=True))
         phases = rng.uniform(0, 2 * np.pi, sizes.size)
         here, there = (sizes * np.cos(at @ frequencies.T + phases) for at in (w, self.centres))
         left = here - columns[:, -len(self.centres) :] @ self._whitened(there.T).T

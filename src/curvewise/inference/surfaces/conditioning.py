@@ -1,5 +1,6 @@
 """The posterior of a basis's weights, given points and their errors."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,18 +31,28 @@ class Sites:
             triangle = add_rows(triangle, whiten(np.column_stack([columns, v[rows]])))
         return Solution.of_triangle(triangle)
 
-    def leave_one_out(self, basis: Basis, v: Array) -> tuple[Array, Array]:
-        """Each point's residual from the fit without it, and that residual's sd. The points'
-        errors must be independent."""
-        solution, misses, sds = self.solve(basis, v), np.empty(v.size), np.empty(v.size)
+    def leave_one_out(self, basis: Basis, solution: Solution, v: Array) -> tuple[Array, Array]:
+        """Each point's residual from the fit without it, and that fit's variance there.
+
+        `solution` was fitted to these points and perhaps to others, with independent errors.
+        """
+        misses, doubts = np.empty(v.size), np.empty(v.size)
         for rows in basis.batches(v.size):
             columns, remainder = basis(self.points[rows])
-            variances = self.whitening.sds[rows] ** 2 + remainder
-            leverage = np.square(columns @ solution.root).sum(axis=1) / variances
-            freedom = np.maximum(1 - leverage, 1e-12)
+            doubt = np.square(columns @ solution.root).sum(axis=1)
+            freedom = np.maximum(1 - doubt / (self.whitening.sds[rows] ** 2 + remainder), 1e-12)
             misses[rows] = (v[rows] - columns @ solution.mean) / freedom
-            sds[rows] = np.sqrt(variances / freedom)
-        return misses, sds
+            doubts[rows] = doubt / freedom + remainder
+        return misses, doubts
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """NumPy and SciPy each bring a pool of BLAS threads. Called in turn on small matrices, the
+    pools fight for the cores, and run several times slower than one thread does."""
+    import scipy.linalg  # noqa: F401 - only a library that is loaded can be limited
+    import threadpoolctl
+
+    return threadpoolctl.threadpool_limits(1, "blas")
 
 
 def independent(sds: Array) -> Whitening:

@@ -13,6 +13,7 @@ from curvewise.inference.surfaces.evidence import SHAPES, Evidence, Points, Sett
 BLOCK = 500  # the most points whose joint evidence is worked out
 _MOST_BLOCKS = 5
 _PER_INPUT = ("slopes", "curves", *SHAPES)
+_CHARGE = 0.8  # log evidence, for each width that is fitted
 _AMONG_INPUTS = 1.5  # the prior sd of an input's log setting, about the mean of all inputs'
 
 # Each setting's prior centre and sd, and its bounds. For those in _PER_INPUT the prior is on the
@@ -22,9 +23,9 @@ _PRIORS = {
     "curves": (-2.0, 1.5, -12, 2),
     "gaussian": (0.0, 1.0, -9, 4),
     "matern": (0.5, 1.0, -9, 5),
-    "sizes": (-1.0, 1.5, -9, 4),
-    "bends": (0.0, 1.0, -12, 12),
-    "noise": (-1.5, 2.0, -9.5, 1),
+    "sizes": (-1.3, 1.5, -9, 4),
+    "bends": (0.0, 0.6, -12, 12),
+    "noise": (-1.0, 2.0, -9.5, 1),
     "growth": (0.0, 0.3, -1.5, 1.5),
     "bias": (-1.5, 1.5, -9, 1),
 }
@@ -46,6 +47,23 @@ class Search:
         settings = {name: np.full(sizes.get(name, 1), _centre(name, inputs)) for name in _PRIORS}
         given = {name: np.broadcast_to(given[name], settings[name].shape) for name in given}
         return cls(settings | given, frozenset(given), constant)
+
+    @property
+    def rates(self) -> Array:
+        """The reciprocal of each input's narrowest width."""
+        return np.exp(np.max([self.settings[shape] for shape in SHAPES], axis=0))
+
+    def fitted_count(self) -> float:
+        """About how many settings the data have fixed: those drawn away from their priors."""
+        count = 0.0
+        for name in sorted(self.settings.keys() - self.fixed):
+            values = self.settings[name][np.isfinite(self.settings[name])]
+            if name in _PER_INPUT and values.size:
+                squares = np.square(2 * (values - values.mean()) / _AMONG_INPUTS)
+            else:
+                squares = np.square(2 * (values - _PRIORS[name][0]) / _PRIORS[name][1])
+            count += float((squares / (1 + squares)).sum())
+        return count
 
     def having(self, **settings: Array) -> Self:
         return replace(self, settings=self.settings | settings)
@@ -70,14 +88,12 @@ class Search:
 
         def objective(values: Array) -> tuple[float, Array]:
             settings = unpacked(values)
-            costs, slopes = zip(*(_penalty(name, settings[name]) for name in names), strict=True)
-            cost, slope = sum(costs), np.concatenate(slopes)
+            parts = [_penalty(settings, names), _occam(settings, quoted)]
             for block in blocks:
                 evidence = Evidence(settings, self.constant, block)
-                gradient = evidence.gradient()
-                cost += evidence.cost
-                slope += np.concatenate([gradient[name] for name in names])
-            return cost, slope[free]
+                parts.append((evidence.cost, evidence.gradient()))
+            slope = [sum(each.get(name, 0) for _, each in parts) for name in names]
+            return sum(cost for cost, _ in parts), np.hstack(slope)[free]
 
         history: list[float] = []
 
@@ -87,6 +103,7 @@ class Search:
                 raise StopIteration
 
         count = sum(block.v.size for block in blocks)
+        quoted = float(np.median(blocks[0].quoted))
         best = scipy.optimize.minimize(
             objective,
             whole[free],
@@ -118,8 +135,7 @@ class Search:
     def blocks(self, points: Points, rng: np.random.Generator) -> list[Points]:
         """Clusters of neighbours, which show the fine structure. If there are too many to use
         them all, a scattered sample shows the broad structure."""
-        rates = np.exp(np.max([self.settings[shape] for shape in SHAPES], axis=0))
-        cells = _cells(points.t * rates, np.arange(points.v.size))
+        cells = _cells(points.t * self.rates, np.arange(points.v.size))
         if len(cells) > _MOST_BLOCKS:
             cells = [cells[k] for k in rng.permutation(len(cells))[: _MOST_BLOCKS - 2]]
             cells += np.split(sample(points.v.size, 2 * BLOCK, rng), 2)
@@ -145,8 +161,23 @@ def _centre(name: str, inputs: int) -> float:
     return _PRIORS[name][0] - math.log(inputs) / 2 * (name in _PER_INPUT)
 
 
-def _penalty(name: str, values: Array) -> tuple[float, Array]:
+def _occam(settings: Settings, quoted: float) -> tuple[float, Settings]:
+    """A radial part that rises above the noise has its widths fitted to the data. Averaging over
+    them would cost evidence; uncharged, a few well-chosen widths pass noise off as structure."""
+    signal, excess = np.exp(2 * settings["sizes"]), np.exp(2 * settings["noise"])
+    noise = excess + quoted**2
+    share, charge = signal / (signal + noise), _CHARGE * np.isfinite(settings["gaussian"]).sum()
+    slope = 2 * charge * share * (1 - share)
+    return float(charge * share.sum()), {"sizes": slope, "noise": -slope.sum() * excess / noise}
+
+
+def _penalty(settings: Settings, names: list[str]) -> tuple[float, Settings]:
     """Minus the log prior, and its gradient."""
+    parts = {name: _one_penalty(name, settings[name]) for name in names}
+    return sum(cost for cost, _ in parts.values()), {k: slope for k, (_, slope) in parts.items()}
+
+
+def _one_penalty(name: str, values: Array) -> tuple[float, Array]:
     used, slope, sd = np.isfinite(values), np.zeros(values.size), _PRIORS[name][1]
     if not used.any():
         return 0.0, slope

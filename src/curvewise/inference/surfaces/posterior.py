@@ -12,7 +12,7 @@ from curvewise.inference.distributions import StudentT
 from curvewise.inference.errors import Systematics, on_axis
 from curvewise.inference.posterior import _normal_sd
 from curvewise.inference.surfaces.basis import Basis
-from curvewise.inference.surfaces.conditioning import Sites
+from curvewise.inference.surfaces.conditioning import Sites, one_thread
 from curvewise.terms.radial import bent
 
 _FARTHEST = 1e100  # on a scaled axis, so that squares stay finite
@@ -27,6 +27,8 @@ class Noise:
     quoted: float = 0.0  # the usual quoted error, times `factor`; 0 if none were quoted
     factor: float = 1.0  # by which quotes fall short
     systematics: Systematics | None = None
+    stretch: float = 1.0  # of an interval, so that it covers points left out of the fit
+    tails: float = math.inf  # the dof of their scores
 
     def excess(self, level: Array) -> Array:
         return self.sd * np.exp(self.growth * height(level))
@@ -109,8 +111,10 @@ class SurfacePosterior:
         own, excess = np.full_like(level, noise.quoted), scatter * noise.excess(level)
         if sigma is not None:
             own = noise.factor * on_axis(sigma, axis.back(self._lifted(level)), axis)
-            excess *= noise.quoted > 0
-        return StudentT(level, np.sqrt(variance + shared + own**2 + excess**2), self.dof, axis)
+        if sigma is None or noise.quoted:
+            scale = noise.stretch * np.sqrt(variance + shared + own**2 + excess**2)
+            return StudentT(level, scale, min(self.dof, noise.tails), axis)
+        return StudentT(level, np.sqrt(variance + shared + own**2), self.dof, axis)
 
     def noise(self, u: Array) -> Array:
         level = self.basis.values(self._places(u)[0], self.weights)
@@ -152,7 +156,8 @@ class SurfacePosterior:
         if self.sites is None:
             assert self.root is not None
             return self.root
-        return self.sites.solve(self.basis, np.zeros(len(self.sites.points))).root
+        with one_thread():
+            return self.sites.solve(self.basis, np.zeros(len(self.sites.points))).root
 
     def _places(self, u: Array) -> tuple[Array, Array, Array]:
         """The model's coordinates, and their two derivatives in the user's units."""

@@ -1,0 +1,223 @@
+"""The models of several inputs, against textbook formulas and planted answers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import curvewise as cw
+from curvewise.data.measurements import Measurements
+from curvewise.inference.surfaces.evidence import Evidence, Points
+from curvewise.inference.surfaces.learning import Search
+from curvewise.methods.pipeline import fitted
+
+METHODS = [cw.Line(), cw.RBF(), cw.Adaptive()]
+each_method = pytest.mark.parametrize("method", METHODS, ids=["line", "rbf", "default"])
+
+
+def solve(x, y, method=METHODS[2], **options):
+    return fitted(method, Measurements.of(x, y, **options), 0)
+
+
+def truth(x):
+    return np.sin(3 * x[:, 0]) * x[:, 1] + x[:, 2] - 1
+
+
+def sample(count=120, inputs=3, noise=0.05, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0.1, 2, (count, inputs))
+    return x, truth(x) + noise * rng.standard_normal(count)
+
+
+def error(result, inputs=3, function=truth):
+    at = sample(300, inputs, seed=99)[0]
+    return np.sqrt(np.mean((result.posterior.mean(at) - function(at)) ** 2))
+
+
+def test_longley(data):
+    lines = (data / "nist" / "Longley.dat").read_text().splitlines()
+    certified = np.array([line.split()[1:] for line in lines[30:37]], dtype=float)
+    table = np.loadtxt(lines[60:76])
+    found = solve(table[:, 1:], table[:, 0], cw.Line()).coefficients
+    np.testing.assert_allclose(found.weights, certified[:, 0], rtol=1e-10)
+    np.testing.assert_allclose(found.covariance.diagonal() ** 0.5, certified[:, 1], rtol=1e-10)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_line_with_given_precisions_is_the_textbook_posterior(intercept):
+    x, y = sample(20)
+    design = np.column_stack([np.ones((20, int(intercept))), x])
+    covariance = np.linalg.inv(3 * np.eye(design.shape[1]) + 7 * design.T @ design)
+    result = solve(x, y, cw.Line(3, 7, intercept=intercept))
+    np.testing.assert_allclose(result.coefficients.weights, 7 * covariance @ design.T @ y)
+    np.testing.assert_allclose(result.coefficients.covariance, covariance)
+    variances = np.einsum("nj,jk,nk->n", design, covariance, design)
+    np.testing.assert_allclose(result.posterior.curve(x).sd() ** 2, variances)
+
+
+def test_line_with_sigma_is_weighted_least_squares():
+    x, y = sample(30)
+    sigma = np.linspace(2, 9, 30)
+    expected = np.linalg.lstsq(np.column_stack([np.ones(30), x]) / sigma[:, None], y / sigma)[0]
+    np.testing.assert_allclose(solve(x, y, cw.Line(), sigma=sigma).coefficients.weights, expected)
+
+
+def test_the_evidences_gradient_matches_finite_differences():
+    rng = np.random.default_rng(0)
+    t = rng.uniform(-1, 1, (25, 3))
+    points = Points(t, rng.normal(size=25), np.full(25, 0.1), np.arange(25) % 3, t[:, 0])
+    start = Search.start(3, {}, 3.0).settings
+    start = {name: value + rng.normal(0, 0.7, value.size) for name, value in start.items()}
+    for name, slopes in Evidence(start, 3.0, points).gradient().items():
+        for step, slope in zip(1e-5 * np.eye(slopes.size), slopes, strict=True):
+            ends = [Evidence(start | {name: start[name] + s}, 3.0, points) for s in (step, -step)]
+            assert slope == pytest.approx((ends[0].cost - ends[1].cost) / 2e-5, abs=1e-5)
+
+
+def test_the_centres_stand_for_the_whole_gaussian_process():
+    x, y = sample()
+    data = Measurements.of(x, y)
+    posterior = fitted(cw.RBF(), data, 0).posterior
+    prior, axis, at = posterior.basis.prior, posterior.y_axis, sample(50, seed=1)[0]
+    w = np.array([a.forward(c) for a, c in zip(posterior.axes, np.r_[data.x, at].T, strict=True)]).T
+    whole = prior.covariance(w, w) + prior.plain(w) @ prior.plain(w).T
+    seen = whole[:120, :120] + posterior.noise_model.sd**2 * np.eye(120)
+    gain = np.linalg.solve(seen, whole[:120, 120:]).T
+    sd = axis.unit * (whole[120:, 120:] - gain @ whole[:120, 120:]).diagonal() ** 0.5
+    assert len(posterior.basis.centres) < 80
+    assert (np.abs(posterior.mean(at) - axis.back(gain @ axis.forward(data.y))) < sd / 2).all()
+    np.testing.assert_allclose(posterior.curve(at).sd() / posterior.widening, sd, rtol=0.15)
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_useless_inputs_drop_out_and_error_bars_grow(method):
+    result = solve(*sample(150, 6), method)
+    assert result.findings == {"Left out": "x4, x5, x6 (no effect found)"}
+    assert np.isinf(result.posterior.widths).tolist() == [False] * 3 + [True] * 3
+    assert error(result, 6) < 0.035
+    sds = result.posterior.curve(np.outer([1, 2.3, 3, 30], np.ones(6))).sd()
+    assert (np.diff(sds) > 0).all()
+    assert sds[2] > 10 * sds[0]
+
+
+@each_method
+def test_redundant_columns_do_no_harm(method):
+    def padded(x):
+        return np.column_stack([x, 0 * x[:, 0] + 0.1, 273.15 - 3 * x[:, 0], x[:, 1] + x[:, 2]])
+
+    x, y = sample()
+    result, at = solve(padded(x), y, method), sample(300, seed=99)[0]
+    assert np.std(result.posterior.mean(padded(at)) - truth(at)) < 1.3 * error(solve(x, y, method))
+    assert "x4 (constant); x5" in result.findings["Left out"]
+
+
+@each_method
+@settings(max_examples=4)
+@given(st.integers(0, 1000), st.integers(-80, 80))
+def test_units_origins_and_order_do_not_matter(method, seed, power):
+    x, y = sample(50, seed=seed)
+    units, order = 10.0 ** np.array([power, 0, -3]), np.random.default_rng(seed).permutation(50)
+    moved = (x + np.array([0, 273.15, -40])) * units
+    plain = solve(x, y, method).posterior.curve(x)
+    other = solve(moved[order], (y[order] - 9) * units[0], method).posterior.curve(moved)
+    np.testing.assert_allclose(other.mean() / units[0] + 9, plain.mean(), atol=1e-5)
+    np.testing.assert_allclose(other.sd() / units[0], plain.sd(), rtol=1e-3)
+
+
+@each_method
+@pytest.mark.parametrize("scale", ["auto", "log"])
+def test_derivatives_match_differences_of_the_curve_and_of_draws(method, scale):
+    x, y = sample()
+    posterior = solve(
+        x, np.exp(y / 5) - (scale == "auto"), method, xscale=scale, yscale=scale
+    ).posterior
+    at = np.ones((3, 3)) + np.outer([-1, 0, 1], [1e-3, 0, 0])
+    draws = posterior.draws(at, 1500, np.random.default_rng(0))
+    for order, stencil in (1, np.array([-500, 0, 500])), (2, np.array([1e6, -2e6, 1e6])):
+        found = posterior.derivative(at[1:2], 0, order)
+        assert found.mean() == pytest.approx(posterior.mean(at) @ stencil, rel=1e-3, abs=1e-5)
+        assert found.sd() == pytest.approx((draws @ stencil).std(), rel=0.3, abs=1e-6)
+
+
+@each_method
+def test_draws_are_functions_with_the_curves_spread(method):
+    posterior = solve(*sample(), method).posterior
+    at = np.array([[1, 1, 1], [2.5, 1, 1], [9, -4, 1], [np.nan, 1, 1]])
+    draws = posterior.draws(at, 2000, np.random.default_rng(0))
+    np.testing.assert_allclose(draws.std(axis=0), posterior.curve(at).sd(), rtol=0.06)
+    np.testing.assert_allclose(
+        posterior.draws(at[1:2], 2000, np.random.default_rng(0)), draws[:, 1:2]
+    )
+    assert np.isnan(posterior.mean(at)).tolist() == [False, False, False, True]
+
+
+def test_a_rebuilt_posterior_gives_the_same_answers():
+    x, y = sample()
+    posterior = solve(x, y, groups=np.arange(120) % 3).posterior
+    np.testing.assert_allclose(replace(posterior).curve(x).sd(), posterior.curve(x).sd())
+
+
+def test_the_curve_is_the_mean_on_a_log_axis():
+    x, y = sample(600, noise=0.7)
+    result, at = solve(x, np.exp(y)), sample(300, seed=1)[0]
+    assert result.posterior.y_axis.log
+    ratio = result.posterior.mean(at) / np.exp(truth(at) + 0.7**2 / 2)
+    assert np.median(ratio) == pytest.approx(1, abs=0.07)
+
+
+@pytest.mark.parametrize("size", [3, 1e3, 1e9])
+def test_gross_outliers_are_set_aside(size):
+    x, y = sample(150)
+    y[:4] += size * np.array([1, -1, 2, 1])
+    data = Measurements.of(x, y)
+    result = fitted(cw.Adaptive(), data, 0)
+    assert sorted(data.rows[result.outliers]) == [0, 1, 2, 3]
+    assert error(result) < 0.04
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_understated_errors_show_in_chi2(method):
+    result = solve(*sample(200, noise=0.1), method, sigma=0.05)
+    assert result.chi2_per_dof == pytest.approx(4, rel=0.25)
+    assert result.posterior.noise(np.ones((1, 3))) == pytest.approx(0.1, rel=0.15)
+
+
+@pytest.mark.parametrize("kind", ["offset", "scale"])
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_experiments_errors_are_recovered(method, kind):
+    (x, y), groups, errors = sample(200), np.arange(200) % 4, np.array([0.15, -0.1, 0, -0.05])
+    result = solve(x, y + errors[groups] * (y if kind == "scale" else 1), method, groups=groups)
+    assert {each.kind for each in result.experiments} == {kind}
+    np.testing.assert_allclose([each.error for each in result.experiments], errors, atol=0.04)
+    assert error(result) < 0.045
+
+
+def test_noise_is_not_taken_for_structure():
+    for seed in range(3):
+        x, y = sample(60, 8, noise=0.3, seed=seed)
+        result = solve(x, y - truth(x) + x[:, 0] - 2)
+        assert error(result, 8, lambda at: at[:, 0] - 2) < 0.15
+
+
+def test_rbf_honours_its_settings():
+    x, y = sample()
+    posterior = solve(x, y, cw.RBF(n_basis=17, width=0.8, beta=400, linear=False)).posterior
+    assert len(posterior.basis.centres) == posterior.weights.size == 17
+    np.testing.assert_allclose(posterior.widths * np.ptp(x, axis=0) / 2, 0.8)
+    np.testing.assert_allclose(posterior.noise(x), 0.05)
+    with pytest.raises(cw.InputError, match="leave out alpha"):
+        solve(x, y, cw.RBF(alpha=1))
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+@pytest.mark.parametrize("options", [{}, {"sigma": 0.1}, {"groups": [0, 1, 0, 1, 2]}])
+@pytest.mark.parametrize("level", [0, 1, 7.3])
+def test_few_points_or_a_constant_y_give_finite_answers(method, options, level):
+    x, y = sample(5, 9)
+    y = y if level == 1 else np.full(5, level)
+    posterior = solve(x, y, method, **options).posterior
+    lower, upper = posterior.measurement(x).central(0.95)
+    assert np.isfinite([lower, upper]).all()
+    assert ((lower <= y) & (y <= upper)).all()
