@@ -74,7 +74,7 @@ def test_a_methods_settings(command, table):
         ("a,b,c" + ROWS, ["--sigma", "5"], "write 5.0"),
         ("a,b,c\n1,2,1\n\n2,3,0\n", ["--sigma", "c"], "line 4: c is 0"),
         ("a,b\n01/02/2024,1\n01/03/2024,2\n", [], "--dates"),
-        ("a,b\n2024-01-02,1\n2024-01-03,2\n", ["-y", "a"], "can only be x"),
+        ("a,b\n2024-01-02,1\n2024-01-03,2\n", ["-y", "a"], "can only be a single x"),
         ("a,b,c" + ROWS, ["-y", "c", "--sigma", "c"], "cannot serve --sigma"),
         ("a,b,c" + ROWS, ["--table", "2"], "no table 2"),
         ("a,b,c" + ROWS, ["--sheet", "2"], "only a spreadsheet"),

@@ -50,7 +50,9 @@ def _shapes(record: Any) -> dict[str, tuple[int, ...]]:
     match record:
         case Measurements():
             n, d = len(record.x), len(record.input_names)
-            columns = dict.fromkeys(["y", "rows", "sigma", "sigma_x", "groups"], (n,))
+            columns: dict[str, tuple[int, ...]] = dict.fromkeys(
+                ["y", "rows", "sigma", "sigma_x", "groups"], (n,)
+            )
             return {"x": (n, d) if d else (n,)} | columns
         case Experiment():
             return dict.fromkeys(["error", "sd", "scatter", "drift", "drift_sd"], ())

@@ -15,10 +15,15 @@ from curvewise._base import Array, Indices, InputError
 from curvewise._saving_checks import check, require
 from curvewise.inference.posterior import GaussianPosterior, Posterior
 from curvewise.inference.sampled import SampledPosterior
+from curvewise.inference.surfaces.posterior import SurfacePosterior
 from curvewise.terms.sets import Features, Functions, Terms
 from curvewise.terms.shapes import SHAPES
 
-_POSTERIORS: dict[str, type] = {"gaussian": GaussianPosterior, "sampled": SampledPosterior}
+_POSTERIORS: dict[str, type] = {
+    "gaussian": GaussianPosterior,
+    "sampled": SampledPosterior,
+    "surface": SurfacePosterior,
+}
 _KINDS = {kind: name for name, kind in _POSTERIORS.items()}
 _SHAPE_NAMES = [shape.__name__ for shape in SHAPES]
 _NOT_FINITE = ("inf", "-inf", "nan")  # JSON has no such numbers, so they are written as text
