@@ -221,3 +221,25 @@ def test_few_points_or_a_constant_y_give_finite_answers(method, options, level):
     lower, upper = posterior.measurement(x).central(0.95)
     assert np.isfinite([lower, upper]).all()
     assert ((lower <= y) & (y <= upper)).all()
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_fine_structure_is_not_taken_for_noise(method):
+    def ripples(x):
+        return np.sin(11 * x[:, 0]) * np.cos(9 * x[:, 1])
+
+    x, y = sample(500)
+    assert error(solve(x, y - truth(x) + ripples(x), method), 3, ripples) < 0.1
+
+
+def test_copied_rows_count_once():
+    x, y = sample(60)
+    twice, once = solve(np.r_[x, x], np.r_[y, y]), solve(x, y)
+    np.testing.assert_allclose(twice.posterior.curve(x).sd(), once.posterior.curve(x).sd())
+
+
+def test_rare_events_are_not_outliers():
+    x, _ = sample(200)
+    result = solve(x, np.random.default_rng(1).random(200) < 0.08)
+    assert not result.outliers.size
+    assert result.posterior.mean(x).mean() == pytest.approx(0.08, abs=0.03)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from curvewise._base import Array, InputError
+from curvewise._base import Array, Indices, InputError
 from curvewise.data.axes import Axis
 from curvewise.data.measurements import Measurements
+from curvewise.data.roughness import copied_rows
 from curvewise.inference.surfaces.attempt import Attempt
 from curvewise.inference.surfaces.conditioning import one_thread
 from curvewise.inference.surfaces.errors import with_errors
@@ -40,8 +41,12 @@ class Options:
 
 def radial_surface(data: Measurements, options: Options, seed: Seed) -> Result:
     _check_size(data.y.size)
+    fresh = _fresh_rows(data)
     with one_thread():
-        return _solve(data, options, np.random.default_rng(seed))
+        result = _solve(data.take(fresh), options, np.random.default_rng(seed))
+    if copies := data.y.size - fresh.size:
+        result.findings["Copies"] = f"{copies} rows repeat others exactly, and count once"
+    return replace(result, outliers=fresh[result.outliers])
 
 
 def _solve(data: Measurements, options: Options, rng: np.random.Generator) -> Result:
@@ -50,12 +55,11 @@ def _solve(data: Measurements, options: Options, rng: np.random.Generator) -> Re
     unused = np.any(list(reasons.values()), axis=0)
     search = _start(data, options, axes, t).without(unused.nonzero()[0])
     varying = int((~unused).sum())
+    robust = options.rich and not _is_discrete(data.y)
     y_axis, attempt = _first_look(data, options, t, search, rng)
-    if options.rich:
-        attempt = attempt.cleaned(rng)
-        if data.sigma is None and data.groups is None:
-            search = attempt.search
-            attempt = replace(attempt, search=replace(search, fixed=search.fixed - {"growth"}))
+    attempt = (attempt.cleaned(rng) if robust else attempt).rescued(search, rng)
+    if robust and data.sigma is None and data.groups is None:
+        attempt = replace(attempt, search=replace(attempt.search, fixed=search.fixed - {"growth"}))
     attempt = attempt.refined(rng, prune=options.width is None and data.y.size >= 8 * varying)
     result = _result(attempt, data, options, axes, y_axis, rng)
     reasons["no effect found"] = np.isinf(attempt.search.settings["gaussian"]) & ~unused
@@ -67,6 +71,19 @@ def _check_size(count: int) -> None:
         raise InputError(
             f"With several inputs this method takes 3 to {MOST_POINTS:,} points, not {count:,}."
         )
+
+
+def _fresh_rows(data: Measurements) -> Indices:
+    """Without copied rows, which would seem to prove that there is no noise."""
+    numbers = np.r_[0, np.cumsum((data.x[1:] != data.x[:-1]).any(axis=1))]
+    bare = data.sigma is None and data.groups is None and numbers[-1] > 1
+    return (~(copied_rows(numbers, data.y) & bare)).nonzero()[0]
+
+
+def _is_discrete(y: Array) -> bool:
+    """Whether y is mostly one value, or takes very few. The rare values are then no outliers."""
+    counts = np.unique(y, return_counts=True)[1]
+    return bool(counts.size <= min(5, y.size / 4) or counts.max() > y.size / 2)
 
 
 def _redundant(t: Array, blur: Array) -> dict[str, NDArray[np.bool_]]:
@@ -87,9 +104,10 @@ def _first_look(
     logs = [False, True] if wide else [data.yscale == "log"]
     y_axes = [_y_axis(data.y, options, log) for log in logs]
     attempts = [Attempt.of(t, observations_of(data, each, options.beta), search) for each in y_axes]
+    robust = options.rich and not _is_discrete(data.y)
     for looks in (1, 3):  # the second settles a close call
         rows = attempts[0].sample(rng, looks)
-        suspects = [each.suspects(rows, rng) if options.rich else rows[:0] for each in attempts]
+        suspects = [each.suspects(rows, rng) if robust else rows[:0] for each in attempts]
         aside = functools.reduce(np.intersect1d, suspects)
         attempts = [replace(each, aside=aside).glanced(rows, 25) for each in attempts]
         used = np.setdiff1d(rows, aside)
@@ -109,7 +127,7 @@ def _y_axis(y: Array, options: Options, log: bool) -> Axis:
     axis = Axis.spanning(y, log=log)
     low, high = np.quantile(axis.forward(y), [0.1, 0.9])
     if options.rich and high > low:
-        y = np.clip(y, *axis.back(np.array([3 * low - 2 * high, 3 * high - 2 * low])))
+        y = np.clip(y, *axis.back(np.array([low, high]) + (high - low) * np.array([-10, 10])))
     return Axis.standardising(y, log=log)
 
 

@@ -12,8 +12,8 @@ from curvewise.inference.regression import Observations
 from curvewise.inference.surfaces.basis import Basis
 from curvewise.inference.surfaces.checking import calibration, outliers
 from curvewise.inference.surfaces.conditioning import Sites, independent
-from curvewise.inference.surfaces.evidence import Points, excess_of, prior_of
-from curvewise.inference.surfaces.learning import Search, sample
+from curvewise.inference.surfaces.evidence import Evidence, Points, excess_of, prior_of
+from curvewise.inference.surfaces.learning import BLOCK, Search, sample
 from curvewise.inference.surfaces.posterior import Noise, height
 from curvewise.terms.radial import bent
 
@@ -21,6 +21,7 @@ _LOOK = 150  # points, for rough settings
 _FEW = 5000  # points, which can be screened again and again
 _MOST_CENTRES = 2000
 _WORK = 5e10  # points × centres², at most
+_WELL_PREDICTED = -1.2  # the cost of a point that is predicted to a fifth of the sd of y
 _IGNORED = 1e6  # the sd given to an outlier
 
 
@@ -123,6 +124,23 @@ class Attempt:
         """With settings improved on a sample of the points."""
         block = self.points.take(np.setdiff1d(rows, self.aside))
         return replace(self, search=self.search.improved([block], steps))
+
+    def rescued(self, start: Search, rng: np.random.Generator) -> Self:
+        """A small sample takes fine structure for noise, and the search does not come back from
+        there. So a second one begins from Gaussians as narrow as the points allow."""
+        kept, used = self.kept, start.rates > 0
+        block = self.points.take(kept[sample(kept.size, BLOCK, rng)])
+        cost = Evidence(self.search.settings, start.constant, block).cost
+        if cost / block.v.size < _WELL_PREDICTED or "gaussian" in start.fixed:
+            return self
+        rate = min(0.9 * block.v.size ** (1 / used.sum()), 10)
+        narrow = start.having(
+            gaussian=np.where(used, math.log(rate), -np.inf),
+            sizes=np.minimum(start.settings["sizes"], -1) + np.array([0.7, 0]),
+            noise=start.settings["noise"] - 0.3,
+        )
+        old, new = self.search.improved([block], 8), narrow.improved([block], 25)
+        return replace(self, search=new if new.cost < old.cost - 2 else old)
 
     def refined(self, rng: np.random.Generator, *, prune: bool) -> Self:
         blocks = self.search.blocks(self.points.take(self.kept), rng)
