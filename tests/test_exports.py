@@ -72,21 +72,28 @@ def run(folder, *command):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
 
 
+def listed(values, template="{!r}"):
+    return ", ".join(map(template.format, values))
+
+
 def python(folder, source, calls):
     names = {}
     exec(source, names)
-    return [names[name](x) for name, x in calls]
+    return [names[name](*x) for name, *x in calls]
 
 
 def c(folder, source, calls):
-    lines = "".join(f'printf("%.17g\\n", {name}({x!r}));\n' for name, x in calls)
+    lines = "".join(f'printf("%.17g\\n", {name}({listed(x)}));\n' for name, *x in calls)
     (folder / "a.c").write_text(f"{source}#include <stdio.h>\nint main(void) {{\n{lines}}}\n")
     run(folder, "gcc", "-std=c99", "-Wall", "-Werror", "a.c", "-o", "a", "-lm")
     return run(folder, "./a").split()
 
 
 def fortran(folder, source, calls):
-    lines = "".join(f"print *, {name}({f'{x:.16e}'.replace('e', 'd')})\n" for name, x in calls)
+    lines = "".join(
+        f"print *, {name}({listed(x, '{:.16e} &' + chr(10)).replace('e', 'd')})\n"
+        for name, *x in calls
+    )
     (folder / "a.f90").write_text(f"program a\n{lines}contains\n{source}end program\n")
     assert max(map(len, source.splitlines())) <= 132
     run(folder, "gfortran", "-std=f2008", "a.f90", "-o", "a")
@@ -95,9 +102,26 @@ def fortran(folder, source, calls):
 
 def javascript(folder, source, calls):
     (folder / "a.js").write_text(
-        source + "".join(f"console.log({name}({x}));\n" for name, x in calls)
+        source + "".join(f"console.log({name}({listed(x)}));\n" for name, *x in calls)
     )
     return run(folder, "node", "a.js").split()
+
+
+def spreadsheet(folder, rows):
+    """Each row is some cells, and a formula whose value is wanted."""
+    (folder / "a.tsv").write_text(
+        "\n".join(
+            "\t".join([*cells, f'=TEXT({text[1:]},"0.00000000000000E+00")']) for cells, text in rows
+        )
+    )
+    run(
+        folder, "soffice", f"-env:UserInstallation={folder.as_uri()}", "--headless",
+        "--infilter=CSV:9,,76,1,,1033,false,false,false,false,false,0,true",
+        "--convert-to", "csv:Text - txt - csv (StarCalc):44,34,76", "a.tsv",
+    )  # fmt: skip
+    lines = (folder / "a.csv").read_text().splitlines()
+    found = [line.split(",")[len(cells)] for line, (cells, _) in zip(lines, rows, strict=True)]
+    return [np.nan if cell == "#N/A" else float(cell) for cell in found]
 
 
 def check(found, cases):
@@ -131,15 +155,8 @@ def test_a_spreadsheet_gives_the_formulas_values(cases, tmp_path):
             for x in places:
                 row = len(rows) + 1
                 text = formula.to("excel", error=True, cell=f"A{row}").split("\n")[line]
-                rows.append(f'{x!r}\t{text}\t=TEXT(B{row},"0.00000000000000E+00")')
-    (tmp_path / "a.tsv").write_text("\n".join(rows))
-    run(
-        tmp_path, "soffice", f"-env:UserInstallation={tmp_path.as_uri()}", "--headless",
-        "--infilter=CSV:9,,76,1,,1033,false,false,false,false,false,0,true",
-        "--convert-to", "csv:Text - txt - csv (StarCalc):44,34,76", "a.tsv",
-    )  # fmt: skip
-    cells = [line.split(",")[2] for line in (tmp_path / "a.csv").read_text().splitlines()]
-    check([np.nan if cell == "#N/A" else float(cell) for cell in cells], cases)
+                rows.append(([repr(x)], text))
+    check(spreadsheet(tmp_path, rows), cases)
 
 
 def test_sympy_and_latex(cases):

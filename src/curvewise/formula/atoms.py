@@ -7,7 +7,7 @@ import numpy as np
 
 from curvewise._base import Array
 from curvewise.formula.sums import CENTRE, WIDTH, A, B, Term
-from curvewise.formula.target import JUMPING, Frame, jumps, round_to
+from curvewise.formula.target import JUMPING, Extent, Frame, jumps, round_to
 from curvewise.inference.posterior import Posterior
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.terms import shapes
@@ -58,20 +58,20 @@ class Family:
         return self.term(0)(t, self.table.T[:, :, None])
 
 
-def _origin(frame: Frame) -> float:
+def origin_of(frame: Extent) -> float:
     return 0.0 if abs(frame.middle) < 30 * frame.span else frame.middle
 
 
-def _anchor(frame: Frame, end: float, width: Value) -> Value:
+def _anchor(frame: Extent, end: float, width: Value) -> Value:
     """Where an exponential is measured from: 0 if that is near enough, else its own end."""
     return np.where(abs(end) < 8 * np.abs(width), 0.0, round_to(end, frame.span / 100))
 
 
-def standing(frame: Frame) -> Iterator[Family]:
+def standing(frame: Extent) -> Iterator[Family]:
     """Powers, exponentials, poles and broad peaks and steps."""
     low, high, span = frame.t[0], frame.t[-1], frame.span
     for shape in _POLYNOMIAL:
-        yield Family.of(shape, (), _origin(frame))
+        yield Family.of(shape, (), origin_of(frame))
     if 0 <= low < 10 * span and not frame.log_x:
         powers = np.array([-3, -2, -1.4, -0.7, -0.4, -0.2, 0.2, 0.35, 0.5, 0.7, 1.3, 1.6, 2.4, 4])
         yield Family.of(shapes.monomial, (A,), 0.0, a=powers if low else powers[powers > 0])
@@ -143,7 +143,7 @@ def _truncated_powers(spline: Terms, weights: Array) -> Terms:
 def _term(frame: Frame, shape: Shape, centre: float, width: float, a: float, b: float) -> Term:
     """A drawn term, without the parameters that its weight or phase makes needless."""
     free: tuple[int, ...]
-    origin, side = _origin(frame), float(np.sign(width))
+    origin, side = origin_of(frame), float(np.sign(width))
     if shape in _POLYNOMIAL:
         return Term(shape, (origin, 1, 0, 0), ())
     if shape in _WITHOUT_WIDTH:

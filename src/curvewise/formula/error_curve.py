@@ -1,11 +1,21 @@
 """A formula's own standard error, as an expression."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from curvewise._base import Array
-from curvewise.formula.expression import Node, X, as_node
+from curvewise.formula.expression import Node, X, as_node, symbols
+from curvewise.formula.rounding import rounded
+from curvewise.formula.several.long import Stepwise
+from curvewise.formula.several.products import effects, in_order
+from curvewise.formula.several.search import model_variables, model_widths
+from curvewise.formula.several.survey import curve_and_scale
+from curvewise.formula.target import Frame, Target
+from curvewise.inference.surface import Surface
 
 _SLACK = 0.04  # in the log of the error
+_SURFACE_SLACK, _MOST_NUMBERS = 0.1, 300  # for several inputs, in rms
 
 
 def error_expression(x: Array, errors: Array, log_x: bool) -> Node:
@@ -21,3 +31,25 @@ def error_expression(x: Array, errors: Array, log_x: bool) -> Node:
         start = round(float(t[left]), 2 - int(np.floor(np.log10(length))))
         total = total + rise * np.minimum(np.maximum((symbol - start) / length, 0.0), 1.0)
     return as_node(np.exp(total) if total.value is None else np.exp(total.value))
+
+
+def error_surface(surface: Surface, x: Array, values: Array) -> tuple[Node, float]:
+    """The error of a formula that has these values at x, and that error's own relative miss in rms.
+
+    It is fitted at half of the points, and its miss is measured at the others.
+    """
+    curve, sd = curve_and_scale(surface, x)
+    errors = np.hypot(sd, values - curve)
+    half = errors[::2]
+    target = Target(x[::2], half, half, (np.arange(half.size),), _SURFACE_SLACK)
+    frame = Frame(target, False, True, np.arange(half.size))
+    inputs = np.ptp(x, axis=0).nonzero()[0].tolist()
+    variables = model_variables(surface, x, inputs)
+    with np.errstate(all="ignore"):
+        steps = Stepwise(frame, variables, model_widths(surface)[inputs], ())
+        steps.grow(1.0, np.inf, _MOST_NUMBERS)
+        total = in_order(steps.total)
+        own = replace(target, curve=frame.y_of(total, total.numbers, target.x))
+        numbers = rounded(replace(frame, target=own), total, effects(frame, total))
+    miss = np.log(frame.y_of(total, numbers, x[1::2]) / errors[1::2])
+    return as_node(frame.y_of(total, numbers, symbols(x.shape[1]))), float(np.mean(miss**2) ** 0.5)

@@ -1,7 +1,7 @@
 """An expression tree, made by running ordinary NumPy code on a symbol."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,7 @@ def _operators(name: str) -> tuple[Value, Value]:
 
 @dataclass(frozen=True)
 class Node:
-    """`op` is "x", "number" (with the value as its argument), or a key of `NUMPY`."""
+    """`op` is "x" (whose argument says which input), "number" (its value), or a key of `NUMPY`."""
 
     op: str
     args: tuple[Any, ...] = ()
@@ -39,16 +39,23 @@ class Node:
     def value(self) -> float | None:
         return self.args[0] if self.op == "number" else None
 
-    def evaluate(self, x: Value, functions: Mapping[str, Callable[..., Value]]) -> Value:
+    def evaluate(
+        self, inputs: Sequence[Value], functions: Mapping[str, Callable[..., Value]]
+    ) -> Value:
         if self.op == "x":
-            return x
+            return inputs[self.args[0]]
         if self.op == "number":
             return self.args[0]
-        return functions[self.op](*(part.evaluate(x, functions) for part in self.args))
+        return functions[self.op](*(part.evaluate(inputs, functions) for part in self.args))
 
 
-X = Node("x")
+X = Node("x", (0,))
 LARGEST_EXPONENT = 700.0  # exp is held here, so that a tail gives zero and not an overflow
+
+
+def symbols(count: int) -> Value:
+    """A row of several inputs."""
+    return np.array([Node("x", (j,)) for j in range(count)], dtype=object)
 
 
 def _power(base: Value, exponent: float) -> Value:

@@ -1,6 +1,7 @@
 """A short formula that stands in for a fitted curve."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from numbers import Real
@@ -11,20 +12,26 @@ import numpy as np
 from curvewise._base import Array, InputError
 from curvewise.data.arrays import as_x
 from curvewise.data.dates import UNITS, Kind, date_text
+from curvewise.data.inputs import as_points
 from curvewise.data.measurements import Measurements
 from curvewise.formula import printing, source
-from curvewise.formula.error_curve import error_expression
-from curvewise.formula.expression import LARGEST_EXPONENT, NUMPY, Node, X, as_node
+from curvewise.formula.error_curve import error_expression, error_surface
+from curvewise.formula.expression import LARGEST_EXPONENT, NUMPY, Node, X, as_node, symbols
 from curvewise.formula.rounding import rounded
 from curvewise.formula.search import closest_to_data, shortest
+from curvewise.formula.several.products import effects
+from curvewise.formula.several.search import shortest_surface
 from curvewise.formula.target import Target, curve_and_scale
 from curvewise.inference.posterior import GaussianPosterior, Posterior
+from curvewise.inference.surface import Surface
 from curvewise.terms.sets import Functions
 
 LANGUAGES = ("python", "c", "fortran", "javascript", "excel", "latex", "sympy")
 MOST_PARAMETERS = 600
+MOST_FOR_SEVERAL = 20_000
 _BATCH = 1 << 14
 _EXCEL_1970 = 25569  # a spreadsheet's number for 1970-01-01
+_Found = tuple[Target, Node, int] | None  # where it was checked, itself, and how many numbers
 
 
 class NoShortFormula(InputError):
@@ -36,7 +43,7 @@ class Formula:
     """The printed numbers are the formula: calling it and every export give the same values."""
 
     n_parameters: int  # every fitted number, centres and widths included
-    x_range: tuple[float, float]  # where it holds
+    x_range: tuple[Any, ...]  # where it holds: (low, high), or such a pair for each input
     rms_distance: float  # from the curve, in units of the curve's sd
     largest_distance: float
     x_name: str
@@ -45,10 +52,11 @@ class Formula:
     _x: Array = field(repr=False)  # where it was checked
     _posterior: Posterior = field(repr=False)
     _x_kind: Kind = field(repr=False)
+    input_names: tuple[str, ...] = ()  # if there are several
 
     @classmethod
     def of(
-        cls, data: Measurements, posterior: Posterior, tolerance: float, most: int = MOST_PARAMETERS
+        cls, data: Measurements, posterior: Posterior, tolerance: float, most: int | None = None
     ) -> "Formula":
         if not isinstance(tolerance, Real) or not 0 < tolerance < math.inf:
             raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
@@ -58,27 +66,26 @@ class Formula:
                 "A fit on your own Basis functions cannot be exported as a formula. "
                 "Use its weights with those functions."
             )
-        target = Target.of(posterior, data, tolerance)
-        found = shortest(target, posterior, most)
+        longest = MOST_FOR_SEVERAL if data.input_names else MOST_PARAMETERS
+        most = longest if most is None else most
+        found = (_of_several if data.input_names else _of_one)(data, posterior, tolerance, most)
         if found is None:
             raise NoShortFormula(
                 f"No formula of up to {most} numbers was found within tolerance {tolerance:g}. "
                 + (
                     "A larger tolerance allows one."
-                    if most == MOST_PARAMETERS
+                    if most == longest
                     else "Ask for the formula itself to get a longer one."
                 )
             )
-        frame, candidate = found
-        candidate = closest_to_data(frame, candidate, posterior, data)
-        body = as_node(frame.y_of(candidate, rounded(frame, candidate), X))
+        target, body, count = found
         distances = target.distance(_values(body, target.x))
         if max(distances[0], distances[1] / 3) > tolerance:
             raise NoShortFormula("The formula found cannot be written accurately in 15 digits.")
-        span = (float(data.x[0]), float(data.x[-1]))
+        lows, highs = data.x.min(axis=0).tolist(), data.x.max(axis=0).tolist()
         return cls(
-            candidate.numbers.size,
-            span,
+            count,
+            tuple(zip(lows, highs, strict=True)) if data.input_names else (lows, highs),
             *distances,
             data.x_name,
             data.y_name,
@@ -86,34 +93,43 @@ class Formula:
             target.x,
             posterior,
             data.x_kind,
+            data.input_names,
         )
 
     def __call__(self, x: Any, *, extrapolate: bool = False) -> Array:
         """Its values, which are NaN outside the data's range unless `extrapolate`."""
-        places, (low, high) = as_x(x, "x", self._x_kind), self._limits
+        if self.input_names:
+            places = as_points(x, self.input_names)
+        else:
+            places = np.asarray(as_x(x, "x", self._x_kind))[..., None]
         if not extrapolate:
+            low, high = np.transpose(self._limits)
             places = np.where((low <= places) & (places <= high), places, np.nan)
-        flat = places.ravel()
+        rows = places.reshape(-1, places.shape[-1])
         parts = [
-            _values(self._body, flat[i : i + _BATCH]) for i in range(0, flat.size or 1, _BATCH)
+            _values(self._body, rows[i : i + _BATCH]) for i in range(0, len(rows) or 1, _BATCH)
         ]
-        return np.concatenate(parts).reshape(places.shape)[()]
+        return np.concatenate(parts).reshape(places.shape[:-1])[()]
 
     def __str__(self) -> str:
-        variable = self.x_name if self.x_name.isidentifier() else f"[{self.x_name}]"
-        note = f", with {variable} in {self._unit}" if self._unit else ""
-        return f"{self.y_name} = {printing.TEXT.write(self._body, variable)}{note}"
+        names = [name if name.isidentifier() else f"[{name}]" for name in self._names]
+        note = f", with {names[0]} in {self._unit}" if self._unit else ""
+        return f"{self.y_name} = {printing.TEXT.write(self._body, names)}{note}"
 
     def describe(self) -> str:
         """Where it holds, and how closely."""
-        low, high = (
-            f"{end:.15g}" + (f" ({date_text(end)})" if self._x_kind == "date" else "")
-            for end in self.x_range
-        )
+
+        def end(x: float) -> str:
+            return f"{x:.15g}" + (f" ({date_text(x)})" if self._x_kind == "date" else "")
+
+        spans = [f"from {end(low)} to {end(high)}" for low, high in self._ranges]
+        if self.input_names:
+            spans = [f"{name} {span}" for name, span in zip(self._names, spans, strict=True)]
         return (
-            f"{self.n_parameters} fitted number{'s' * (self.n_parameters > 1)}, valid from "
-            f"{low} to {high}; at most {self.largest_distance:.1f} standard errors from "
-            f"the curve ({self.rms_distance:.1f} rms)"
+            f"{self.n_parameters} fitted number{'s' * (self.n_parameters > 1)}, valid "
+            f"{'for ' * bool(self.input_names)}{', '.join(spans)}; at most "
+            f"{self.largest_distance:.1f} standard errors from the curve "
+            f"({self.rms_distance:.1f} rms)"
         )
 
     def to(
@@ -129,6 +145,7 @@ class Formula:
 
         Source code defines `name`(x), and with `error` also `name`_error(x): the formula's own
         standard error. For "excel", x is read from `cell`, and each function is one line.
+        Several inputs are x1, x2 and so on, or the cells from `cell` rightward.
         Dates are days since 1970-01-01 UTC, but for "excel" the cell holds an ordinary date.
         """
         language = check_language(language)
@@ -136,39 +153,77 @@ class Formula:
             if error:
                 raise InputError(f"The error function is not offered in {language}.")
             if language == "sympy":
-                return source.as_sympy(self._body, self.x_name)
-            x, y = source.latex_name(self.x_name), source.latex_name(self.y_name)
-            note = rf", \quad {x} \text{{ in {self._unit}}}" if self._unit else ""
-            return f"{y} = {printing.LATEX.write(self._body, x)}{note}"
-        source.check_name(name)
-        note = f", in {self._unit}" if self._unit else ""
-        about = f"{self.y_name} as a function of x = {self.x_name}{note}: {self.describe()}."
-        body = _without_overflow(self._body, None if extrapolate else self._x)
-        functions = [source.Function(name, body, None if extrapolate else self._limits, about)]
-        if error:
-            about = f"The standard error of {name}(x), within the range of the data."
-            functions.append(source.Function(f"{name}_error", self._error(), self._limits, about))
+                return source.as_sympy(self._body, self._names)
+            y, *names = map(source.latex_name, (self.y_name, *self._names))
+            note = rf", \quad {names[0]} \text{{ in {self._unit}}}" if self._unit else ""
+            return f"{y} = {printing.LATEX.write(self._body, names)}{note}"
+        functions = self._functions(name, error, extrapolate)
         if language == "excel":
             origin = _EXCEL_1970 if self._x_kind == "date" else 0
-            shifted = _outward(*(end + origin for end in self.x_range))
+            shifted = [_outward(low + origin, high + origin) for low, high in self._ranges]
             functions = [replace(f, limits=f.limits and shifted) for f in functions]
             return source.excel(functions, cell, origin)
         return getattr(source, language)(functions)
 
+    def _functions(self, name: str, error: bool, extrapolate: bool) -> list[source.Function]:
+        xs = [f"x{j + 1}" for j in range(len(self.input_names))] or ["x"]
+        source.check_name(name, xs)
+        inputs = ", ".join(f"{x} = {given}" for x, given in zip(xs, self._names, strict=True))
+        note = f", in {self._unit}" if self._unit else ""
+        about = f"{self.y_name} as a function of {inputs}{note}: {self.describe()}."
+        body = _without_overflow(self._body, _extremes(len(xs)) if extrapolate else self._x)
+        functions = [source.Function(name, body, xs, () if extrapolate else self._limits, about)]
+        if error:
+            body, note = self._error()
+            about = f"The standard error of {name}({', '.join(xs)}), within the range of the data."
+            functions.append(source.Function(f"{name}_error", body, xs, self._limits, about + note))
+        return functions
+
     @property
-    def _limits(self) -> tuple[float, float]:
-        return _outward(*self.x_range)
+    def _names(self) -> Sequence[str]:
+        return self.input_names or (self.x_name,)
+
+    @property
+    def _ranges(self) -> Sequence[Any]:
+        return self.x_range if self.input_names else (self.x_range,)
+
+    @property
+    def _limits(self) -> list[tuple[float, float]]:
+        return [_outward(*ends) for ends in self._ranges]
 
     @property
     def _unit(self) -> str | None:
         return UNITS.get(self._x_kind)
 
-    def _error(self) -> Node:
+    def _error(self) -> tuple[Node, str]:
+        """Its standard error, and any remark on how good that is."""
+        if self.input_names:
+            assert isinstance(self._posterior, Surface)
+            body, miss = error_surface(self._posterior, self._x, self(self._x))
+            return body, f" It is good to {miss:.0%} in rms."
         x = np.unique(
             np.interp(np.arange(0, self._x.size - 0.9, 0.25), np.arange(self._x.size), self._x)
         )
         curve, sd = curve_and_scale(self._posterior, x)
-        return error_expression(x, np.hypot(sd, self(x) - curve), self._posterior.x_axis.log)
+        return error_expression(x, np.hypot(sd, self(x) - curve), self._posterior.x_axis.log), ""
+
+
+def _of_one(data: Measurements, posterior: Posterior, tolerance: float, most: int) -> _Found:
+    if (found := shortest(Target.of(posterior, data, tolerance), posterior, most)) is None:
+        return None
+    frame, candidate = found
+    candidate = closest_to_data(frame, candidate, posterior, data)
+    body = frame.y_of(candidate, rounded(frame, candidate), X)
+    return frame.target, as_node(body), candidate.numbers.size
+
+
+def _of_several(data: Measurements, posterior: Posterior, tolerance: float, most: int) -> _Found:
+    assert isinstance(posterior, Surface)
+    if (found := shortest_surface(data.x, posterior, tolerance, most)) is None:
+        return None
+    frame, total = found
+    body = frame.y_of(total, rounded(frame, total, effects(frame, total)), symbols(data.x.shape[1]))
+    return frame.target, as_node(body), total.cost
 
 
 def check_language(language: str) -> str:
@@ -184,17 +239,23 @@ def _outward(low: float, high: float) -> tuple[float, float]:
 
 
 def _values(body: Node, x: Array) -> Array:
+    """x has a column for each input, or is the only one."""
+    inputs = list(np.ascontiguousarray(np.atleast_2d(x.T)))
     with np.errstate(all="ignore"):
-        return body.evaluate(x, NUMPY) + 0.0 * x
+        return sum((0.0 * column for column in inputs), body.evaluate(inputs, NUMPY))
 
 
-def _without_overflow(node: Node, x: Array | None) -> Node:
-    """Holds each exponent that could overflow at these x; at any x, if None."""
+def _extremes(count: int) -> Array:
+    """Points with one input, or all, huge or tiny."""
+    which = np.r_[np.eye(count), np.ones((1, count))]
+    return np.concatenate([np.where(which, far, 1.0) for far in (-1e30, 1e-30, 1e30)])
+
+
+def _without_overflow(node: Node, x: Array) -> Node:
+    """Holds each exponent that could overflow at these x."""
     if node.op in ("x", "number"):
         return node
     args = tuple(_without_overflow(part, x) for part in node.args)
-    if node.op == "exp":
-        probes = np.array([-1e30, 1e-30, 1e30]) if x is None else x
-        if (_values(args[0], probes) > LARGEST_EXPONENT).any():
-            args = (Node("min", (args[0], as_node(LARGEST_EXPONENT))),)
+    if node.op == "exp" and (_values(args[0], x) > LARGEST_EXPONENT).any():
+        args = (Node("min", (args[0], as_node(LARGEST_EXPONENT))),)
     return Node(node.op, args)

@@ -1,6 +1,6 @@
 """Writes an expression in each language's own notation."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from curvewise.formula.expression import Node, split_sign
@@ -25,22 +25,22 @@ class Notation:
     brackets: str = "({})"
     minus_binds_first: bool = False  # as in a spreadsheet, where -2^2 is 4
 
-    def write(self, node: Node, variable: str, context: int = _SUM) -> str:
-        text = self._bare(node, variable)
+    def write(self, node: Node, names: Sequence[str], context: int = _SUM) -> str:
+        text = self._bare(node, names)
         binding = _ATOM if node.op in self.calls else _BINDING.get(node.op, _ATOM)
         signed = node.op == "number" and text.startswith("-")
         return self.brackets.format(text) if (_SUM if signed else binding) < context else text
 
-    def _bare(self, node: Node, variable: str) -> str:
+    def _bare(self, node: Node, names: Sequence[str]) -> str:
         def part(place: int, context: int) -> str:
-            return self.write(node.args[place], variable, context)
+            return self.write(node.args[place], names, context)
 
         if node.op == "x":
-            return variable
+            return str(names[node.args[0]])
         if node.value is not None:
             return self.number(node.value)
         if node.op == "sum":
-            return part(0, _SUM) + "".join(self._addend(term, variable) for term in node.args[1:])
+            return part(0, _SUM) + "".join(self._addend(term, names) for term in node.args[1:])
         if node.op == "negative":
             return "-" + part(0, _ATOM if self.minus_binds_first else _PRODUCT)
         if node.op in self.calls or node.op not in _BINDING:
@@ -55,9 +55,9 @@ class Notation:
         whole = str(int(exponent)) if exponent in range(31) else part(1, _ATOM)
         return self.raised.format(part(0, _ATOM + (node.args[0].op in self.calls)), whole)
 
-    def _addend(self, node: Node, variable: str) -> str:
+    def _addend(self, node: Node, names: Sequence[str]) -> str:
         negative, size = split_sign(node)
-        return (" - " if negative else " + ") + self.write(size, variable, _PRODUCT)
+        return (" - " if negative else " + ") + self.write(size, names, _PRODUCT)
 
 
 def _double(value: float) -> str:

@@ -3,7 +3,7 @@
 import keyword
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,8 @@ from curvewise.formula import printing
 from curvewise.formula.expression import Node
 
 _LONGEST_CELL = 8192  # characters in an Excel formula
+_LAST_COLUMN = 16384  # XFD
+_MOST_LINES = 255  # that may continue a Fortran statement
 _TAKEN = "x np exp log cos sqrt abs max min pow fmax fmin fabs merge double int float function var"
 
 
@@ -19,8 +21,16 @@ _TAKEN = "x np exp log cos sqrt abs max min pow fmax fmin fabs merge double int 
 class Function:
     name: str
     body: Node
-    limits: tuple[float, float] | None  # outside these it gives NaN
+    arguments: Sequence[str]
+    limits: Sequence[tuple[float, float]]  # for each argument, or none; outside them it gives NaN
     about: str
+
+    @property
+    def bounds(self) -> list[tuple[str, float, float]]:
+        return [(x, *ends) for x, ends in zip(self.arguments, self.limits, strict=False)]
+
+    def listed(self, template: str = "{}", between: str = ", ") -> str:
+        return between.join(map(template.format, self.arguments))
 
     def comment(self, mark: str) -> str:
         """Only harmless characters are kept, so a column's name cannot end the comment."""
@@ -28,11 +38,11 @@ class Function:
         return textwrap.fill(text, 88, initial_indent=mark + " ", subsequent_indent=mark + " ")
 
 
-def check_name(name: str) -> None:
+def check_name(name: str, arguments: Sequence[str]) -> None:
     if (
         not re.fullmatch(r"[A-Za-z]\w{0,50}", name, re.A)
         or keyword.iskeyword(name)
-        or name.lower() in _TAKEN.split()
+        or name.lower() in (*_TAKEN.split(), *arguments)
     ):
         raise InputError(
             f"{name!r} cannot name a function. Use a free name, of letters, digits and _."
@@ -46,68 +56,87 @@ def _wrapped(text: str, indent: int, end: str = "") -> str:
 
 def python(functions: list[Function]) -> str:
     def define(f: Function) -> str:
-        lines = [f.comment("#"), f"def {f.name}(x):", "    x = np.asarray(x, dtype=float)"]
-        if f.limits:
-            lines.append("    x = np.where(({!r} <= x) & (x <= {!r}), x, np.nan)".format(*f.limits))
-        body = _wrapped(printing.PYTHON.write(f.body, "x"), 8)
-        return "\n".join([*lines, f"    y = (\n        {body}\n    )", "    return y + 0.0 * x"])
+        lines = [f.comment("#"), f"def {f.name}({f.listed()}):"]
+        lines += [f"    {x} = np.asarray({x}, dtype=float)" for x in f.arguments]
+        for x, low, high in f.bounds:
+            lines.append(f"    {x} = np.where(({low!r} <= {x}) & ({x} <= {high!r}), {x}, np.nan)")
+        body = _wrapped(printing.PYTHON.write(f.body, f.arguments), 8)
+        result = f"    return y + {f.listed('0.0 * {}', ' + ')}"
+        return "\n".join([*lines, f"    y = (\n        {body}\n    )", result])
 
     return "\n\n\n".join(["import numpy as np", *map(define, functions)]) + "\n"
 
 
-def _braces(notation: printing.Notation, head: str, nan: str) -> Callable[[Function], str]:
+def _braces(
+    notation: printing.Notation, head: str, argument: str, nan: str
+) -> Callable[[Function], str]:
     def define(f: Function) -> str:
-        lines = [f.comment("//"), head.format(f.name) + " {"]
-        if f.limits:
-            lines.append(f"    if (!(x >= {f.limits[0]!r} && x <= {f.limits[1]!r})) return {nan};")
-        return "\n".join([*lines, f"    return {_wrapped(notation.write(f.body, 'x'), 8)};", "}"])
+        lines = [f.comment("//"), f"{head} {f.name}({f.listed(argument)}) {{"]
+        for x, low, high in f.bounds:
+            lines.append(f"    if (!({x} >= {low!r} && {x} <= {high!r})) return {nan};")
+        body = _wrapped(notation.write(f.body, f.arguments), 8)
+        return "\n".join([*lines, f"    return {body};", "}"])
 
     return define
 
 
 def c(functions: list[Function]) -> str:
-    define = _braces(printing.C, "double {}(double x)", "NAN")
+    define = _braces(printing.C, "double", "double {}", "NAN")
     return "\n\n".join(["#include <math.h>", *map(define, functions)]) + "\n"
 
 
 def javascript(functions: list[Function]) -> str:
-    return "\n\n".join(map(_braces(printing.JAVASCRIPT, "function {}(x)", "NaN"), functions)) + "\n"
+    define = _braces(printing.JAVASCRIPT, "function", "{}", "NaN")
+    return "\n\n".join(map(define, functions)) + "\n"
 
 
 def fortran(functions: list[Function]) -> str:
     def define(f: Function) -> str:
+        arguments = _wrapped(f.listed(), 8, " &")
         lines = [
             f.comment("!"),
-            f"pure function {f.name}(x)",
+            f"pure function {f.name}({arguments})",
             "    use, intrinsic :: ieee_arithmetic",
             "    implicit none",
-            "    double precision, intent(in) :: x",
+            f"    double precision, intent(in) :: {arguments}",
             f"    double precision :: {f.name}",
         ]
+        if len(lines[1].partition("\n")[0]) > 132:
+            lines[1] = lines[1].replace("(", "( &\n        ")
         if f.limits:
-            low, high = map(printing.FORTRAN.number, f.limits)
-            lines += [
-                f"    {f.name} = ieee_value(x, ieee_quiet_nan)",
-                f"    if (.not. (x >= {low} .and. x <= {high})) return",
-            ]
-        body = _wrapped(printing.FORTRAN.write(f.body, "x"), 8, " &")
-        return "\n".join([*lines, f"    {f.name} = &\n        {body}", f"end function {f.name}"])
+            lines.append(f"    {f.name} = ieee_value({f.arguments[0]}, ieee_quiet_nan)")
+        for x, *ends in f.bounds:
+            low, high = map(printing.FORTRAN.number, ends)
+            lines.append(f"    if (.not. ({x} >= {low} .and. {x} <= {high})) return")
+        return "\n".join([*lines, *_statements(f, f.body), f"end function {f.name}"])
 
     return "\n\n".join(map(define, functions)) + "\n"
 
 
+def _statements(f: Function, node: Node) -> list[str]:
+    """Fortran that sets the result to `node`. One too long for a statement is built up in the
+    result, from its first part."""
+    text = _wrapped(printing.FORTRAN.write(node, [*f.arguments, f.name]), 8, " &")
+    if text.count("\n") < _MOST_LINES:
+        return [f"    {f.name} = &\n        {text}"]
+    cut = (len(node.args) + 1) // 2 if node.op == "sum" else 1
+    first = Node("sum", node.args[:cut]) if cut > 1 else node.args[0]
+    rest = Node(node.op, (Node("x", (len(f.arguments),)), *node.args[cut:]))
+    return _statements(f, first) + _statements(f, rest)
+
+
 def excel(functions: list[Function], cell: str, origin: int = 0) -> str:
-    """A line for each function, with x + `origin` in `cell`. The limits are the cell's."""
-    if not re.fullmatch(r"\$?[A-Za-z]{1,3}\$?[1-9]\d{0,6}", cell, re.A):
-        raise InputError(f"cell must be a cell's address, such as A1, not {cell!r}.")
+    """A line for each function, with x + `origin` in `cell`, and any further inputs to its right.
+    The limits are the cells'."""
+    cells = _row_from(cell, len(functions[0].arguments))
 
     def define(f: Function) -> str:
-        text = printing.EXCEL.write(f.body, f"({cell}-{origin})" if origin else cell).replace(
-            " ", ""
-        )
+        inputs = [f"({x}-{origin})" if origin else x for x in cells]
+        text = printing.EXCEL.write(f.body, inputs).replace(" ", "")
         if f.limits:
-            low, high = map(printing.EXCEL.number, f.limits)
-            text = f"IF(OR({cell}<{low},{cell}>{high}),NA(),{text})"
+            ends = [map(printing.EXCEL.number, pair) for pair in f.limits]
+            outside = (f"{x}<{low},{x}>{high}" for x, (low, high) in zip(cells, ends, strict=True))
+            text = f"IF(OR({','.join(outside)}),NA(),{text})"
         if len(text) >= _LONGEST_CELL:
             raise InputError(
                 f"The formula takes {len(text)} characters, and a cell holds {_LONGEST_CELL}. "
@@ -118,6 +147,20 @@ def excel(functions: list[Function], cell: str, origin: int = 0) -> str:
     return "\n".join(map(define, functions))
 
 
+def _row_from(cell: str, count: int) -> list[str]:
+    """The addresses of `count` cells in a row."""
+    if not (parts := re.fullmatch(r"(\$?)([A-Za-z]{1,3})(\$?[1-9]\d{0,6})", cell, re.A)):
+        raise InputError(f"cell must be a cell's address, such as A1, not {cell!r}.")
+    first = sum(26**j * (int(letter, 36) - 9) for j, letter in enumerate(parts[2][::-1]))
+    if first + count - 1 > _LAST_COLUMN:
+        raise InputError(f"The inputs, from {cell}, would pass a sheet's last column, XFD.")
+    return [parts[1] + _letters(first + j) + parts[3] for j in range(count)]
+
+
+def _letters(column: int) -> str:
+    return _letters((column - 1) // 26) + chr(ord("A") + (column - 1) % 26) if column else ""
+
+
 def latex_name(name: str) -> str:
     if re.fullmatch("[A-Za-z]", name):
         return name
@@ -125,7 +168,7 @@ def latex_name(name: str) -> str:
     return r"\text{" + re.sub(r"([#$%&_{}])", r"\\\1", text) + "}"
 
 
-def as_sympy(body: Node, variable: str) -> Any:
+def as_sympy(body: Node, names: Sequence[str]) -> Any:
     """The expression as it stands: SymPy's own rearranging would lose digits at large x."""
     import sympy
 
@@ -138,11 +181,12 @@ def as_sympy(body: Node, variable: str) -> Any:
         )
 
     named = {"sum": sympy.Add, "product": sympy.Mul, "exp": sympy.exp, "log": sympy.log}
-    named |= {"cos": sympy.cos, "sqrt": sympy.sqrt, "abs": sympy.Abs, "max": sympy.Max}
+    named |= {"cos": sympy.cos, "sqrt": sympy.sqrt, "abs": sympy.Abs}
+    named |= {"max": sympy.Max, "min": sympy.Min}
     functions: dict[str, Any] = {op: held(function) for op, function in named.items()} | {
         "negative": lambda a: sympy.Mul(-1, a, evaluate=False),
         "ratio": lambda a, b: sympy.Mul(a, power(b, -1), evaluate=False),
         "power": power,
         "at_least": lambda a, b: sympy.Piecewise((1, a >= b), (0, True)),
     }
-    return sympy.sympify(body.evaluate(sympy.Symbol(variable), functions))
+    return sympy.sympify(body.evaluate([sympy.Symbol(name) for name in names], functions))

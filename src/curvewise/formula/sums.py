@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy
 
 from curvewise._base import Array
-from curvewise.formula.target import Frame
+from curvewise.formula.target import Extent, Frame
 from curvewise.terms import shapes
 from curvewise.terms.elementary import Value
 from curvewise.terms.shapes import Shape
@@ -42,7 +43,7 @@ class Term:
     def values(self) -> list[float]:
         return [self.parameters[place] for place in self.free]
 
-    def is_sound(self, frame: Frame, column: Array) -> bool:
+    def is_sound(self, frame: Extent, column: Array) -> bool:
         """Whether it keeps clear of the guards in `terms.elementary`, which exports lack."""
         centre, width, a, _ = self.parameters
         if WIDTH in self.free and np.abs(column).max() < 1e-20:
@@ -59,7 +60,7 @@ class Term:
         """Its values, then its derivative with respect to each free parameter."""
         if not self.free:
             return self(t)[None]
-        span, width = t[-1] - t[0], abs(self.parameters[WIDTH])
+        span, width = t.max() - t.min(), abs(self.parameters[WIDTH])
         reach = width if WIDTH in self.free else span
         units = (
             max(reach, 1e-6 * abs(self.parameters[CENTRE])),
@@ -79,7 +80,7 @@ class Term:
 class Sum:
     """Terms with their best weights. `error` is the mean squared distance, in tolerances."""
 
-    terms: tuple[Term, ...]
+    terms: tuple[Any, ...]  # each a `Term`, or for several inputs a `Product`
     weights: Array
     error: float
     residuals: Array
@@ -87,8 +88,8 @@ class Sum:
     slopes: Array  # of the weighted sum, for each free parameter
 
     @classmethod
-    def of(cls, frame: Frame, terms: Sequence[Term]) -> "Sum":
-        n, k = frame.t.size, len(terms)
+    def of(cls, frame: Frame, terms: Sequence[Any]) -> "Sum":
+        n, k = len(frame.t), len(terms)
         blocks = [term.with_slopes(frame.t) for term in terms]
         columns = np.array([block[0] for block in blocks]).reshape(k, n)
         sizes = np.abs(columns).max(axis=1, initial=0) / frame.size
@@ -134,7 +135,7 @@ class Sum:
         return np.array([*self.weights, *(value for term in self.terms for value in term.values)])
 
     def __call__(self, numbers: Array, t: Value) -> Value:
-        total = 0.0 * t
+        total: Value = 0.0 if self.terms else 0.0 * t
         for weight, term in zip(numbers, self._moved(numbers[len(self.terms) :]), strict=False):
             total = total + weight * term(t)
         return total
@@ -148,7 +149,7 @@ class Sum:
     def polished(self, frame: Frame, steps: int, precision: float = 0.02) -> "Sum":
         """Levenberg–Marquardt steps on the centres, widths and shapes, with the weights solved for
         at each (Kaufman's form of variable projection)."""
-        best, damping, n = self, 1e-3, frame.t.size
+        best, damping, n = self, 1e-3, len(frame.t)
         for _ in range(steps if self.cost > len(self.terms) and np.isfinite(self.error) else 0):
             lengths = np.sqrt(np.einsum("pn,pn->p", best.slopes, best.slopes)) + 1e-300
             slopes = best.slopes / lengths[:, None]

@@ -39,7 +39,7 @@ class Target:
     x: Array
     curve: Array
     sd: Array
-    evens: tuple[Indices, ...]  # which x are evenly spaced: on a linear axis, and on the fit's
+    groups: tuple[Indices, ...]  # of x, in each of which the rms must hold
     tolerance: float
     shape: Shape | None = None  # that the formula must obey
 
@@ -52,9 +52,9 @@ class Target:
         edges = jumps(posterior)
         edges = posterior.x_axis.back(edges[:: edges.size // 600 + 1]).clip(sites[0], sites[-1])
         x = np.unique(np.concatenate([*steps, edges, sites, sites[1:] / 2 + sites[:-1] / 2]))
-        evens = tuple(map(x.searchsorted, steps))
+        groups = (np.arange(x.size), *map(x.searchsorted, steps))
         shape = data.shape or ("positive" if _is_positive(posterior, x) else None)
-        return cls(x, *curve_and_scale(posterior, x), evens, tolerance, shape)
+        return cls(x, *curve_and_scale(posterior, x), groups, tolerance, shape)
 
     @classmethod
     def measured(cls, posterior: Posterior, data: Measurements) -> "Target":
@@ -70,13 +70,13 @@ class Target:
         return np.interp(np.arange(0, self.x.size - 0.99, 1 / _FINER), range(self.x.size), self.x)
 
     def distance(self, values: Array) -> tuple[float, float]:
-        """The rms and the largest distance in sds. The rms is the worst of that over even steps
-        and that over all x, which leans to where the data are."""
+        """The rms and the largest distance in sds. The rms is the worst of any group's: for
+        one input, even steps on each axis, and all x, which lean to where the data are."""
         with np.errstate(all="ignore"):
             squares = np.square((values - self.curve) / self.sd)
             if not np.isfinite(squares.sum()):
                 return np.inf, np.inf
-        rms = max(squares.mean(), *(squares[even].mean() for even in self.evens)) ** 0.5
+        rms = max(squares[group].mean() for group in self.groups) ** 0.5
         return float(rms), float(squares.max() ** 0.5)
 
     def excess(self, values: Array) -> float:
@@ -105,22 +105,48 @@ def jumps(posterior: Posterior) -> Array:
 
 def curve_and_scale(posterior: Posterior, x: Array) -> tuple[Array, Array]:
     """The curve, and its sd held above the rounding of a printed formula."""
-    curve, sd = curve_and_sd(posterior, x)
+    return above_rounding(posterior, *curve_and_sd(posterior, x))
+
+
+def above_rounding(posterior: Posterior, curve: Array, sd: Array) -> tuple[Array, Array]:
     rounding = 1e-12 * (np.abs(curve) if posterior.y_axis.log else np.abs(curve).max())
     return curve, np.maximum(sd, rounding + 1e-300)
 
 
+class Extent:
+    """The range of one input, on a linear or log axis."""
+
+    log_x: bool
+
+    @cached_property
+    def t(self) -> Array:
+        """Places on that axis, in order."""
+        raise NotImplementedError
+
+    def t_of(self, x: Value) -> Value:
+        return np.log(x) if self.log_x else x
+
+    @cached_property
+    def middle(self) -> float:
+        """A round number near the middle of t's range."""
+        return round_to((self.t[0] + self.t[-1]) / 2, self.span / 4)
+
+    @cached_property
+    def span(self) -> float:
+        return float(self.t[-1] - self.t[0])
+
+
 @dataclass(frozen=True)
-class Frame:
-    """The target on linear or log axes, as a weighted least-squares problem on a few of its x."""
+class Frame(Extent):
+    """The target on linear or log axes, as a weighted least-squares problem on a few of its x.
+
+    With several inputs, x and t have a column for each, and `log_x` is False.
+    """
 
     target: Target
     log_x: bool
     log_y: bool
     chosen: Indices
-
-    def t_of(self, x: Value) -> Value:
-        return np.log(x) if self.log_x else x
 
     def y_of(self, candidate: Candidate, numbers: Array, x: Value) -> Value:
         with np.errstate(all="ignore"):
@@ -175,15 +201,6 @@ class Frame:
     @cached_property
     def size(self) -> float:
         return max(float(np.abs(self.values).max()), 1.0 * self.log_y, 1e-300)
-
-    @cached_property
-    def middle(self) -> float:
-        """A round number near the middle of t's range."""
-        return round_to((self.t[0] + self.t[-1]) / 2, self.span / 4)
-
-    @cached_property
-    def span(self) -> float:
-        return float(self.t[-1] - self.t[0])
 
 
 def round_to(value: float, spacing: float) -> float:

@@ -1,0 +1,69 @@
+"""The two commonest laws, which linear regression finds: a plane, and a single product."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from curvewise._base import Array
+from curvewise.formula.atoms import origin_of
+from curvewise.formula.several.products import Factor, Product, Variable
+from curvewise.formula.sums import WIDTH, A, Term
+from curvewise.formula.target import Frame
+from curvewise.terms import shapes
+from curvewise.terms.elementary import Value
+
+_FAR = 300  # spans from zero, beyond which a plane measures an input from a round offset
+
+
+def arrhenius(z: Value, a: Value, b: Value) -> Value:
+    return np.exp(a / z)
+
+
+def plane(variables: Sequence[Variable]) -> list[Product]:
+    origins = [v.middle if abs(v.middle) > _FAR * v.span else 0.0 for v in variables]
+    lines = [Term(shapes.line, (origin, 1, 0, 0), ()) for origin in origins]
+    return [Product(), *(Product((factor,)) for factor in map(Factor, variables, lines))]
+
+
+def single_product(frame: Frame, variables: Sequence[Variable]) -> Product | None:
+    """Powers, exponentials and Arrhenius factors, whose logs are linear in log x, x and 1/x.
+
+    Starting from all the powers, each step makes the best exchange, or else the best addition.
+    """
+    target = frame.target
+    curve = target.curve * np.sign(np.median(target.curve))
+    clear = np.flatnonzero(curve > 2 * target.sd)
+    if clear.size < curve.size / 3 or not variables:
+        return None
+    logs = replace(frame, target=replace(target, curve=curve), log_y=True, chosen=clear)
+    kinds = [(v, power) for v in variables for power in ((0, 1, -1) if v.ends[0] > 0 else (1,))]
+    table = np.array([v(logs.t) ** power if power else np.log(v(logs.t)) for v, power in kinds])
+
+    def solved(places: list[int]) -> tuple[float, Array]:
+        columns = table[places] - table[places].mean(axis=1, keepdims=True)
+        sizes = np.abs(columns).max(axis=1) + 1e-300
+        design = np.c_[columns.T / sizes, np.ones(clear.size)] * logs.weights[:, None]
+        weights = np.linalg.lstsq(design, logs.values * logs.weights)[0]
+        error = np.square(design @ weights - logs.values * logs.weights).sum()
+        return float(error), weights[:-1] / sizes
+
+    used = [j for j, (v, power) in enumerate(kinds) if power == (0 if v.ends[0] > 0 else 1)]
+    for place in 2 * list(range(len(used))):
+        rivals = [j for j, (v, _) in enumerate(kinds) if v is kinds[used[place]][0]]
+        trials = [[*used[:place], j, *used[place + 1 :]] for j in rivals]
+        used = min(trials, key=lambda t: solved(t)[0] + 0.02 * abs(kinds[t[place]][1]))
+    for _ in range(2):
+        best = min(([*used, j] for j in range(len(kinds))), key=lambda t: solved(t)[0])
+        if (error := solved(used)[0]) > 0.3 and solved(best)[0] < error / 2:
+            used = best
+    slopes = solved(used)[1]
+    return Product(tuple(_factor(*kinds[j], a) for j, a in zip(used, slopes, strict=True)))
+
+
+def _factor(variable: Variable, power: int, slope: float) -> Factor:
+    if power == 1:
+        return Factor(
+            variable, Term(shapes.decay, (origin_of(variable), -1 / slope, 0, 0), (WIDTH,))
+        )
+    return Factor(variable, Term(arrhenius if power else shapes.monomial, (0, 1, slope, 0), (A,)))

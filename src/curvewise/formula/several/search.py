@@ -1,0 +1,126 @@
+"""The search for the formula of several inputs with the fewest numbers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from curvewise._base import Array
+from curvewise.formula.several import laws, short
+from curvewise.formula.several.long import Stepwise
+from curvewise.formula.several.products import Product, Variable, in_order
+from curvewise.formula.several.survey import Survey, misses
+from curvewise.formula.sums import Sum
+from curvewise.formula.target import Frame, Target
+from curvewise.inference.surface import Surface
+from curvewise.inference.surfaces.posterior import SurfacePosterior
+
+_LONGEST_SHORT = 60
+_SKETCH, _CHECK, _PROBE = 200, 1500, 1500  # points of each kind
+_PROBES, _LONG_PROBES = 8, 5
+_RMS, _LARGEST = 0.92, 2.2  # what a long formula aims at, to leave room for the points not seen
+
+Found = tuple[Frame, Sum] | None
+
+
+def shortest_surface(x: Array, surface: Surface, tolerance: float, most: int) -> Found:
+    """The best found with at most `most` numbers. Its frame holds every point it was checked at."""
+    with np.errstate(all="ignore"):
+        found = _Search(Survey(x, surface, tolerance)).shortest(most)
+    return found and (found[0], in_order(found[1]))
+
+
+def model_variables(surface: Surface, x: Array, inputs: Sequence[int]) -> list[Variable]:
+    """These inputs, on the model's own axes."""
+    return [Variable.of(x, j, log=surface.input_axes[j].log) for j in inputs]
+
+
+def model_widths(surface: Surface) -> Array:
+    """As shares of each input's range. A plane, which has none, is given a half."""
+    if isinstance(surface, SurfacePosterior) and not surface.is_linear:
+        return surface.widths / 2
+    return np.full(len(surface.input_axes), 0.5)
+
+
+class _Search:
+    """A formula is built on a sketch of few points, and only then checked at many."""
+
+    def __init__(self, survey: Survey) -> None:
+        self.survey, target = survey, survey.target(_SKETCH)
+        self.sketch = Frame(target, False, survey.surface.y_axis.log, np.arange(len(target.x)))
+        self.inputs = survey.useful_inputs(target)
+        self.box = np.r_[target.x, [survey.low, survey.high]]
+        self.variables = model_variables(survey.surface, self.box, self.inputs)
+        self.offers = short.offers(self.box, self.inputs)
+
+    @cached_property
+    def check(self) -> Target:
+        return self.survey.target(_CHECK)
+
+    def shortest(self, most: int) -> Found:
+        sketch, plain = self.sketch, replace(self.sketch, log_y=False)
+        plane = Sum.of(sketch, laws.plane(self.variables))
+        product = laws.single_product(plain, [Variable.of(self.box, j) for j in self.inputs])
+        drafts = [(sketch, plane)]
+        if product:
+            drafts.insert(sketch.log_y ^ 1, (plain, Sum.of(plain, [product]).polished(plain, 10)))
+        found = None
+        for frame, total in drafts:
+            if frame.excess(total) <= 1 and (held := self._confirmed(frame, total, total.cost)):
+                found = held if not found or held[1].cost < found[1].cost else found
+                if total is plane:
+                    break  # a plane needs no rival
+        if found:
+            return found if found[1].cost <= most else None
+        return self._built(most, [[Product()], *[[product]] * bool(product and not sketch.log_y)])
+
+    def _built(self, most: int, starts: Sequence[Sequence[Product | None]]) -> Found:
+        found, limit, tried = None, min(most, _LONGEST_SHORT), []
+        for start in starts:
+            tried.append(short.grown(self.sketch, [t for t in start if t], self.offers, limit))
+            held = self.sketch.excess(tried[-1]) <= 1 and self._confirmed(
+                self.sketch, tried[-1], limit
+            )
+            if held and held[1].cost <= limit:
+                found, limit = held, held[1].cost - 1
+        if found or most <= _LONGEST_SHORT:
+            return found
+        best = min(tried, key=lambda total: total.error)
+        return self._long(best.terms if np.isfinite(best.error) else (), most)
+
+    def _confirmed(self, frame: Frame, total: Sum, most: int) -> Found:
+        """A short formula, pruned, and mended until new points no longer find fault with it."""
+        total = short.exchanged(frame, short.pruned(frame, total), self.offers)
+        frame = replace(frame, target=self.check, chosen=np.arange(0, len(self.check.x), 5))
+        for attempt in range(_PROBES):
+            if attempt:
+                values = frame.y_of(total, total.numbers, frame.target.x)
+                worst = np.argsort(misses(frame.target, values))[-20:]
+                frame = replace(frame, chosen=np.r_[frame.chosen, worst])
+            total = short.grown(frame, total.terms, self.offers, most)
+            if frame.excess(total) > 1:
+                return None
+            total = total if attempt else short.pruned(frame, total)
+            formula = partial(frame.y_of, total, total.numbers)
+            frame = replace(frame, target=self.survey.probed(frame.target, formula, _SKETCH * 2))
+            if frame.excess(total) <= 1:
+                return frame, total
+        return None
+
+    def _long(self, start: Sequence[Product], most: int) -> Found:
+        frame = replace(self.sketch, target=self.check)
+        steps = Stepwise(
+            frame, self.variables, model_widths(self.survey.surface)[self.inputs], start
+        )
+        for attempt in range(_LONG_PROBES + 1):
+            if not steps.grow(_RMS, _LARGEST, 2 * most):
+                return None
+            if not attempt:
+                steps.prune(_RMS, _LARGEST)
+            if attempt < _LONG_PROBES:
+                frame = replace(frame, target=self.survey.probed(frame.target, steps, _PROBE))
+            if frame.target.excess(steps(frame.target.x)) <= 1:
+                return (frame, total) if (total := steps.total).cost <= most else None
+            steps.use(frame)
+        return None

@@ -1,0 +1,191 @@
+"""Short formulas: terms are added or multiplied one at a time, and every number is polished."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from curvewise._base import Array
+from curvewise.formula import atoms
+from curvewise.formula.atoms import Family
+from curvewise.formula.several.laws import arrhenius
+from curvewise.formula.several.products import Factor, Product, Variable
+from curvewise.formula.several.survey import misses
+from curvewise.formula.sums import CENTRE, A, B, Sum, Term
+from curvewise.formula.target import Frame
+from curvewise.terms import shapes
+
+_MOST_PAIRED = 10  # inputs, up to which waves of their products are tried
+_MOST_EXCHANGED = 30  # numbers
+_WHOLE = {1: shapes.line, 2: shapes.square, 3: shapes.cube}
+
+Offer = tuple[Variable, Family]
+
+
+def offers(x: Array, inputs: Sequence[int]) -> list[Offer]:
+    """The factors that a term may be multiplied by."""
+    plain = [Variable.of(x, j) for j in inputs]
+    wide = [Variable.of(x, *v.inputs, log=True) for v in plain if 0 < 20 * v.ends[0] < v.ends[1]]
+    pairs = combinations(inputs, 2) if len(inputs) <= _MOST_PAIRED else ()
+    return [
+        *((v, family) for v in plain + wide for family in _families(v)),
+        *((v, _waves(v, 3)) for v in (Variable.of(x, *pair) for pair in pairs) if v.span),
+    ]
+
+
+def _families(v: Variable) -> Iterator[Family]:
+    needless = (shapes.constant, shapes.decay) if v.log_x else (shapes.constant,)
+    yield from (family for family in atoms.standing(v) if family.shape not in needless)
+    yield Family.of(
+        shapes.kink, (CENTRE,), np.linspace(v.t[0], v.t[1], 7)[1:-1, None], np.array([1, -1])
+    )
+    yield Family.of(shapes.square, (CENTRE,), np.linspace(v.t[0], v.t[1], 11))
+    yield _waves(v, 10)
+    if v.t[0] > 0 and not v.log_x:
+        yield Family.of(shapes.monomial, (), 0.0, a=-1.0)
+        yield Family.of(arrhenius, (A,), 0.0, a=np.array([-1, -3, -8]) / np.ptp(1 / v.t))
+
+
+def _waves(v: Variable, count: int) -> Family:
+    turns = (1.5 + 2 * np.arange(count))[:, None] / v.span
+    return Family.of(shapes.wave, (A, B), atoms.origin_of(v), a=turns, b=np.arange(-2, 2) * 0.785)
+
+
+def grown(frame: Frame, start: Sequence[Product], offered: Sequence[Offer], most: int) -> Sum:
+    """A sum within the tolerance, or else the last one tried. It stops when its recent progress
+    could not get there within `most` numbers."""
+    total, errors, grower = Sum.of(frame, start).polished(frame, 10), [], None
+    for _ in range(most + 10):
+        if total.cost > most + 4 or not np.isfinite(total.error) or frame.excess(total) <= 1:
+            break
+        if total.error < 1 and (leaning := _leaning(frame, total)):
+            return leaning
+        errors.append((total.cost, np.log(total.error)))
+        if len(errors) > 7:
+            spent, gained = np.subtract(errors[-1], errors[-5])
+            if total.cost + errors[-1][1] * spent / max(-gained, 1e-9) > 1.5 * most + 10:
+                break
+        grower = grower or _Grower(frame, offered)
+        if (better := grower.step(total)).error >= total.error:
+            break
+        total = better
+    return total
+
+
+def _leaning(frame: Frame, total: Sum) -> Sum | None:
+    """The same terms within the tolerance, if more weight on the worst points brings them there."""
+    for _ in range(3):
+        distances = misses(frame.target, frame.y_of(total, total.numbers, frame.target.x))
+        worst = np.argsort(distances)[-15:]
+        frame = replace(frame, chosen=np.r_[frame.chosen, worst[distances[worst] > 2.3]])
+        total = Sum.of(frame, total.terms).polished(frame, 3)
+        if frame.excess(total) <= 1:
+            return total
+    return None
+
+
+class _Grower:
+    def __init__(self, frame: Frame, offered: Sequence[Offer]) -> None:
+        self.frame = frame
+        self.rows = [(v, family, j) for v, family in offered for j in range(len(family.table))]
+        tables = [family(v(frame.t)) for v, family in offered]
+        self.table = np.nan_to_num(np.concatenate([np.zeros((0, len(frame.t))), *tables]))
+        self.table /= np.abs(self.table).max(axis=1, keepdims=True) + 1e-300
+        self.squares = np.square(self.table)
+        self.costs = np.array([len(family.free) for _, family, _ in self.rows])
+
+    def step(self, total: Sum, dearest: int = 2) -> Sum:
+        """The sum with the change that does most for each number that it costs. Its new factor
+        has at most `dearest` numbers."""
+        parents = list(dict.fromkeys([Product(), *total.terms]))
+        gains = np.array([self._gains(total, parent) for parent in parents])
+        gains *= self.costs <= dearest
+        costs = self.costs + np.array([[parent.cost] for parent in parents])
+        trials = [total.terms] * (not self.rows)
+        for parent, factor in self._best(parents, gains / np.sqrt(costs), 3):
+            trials.append((*total.terms, parent.times(factor)))
+        for parent, factor in self._best(parents[1:], gains[1:] / np.sqrt(1 + self.costs), 1):
+            trials.append(tuple(t.times(factor) if t == parent else t for t in total.terms))
+        return max(
+            (Sum.of(self.frame, terms).polished(self.frame, 5) for terms in trials),
+            key=lambda t: (
+                np.log(max(total.error, 0.5) / max(t.error, 0.5))
+                / max(t.cost - total.cost, 0.5) ** 0.5
+                + 0.05 * np.log(total.error / t.error) / max(t.cost - total.cost, 0.5)
+            ),
+        )
+
+    def _gains(self, total: Sum, parent: Product) -> Array:
+        """The fall in the log of the error, were each factor times `parent` a new term."""
+        n = len(self.frame.t)
+        column = parent(self.frame.t) * self.frame.weights
+        column = column / np.abs(column).max()
+        along = self.table @ (np.c_[total.residuals[:n], total.q[:n]] * column[:, None])
+        sizes = self.squares @ np.square(column)
+        fresh = sizes - np.square(along[:, 1:]).sum(axis=1)
+        gains = np.where(fresh > 1e-9 * sizes + 1e-30, np.square(along[:, 0]) / fresh, 0)
+        return -np.log(np.maximum(1 - np.nan_to_num(gains) / total.error, 1e-9))
+
+    def _best(
+        self, parents: Sequence[Product], rates: Array, count: int
+    ) -> Iterator[tuple[Product, Factor]]:
+        """The best few, no two of the same parent and family."""
+        seen: set[tuple[int, int]] = set()
+        for place in np.argsort(-rates, axis=None)[:200]:
+            parent, row = divmod(int(place), rates.shape[1])
+            variable, family, j = self.rows[row]
+            if not family.free and any(
+                f.variable == variable and not f.term.free for f in parents[parent].factors
+            ):
+                continue  # whole powers of one input would merge or cancel
+            if len(seen) < count and (parent, id(family)) not in seen:
+                seen.add((parent, id(family)))
+                yield parents[parent], Factor(variable, family.term(j))
+
+
+def pruned(frame: Frame, total: Sum) -> Sum:
+    """Without the terms, factors and fitted powers that it can spare, the least missed first."""
+    while True:
+        trials = sorted((Sum.of(frame, t) for t in _simpler(total.terms)), key=lambda t: t.error)
+        polished = (t.polished(frame, 6) for t in trials[:6] if t.error < 400)
+        if (spared := next((t for t in polished if _holds(frame, t)), None)) is None:
+            finer = Sum.of(frame, total.terms).polished(frame, 12, 1e-3)
+            return finer if _holds(frame, finer) else total
+        total = spared
+
+
+def exchanged(frame: Frame, total: Sum, offered: Sequence[Offer]) -> Sum:
+    """Each term with fitted shapes is taken out in turn, in case cheaper ones can replace it."""
+    grower = _Grower(frame, offered)
+    for place in range(len(total.terms) if total.cost <= _MOST_EXCHANGED else 0)[::-1]:
+        if place >= len(total.terms) or (cost := total.terms[place].cost) == 1:
+            continue
+        rest = total.terms[:place] + total.terms[place + 1 :]
+        trial = Sum.of(frame, rest or [Product()]).polished(frame, 4)
+        for _ in range(3):
+            if np.isfinite(trial.error) and trial.cost < total.cost and not _holds(frame, trial):
+                trial = grower.step(trial, cost - 2)
+        if _holds(frame, trial) and (trial := pruned(frame, trial)).cost < total.cost:
+            total = trial
+    return total
+
+
+def _holds(frame: Frame, total: Sum) -> bool:
+    return total.error < 1.2 and frame.excess(total) <= 1
+
+
+def _simpler(terms: tuple[Product, ...]) -> Iterator[tuple[Product, ...]]:
+    for place, term in enumerate(terms):
+        before, after = terms[:place], terms[place + 1 :]
+        if before or after:
+            yield before + after
+        for j, factor in enumerate(term.factors):
+            yield *before, term.without(j), *after
+            centre, _, a, _ = factor.term.parameters
+            if factor.term.shape is shapes.gaussian:
+                parabola = Term(shapes.square, (centre, 1, 0, 0), (CENTRE,))
+                yield *before, term.without(j).times(Factor(factor.variable, parabola)), *after
+            if factor.term.shape is shapes.monomial and factor.term.free == (A,) and abs(a) > 0.5:
+                whole = Term(_WHOLE.get(round(a), shapes.monomial), (centre, 1, round(a), 0), ())
+                yield *before, term.without(j).times(Factor(factor.variable, whole)), *after
