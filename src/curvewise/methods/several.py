@@ -105,17 +105,19 @@ def _first_look(
     y_axes = [_y_axis(data.y, options, log) for log in logs]
     attempts = [Attempt.of(t, observations_of(data, each, options.beta), search) for each in y_axes]
     robust = options.rich and not _is_discrete(data.y)
-    for looks in (1, 3):  # the second settles a close call
+    for looks in (1, 2):  # the second settles a close call
         rows = attempts[0].sample(rng, looks)
         suspects = [each.suspects(rows, rng) if robust else rows[:0] for each in attempts]
         aside = functools.reduce(np.intersect1d, suspects)
-        attempts = [replace(each, aside=aside).glanced(rows, 25) for each in attempts]
+        attempts = [
+            replace(each, aside=aside).glanced(rows, 15 if wide else 25) for each in attempts
+        ]
         used = np.setdiff1d(rows, aside)
         scores = [
             axis.log_jacobian(each.points.v[used]) - each.search.cost - _AGAINST_LOG * axis.log
             for axis, each in zip(y_axes, attempts, strict=True)
         ]
-        if not wide or rows.size == data.y.size or np.ptp(scores) > 25:
+        if not wide or rows.size == data.y.size or np.ptp(scores) > 15:
             break
     return y_axes[np.argmax(scores)], attempts[np.argmax(scores)]
 

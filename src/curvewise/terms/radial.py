@@ -18,17 +18,23 @@ def profile(shape: Profile, squares: Array, order: int) -> list[Array]:
     """g(s) and its derivatives up to `order`, where s = r² is the squared distance in widths.
 
     Gaussian: g = exp(−r²/2).  Matérn 5/2: g = (1 + ρ + ρ²/3)·exp(−ρ), with ρ = √5·r.
+    This is the innermost loop, so it works in place, and overwrites `squares`.
     """
+    np.minimum(squares, 200 if shape == "gaussian" else 2000, out=squares)  # against denormals
     if shape == "gaussian":
-        value = np.exp(np.maximum(-0.5 * squares, -100))  # tinier numbers are slow to multiply
+        squares *= -0.5
+        value = np.exp(squares, out=squares)
         return [value] + [(-0.5) ** k * value for k in range(1, order + 1)]
-    rho = np.sqrt(np.minimum(5 * squares, 1e4))
-    fall = np.exp(-rho)
-    first = (1 + rho) * fall
-    values = [first + rho * rho * fall / 3]
-    if order:
-        values += [-5 / 6 * first, 25 / 12 * fall][:order]
-    return values
+    squares *= 5
+    first = np.sqrt(squares)  # ρ, and then (1 + ρ)·exp(−ρ)
+    fall = np.exp(-first)
+    first += 1
+    first *= fall
+    squares *= fall
+    squares /= 3
+    squares += first
+    first *= -5 / 6
+    return [squares, first, 25 / 12 * fall] if order == 2 else [squares, first][: order + 1]
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ class Attempt:
         """Centres are added until what they leave out is far below the noise."""
         kept, settings = self.kept, self.search.settings
         noise = np.hypot(self.points.quoted, excess_of(settings, self.points))
-        tolerance = 0.0 if exactly else min(0.02, 10 / kept.size) * np.quantile(noise, 0.1) ** 2
+        tolerance = 0.0 if exactly else min(0.02, 30 / kept.size) * np.quantile(noise, 0.1) ** 2
         candidates = self.places[kept[sample(kept.size, min(max(3 * most, 1000), 3000), rng)]]
         prior = prior_of(settings, self.search.constant)
         return Basis.among(prior, candidates, most, float(tolerance))
@@ -92,7 +92,7 @@ class Attempt:
     def screened(self, rng: np.random.Generator, limit: float = 6.0) -> Self:
         """Predicts each point from the others, to set gross outliers aside and to learn the level
         that its noise may grow with. A point set aside before may come back."""
-        v, basis = self.points.v, self.basis(min(self.most_centres // 3, 700), rng)
+        v, basis = self.points.v, self.basis(min(self.most_centres // 3, 300), rng)
         misses, sds = self.left_out(basis, self.sites().solve(basis, v), np.arange(v.size))
         points = replace(self.points, heights=height(v - misses).round(6))
         places = self.places * self.search.rates
@@ -109,11 +109,11 @@ class Attempt:
 
     def cleaned(self, rng: np.random.Generator) -> Self:
         """Outliers inflate the noise and so hide lesser ones, which takes a few rounds to undo."""
-        for _ in range(4 if self.points.v.size <= _FEW else 2):
+        for lap in range(4 if self.points.v.size <= _FEW else 2):
             before, self = self.aside, self.screened(rng)
-            if np.array_equal(before, self.aside):
+            if np.setxor1d(before, self.aside).size <= (self.points.v.size // 100) * (lap > 0):
                 break
-            self = self.glanced(self.sample(rng), 20)
+            self = self.glanced(self.sample(rng), 15)
         return self
 
     def sample(self, rng: np.random.Generator, looks: int = 1) -> Indices:
@@ -133,13 +133,15 @@ class Attempt:
         cost = Evidence(self.search.settings, start.constant, block).cost
         if cost / block.v.size < _WELL_PREDICTED or "gaussian" in start.fixed:
             return self
+        if cost / block.v.size < _WELL_PREDICTED / 4:
+            block = block.take(sample(block.v.size, BLOCK // 2, rng))
         rate = min(0.9 * block.v.size ** (1 / used.sum()), 10)
         narrow = start.having(
             gaussian=np.where(used, math.log(rate), -np.inf),
             sizes=np.minimum(start.settings["sizes"], -1) + np.array([0.7, 0]),
             noise=start.settings["noise"] - 0.3,
         )
-        old, new = self.search.improved([block], 8), narrow.improved([block], 25)
+        old, new = self.search.improved([block], 6), narrow.improved([block], 20)
         return replace(self, search=new if new.cost < old.cost - 2 else old)
 
     def refined(self, rng: np.random.Generator, *, prune: bool) -> Self:

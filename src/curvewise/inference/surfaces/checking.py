@@ -12,7 +12,7 @@ _TAILS = np.array([3.0, 4, 6, 10, 20, 1e6])
 
 def outliers(scores: Array, heights: Array, places: Array, limit: float) -> Indices:
     """The points whose scores exceed `limit` times those usual at their height, and are far
-    beyond their neighbours'. Neighbours that all miss mark a sharp feature instead."""
+    beyond their neighbours'. Neighbours that miss alike mark a sharp feature instead."""
     sizes, order = np.abs(scores), heights.argsort(kind="stable")
     usual = np.empty(sizes.size)
     for part in np.array_split(order, min(max(order.size // 40, 1), 10)):
@@ -21,7 +21,11 @@ def outliers(scores: Array, heights: Array, places: Array, limit: float) -> Indi
     if not 0 < suspects.size <= 1000:
         return suspects
     near = scipy.spatial.KDTree(places).query(places[suspects], min(9, sizes.size))[1]
-    return suspects[sizes[suspects] > 5 * np.median(sizes[near[:, 1:]], axis=1)]
+    near, own = near[:, 1:], scores[suspects, None]
+    alike = np.isin(near, suspects) & (scores[near] * own > 0)
+    return suspects[
+        (sizes[suspects] > 5 * np.median(sizes[near], axis=1)) & (alike.sum(axis=1) < 2)
+    ]
 
 
 def calibration(scores: Array) -> tuple[float, float]:

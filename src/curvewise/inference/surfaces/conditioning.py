@@ -1,9 +1,11 @@
 """The posterior of a basis's weights, given points and their errors."""
 
+import importlib
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from curvewise._base import Array
 from curvewise.inference.biases import Whitening
@@ -39,19 +41,25 @@ class Sites:
         misses, doubts = np.empty(v.size), np.empty(v.size)
         for rows in basis.batches(v.size):
             columns, remainder = basis(self.points[rows])
-            doubt = np.square(columns @ solution.root).sum(axis=1)
+            doubt = spread_of(columns, solution.root)
             freedom = np.maximum(1 - doubt / (self.whitening.sds[rows] ** 2 + remainder), 1e-12)
             misses[rows] = (v[rows] - columns @ solution.mean) / freedom
             doubts[rows] = doubt / freedom + remainder
         return misses, doubts
 
 
+def spread_of(columns: Array, root: Array) -> Array:
+    """φ'·root·root'·φ for each row φ, where `root` is upper triangular."""
+    products = scipy.linalg.blas.dtrmm(1.0, root, columns.T, trans_a=True)
+    return np.einsum("kn,kn->n", products, products)
+
+
 def one_thread() -> AbstractContextManager[object]:
     """NumPy and SciPy each bring a pool of BLAS threads. Called in turn on small matrices, the
     pools fight for the cores, and run several times slower than one thread does."""
-    import scipy.linalg  # noqa: F401 - only a library that is loaded can be limited
     import threadpoolctl
 
+    importlib.import_module("scipy.linalg")  # only a library that is loaded can be limited
     return threadpoolctl.threadpool_limits(1, "blas")
 
 

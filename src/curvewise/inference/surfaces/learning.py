@@ -135,7 +135,7 @@ class Search:
     def blocks(self, points: Points, rng: np.random.Generator) -> list[Points]:
         """Clusters of neighbours, which show the fine structure. If there are too many to use
         them all, a scattered sample shows the broad structure."""
-        cells = _cells(points.t * self.rates, np.arange(points.v.size))
+        cells = _cells(points.t * self.rates, np.arange(points.v.size), _size(points.v.size))
         if len(cells) > _MOST_BLOCKS:
             cells = [cells[k] for k in rng.permutation(len(cells))[: _MOST_BLOCKS - 2]]
             cells += np.split(sample(points.v.size, 2 * BLOCK, rng), 2)
@@ -146,15 +146,20 @@ def sample(count: int, most: int, rng: np.random.Generator) -> Indices:
     return np.arange(count) if count <= most else rng.choice(count, most, replace=False)
 
 
-def _cells(places: Array, rows: Indices) -> list[Indices]:
-    """Splits along the direction of greatest spread, into equal cells of at most a block."""
-    count = -(-rows.size // BLOCK)
+def _size(count: int) -> int:
+    """Time goes as the square of a block's size, so they are small while all can be used."""
+    return BLOCK if count <= 400 or count > _MOST_BLOCKS * 320 else 320
+
+
+def _cells(places: Array, rows: Indices, most: int) -> list[Indices]:
+    """Splits along the direction of greatest spread, into equal cells of at most `most` rows."""
+    count = -(-rows.size // most)
     if count == 1:
         return [rows]
     own = places[rows]
     order = rows[own[:, own.std(axis=0).argmax()].argsort(kind="stable")]
     first, second = np.split(order, [rows.size * (count // 2) // count])
-    return _cells(places, first) + _cells(places, second)
+    return _cells(places, first, most) + _cells(places, second, most)
 
 
 def _centre(name: str, inputs: int) -> float:
