@@ -1,7 +1,11 @@
-"""Formulas for NIST's nonlinear sets beside the certified models: uv run benchmarks/formulas.py"""
+"""Formulas for NIST's nonlinear sets beside the certified models, then for several inputs.
+
+uv run benchmarks/formulas.py [several]
+"""
 
 import os
 import re
+import sys
 import time
 from pathlib import Path
 
@@ -33,9 +37,34 @@ def compare(file):
     return ratio <= 1.1 and formula.n_parameters <= 2 * count + 2, finding / fitting
 
 
-if __name__ == "__main__":
+def several(file):
+    """Its length and time, and its distance at new points: half near rows, half anywhere."""
+    table = np.loadtxt(file, delimiter=",", skiprows=1)
+    x, rng = table[:, :-1], np.random.default_rng(1)
+    fit = cw.fit(x, table[:, -1])
+    formula, finding = timed(fit.formula)
+    low, high = x.min(axis=0), x.max(axis=0)
+    anywhere = rng.uniform(low, high, (2, 5000, low.size))
+    near = 0.95 * rng.choice(x, 5000) + 0.05 * anywhere[1]
+    points = np.r_[anywhere[0], near].clip(low, high)
+    distances = np.abs(formula(points) - fit(points)) / fit.sd(points)
+    print(
+        f"{file.stem:9} {formula.n_parameters:5} numbers in {finding:4.1f} s; at new points "
+        f"{np.mean(distances**2) ** 0.5:.2f} rms, {distances.max():.1f} at most, "
+        f"{(distances > 3).sum()} of {distances.size} over 3"
+    )
+
+
+def one_input():
     cw.fit([1, 2, 3], [1, 2, 4]).formula()
     files = sorted(DATA.glob("nist/*.dat"))
     files = [f for f in files if "Nonlinear Least" in f.read_text() and "x" in cw.read_table(f)]
     good, times = np.transpose([compare(file) for file in files])
     print(f"{good.sum():.0f} of {good.size} close and short; time ratio {np.median(times):.2f}")
+
+
+if __name__ == "__main__":
+    if "several" not in sys.argv:
+        one_input()
+    for file in sorted(DATA.glob("multi/*.csv")):
+        several(file)

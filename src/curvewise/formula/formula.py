@@ -16,7 +16,8 @@ from curvewise.data.inputs import as_points
 from curvewise.data.measurements import Measurements
 from curvewise.formula import printing, source
 from curvewise.formula.error_curve import error_expression, error_surface
-from curvewise.formula.expression import LARGEST_EXPONENT, NUMPY, Node, X, as_node, symbols
+from curvewise.formula.evaluation import extremes, values_of, without_overflow
+from curvewise.formula.expression import Node, X, as_node, symbols
 from curvewise.formula.rounding import rounded
 from curvewise.formula.search import closest_to_data, shortest
 from curvewise.formula.several.products import effects
@@ -79,7 +80,7 @@ class Formula:
                 )
             )
         target, body, count = found
-        distances = target.distance(_values(body, target.x))
+        distances = target.distance(values_of(body, target.x))
         if max(distances[0], distances[1] / 3) > tolerance:
             raise NoShortFormula("The formula found cannot be written accurately in 15 digits.")
         lows, highs = data.x.min(axis=0).tolist(), data.x.max(axis=0).tolist()
@@ -107,7 +108,7 @@ class Formula:
             places = np.where((low <= places) & (places <= high), places, np.nan)
         rows = places.reshape(-1, places.shape[-1])
         parts = [
-            _values(self._body, rows[i : i + _BATCH]) for i in range(0, len(rows) or 1, _BATCH)
+            values_of(self._body, rows[i : i + _BATCH]) for i in range(0, len(rows) or 1, _BATCH)
         ]
         return np.concatenate(parts).reshape(places.shape[:-1])[()]
 
@@ -171,7 +172,7 @@ class Formula:
         inputs = ", ".join(f"{x} = {given}" for x, given in zip(xs, self._names, strict=True))
         note = f", in {self._unit}" if self._unit else ""
         about = f"{self.y_name} as a function of {inputs}{note}: {self.describe()}."
-        body = _without_overflow(self._body, _extremes(len(xs)) if extrapolate else self._x)
+        body = without_overflow(self._body, extremes(len(xs)) if extrapolate else self._x)
         functions = [source.Function(name, body, xs, () if extrapolate else self._limits, about)]
         if error:
             body, note = self._error()
@@ -222,7 +223,8 @@ def _of_several(data: Measurements, posterior: Posterior, tolerance: float, most
     if (found := shortest_surface(data.x, posterior, tolerance, most)) is None:
         return None
     frame, total = found
-    body = frame.y_of(total, rounded(frame, total, effects(frame, total)), symbols(data.x.shape[1]))
+    numbers = rounded(frame, total, effects(frame, total)) + 0.0  # and so no -0
+    body = frame.y_of(total, numbers, symbols(data.x.shape[1]))
     return frame.target, as_node(body), total.cost
 
 
@@ -236,26 +238,3 @@ def _outward(low: float, high: float) -> tuple[float, float]:
     """A range, rounded outward to the 15 digits that every language reads alike."""
     down, up = Context(15, ROUND_FLOOR), Context(15, ROUND_CEILING)
     return float(down.create_decimal(repr(low))), float(up.create_decimal(repr(high)))
-
-
-def _values(body: Node, x: Array) -> Array:
-    """x has a column for each input, or is the only one."""
-    inputs = list(np.ascontiguousarray(np.atleast_2d(x.T)))
-    with np.errstate(all="ignore"):
-        return sum((0.0 * column for column in inputs), body.evaluate(inputs, NUMPY))
-
-
-def _extremes(count: int) -> Array:
-    """Points with one input, or all, huge or tiny."""
-    which = np.r_[np.eye(count), np.ones((1, count))]
-    return np.concatenate([np.where(which, far, 1.0) for far in (-1e30, 1e-30, 1e30)])
-
-
-def _without_overflow(node: Node, x: Array) -> Node:
-    """Holds each exponent that could overflow at these x."""
-    if node.op in ("x", "number"):
-        return node
-    args = tuple(_without_overflow(part, x) for part in node.args)
-    if node.op == "exp" and (_values(args[0], x) > LARGEST_EXPONENT).any():
-        args = (Node("min", (args[0], as_node(LARGEST_EXPONENT))),)
-    return Node(node.op, args)

@@ -20,9 +20,12 @@ def arrhenius(z: Value, a: Value, b: Value) -> Value:
     return np.exp(a / z)
 
 
+def offset(v: Variable) -> float:
+    return v.middle if abs(v.middle) > _FAR * v.span else 0.0
+
+
 def plane(variables: Sequence[Variable]) -> list[Product]:
-    origins = [v.middle if abs(v.middle) > _FAR * v.span else 0.0 for v in variables]
-    lines = [Term(shapes.line, (origin, 1, 0, 0), ()) for origin in origins]
+    lines = [Term(shapes.line, (offset(v), 1, 0, 0), ()) for v in variables]
     return [Product(), *(Product((factor,)) for factor in map(Factor, variables, lines))]
 
 

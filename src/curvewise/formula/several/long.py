@@ -37,6 +37,7 @@ class Stepwise:
         self.costs = np.array([part.cost - 1 for part in self.parts], dtype=int)
         keys = [tuple(sorted(places[factor] for factor in term.factors)) for term in start]
         self.keys = list(dict.fromkeys([(), *keys]))
+        self.exempt = {*self.keys, *((j,) for j in np.flatnonzero(self.costs == 0).tolist())}
         self.sizes = [np.abs(part(frame.target.x)).max() + 1e-300 for part in self.parts]
         self.variables, self.widths = variables, widths
         self.rng, self.emphasis = np.random.default_rng(0), np.zeros(0)
@@ -114,6 +115,10 @@ class Stepwise:
         x = np.asfortranarray(x)
         return {j: self.parts[j](x) / self.sizes[j] for j in places}
 
+    def _ridges(self, keys: Sequence[Key]) -> Array:
+        """These deter a term that is large only where no point sees it."""
+        return np.array([self.ridge * (key not in self.exempt) for key in keys])
+
     def _cost(self, keys: Sequence[Key]) -> Array:
         return np.array([1.0 + sum(self.parts[j].cost - 1 for j in key) for key in keys])
 
@@ -126,13 +131,14 @@ class Stepwise:
 
     def _solve(self) -> None:
         self.design = design = self.columns * self.emphasis
-        gram = design @ design.T + self.ridge * np.eye(len(design))
+        ridges = self._ridges(self.keys)
+        gram = design @ design.T + np.diag(ridges)
         self.lengths = lengths = np.sqrt(gram.diagonal()) + 1e-300
         gram = gram / np.outer(lengths, lengths) + _RIDGE * len(gram) * np.eye(len(gram))
         self.root = scipy.linalg.cholesky(gram, lower=True)
         self.weights, self.residuals = np.zeros(len(gram)), self.goal
         for _ in range(2):  # the second pass restores the digits that normal equations lose
-            pull = (design @ (self.residuals * self.emphasis) - self.ridge * self.weights) / lengths
+            pull = (design @ (self.residuals * self.emphasis) - ridges * self.weights) / lengths
             self.weights = self.weights + scipy.linalg.cho_solve((self.root, True), pull) / lengths
             self.residuals = self.goal - self.weights @ self.columns
 
@@ -154,8 +160,7 @@ class Stepwise:
         rates *= rates >= np.sort(rates, axis=1)[:, -6:][:, :1]  # a few for each parent
         best = np.unravel_index(np.argsort(-rates, axis=None)[:_SHORTLIST], rates.shape)
         keys = [tuple(sorted((*parents[p], int(j)))) for p, j in zip(*best, strict=True)]
-        lines = [(j,) for j in np.flatnonzero(self.costs == 0).tolist()]
-        return sorted({*keys, *lines, *parents[:20], *self._radial()} - {*self.keys})
+        return sorted({*keys, *self.exempt, *parents[:20], *self._radial()} - {*self.keys})
 
     def _radial(self) -> Iterator[Key]:
         used = set(range(self.costs.size)).union(*self.keys)
@@ -175,7 +180,7 @@ class Stepwise:
         columns = self._columns(keys) * self.emphasis
         shared = self.design @ columns.T / self.lengths[:, None]
         shared = scipy.linalg.solve_triangular(self.root, shared, lower=True)
-        gram = columns @ columns.T + self.ridge * np.eye(len(keys))
+        gram = columns @ columns.T + np.diag(self._ridges(keys))
         gram, least = gram - shared.T @ shared, _NOVEL * gram.diagonal()
         pull = columns @ (self.residuals * self.emphasis)
         costs, chosen = self._cost(keys) ** 0.75, []

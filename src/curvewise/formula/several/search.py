@@ -7,14 +7,17 @@ from functools import cached_property, partial
 import numpy as np
 
 from curvewise._base import Array
+from curvewise.formula.atoms import Family
 from curvewise.formula.several import laws, short
 from curvewise.formula.several.long import Stepwise
 from curvewise.formula.several.products import Product, Variable, in_order
+from curvewise.formula.several.pruning import exchanged, pruned
 from curvewise.formula.several.survey import Survey, misses
 from curvewise.formula.sums import Sum
 from curvewise.formula.target import Frame, Target
 from curvewise.inference.surface import Surface
 from curvewise.inference.surfaces.posterior import SurfacePosterior
+from curvewise.terms import shapes
 
 _LONGEST_SHORT = 60
 _SKETCH, _CHECK, _PROBE = 200, 1500, 1500  # points of each kind
@@ -50,9 +53,11 @@ class _Search:
         self.survey, target = survey, survey.target(_SKETCH)
         self.sketch = Frame(target, False, survey.surface.y_axis.log, np.arange(len(target.x)))
         self.inputs = survey.useful_inputs(target)
+        self.linear = isinstance(survey.surface, SurfacePosterior) and survey.surface.is_linear
         self.box = np.r_[target.x, [survey.low, survey.high]]
         self.variables = model_variables(survey.surface, self.box, self.inputs)
-        self.offers = short.offers(self.box, self.inputs)
+        lines = [(v, Family.of(shapes.line, (), laws.offset(v))) for v in self.variables]
+        self.offers = lines if self.linear else short.offers(self.box, self.inputs)
 
     @cached_property
     def check(self) -> Target:
@@ -62,9 +67,12 @@ class _Search:
         sketch, plain = self.sketch, replace(self.sketch, log_y=False)
         plane = Sum.of(sketch, laws.plane(self.variables))
         product = laws.single_product(plain, [Variable.of(self.box, j) for j in self.inputs])
-        drafts = [(sketch, plane)]
-        if product:
-            drafts.insert(sketch.log_y ^ 1, (plain, Sum.of(plain, [product]).polished(plain, 10)))
+        drafts, starts = [(sketch, plane)], [[Product()]]
+        powers = sketch.log_y and all(v.log_x for v in self.variables)
+        if product and (powers or not self.linear):
+            law = Sum.of(plain, [product]).polished(plain, 10)
+            drafts.insert(0 if sketch.log_y else 1, (plain, law))
+            starts += [[product]] * (not sketch.log_y and law.error < plane.error)
         found = None
         for frame, total in drafts:
             if frame.excess(total) <= 1 and (held := self._confirmed(frame, total, total.cost)):
@@ -73,12 +81,12 @@ class _Search:
                     break  # a plane needs no rival
         if found:
             return found if found[1].cost <= most else None
-        return self._built(most, [[Product()], *[[product]] * bool(product and not sketch.log_y)])
+        return self._built(most, starts)
 
-    def _built(self, most: int, starts: Sequence[Sequence[Product | None]]) -> Found:
+    def _built(self, most: int, starts: Sequence[Sequence[Product]]) -> Found:
         found, limit, tried = None, min(most, _LONGEST_SHORT), []
         for start in starts:
-            tried.append(short.grown(self.sketch, [t for t in start if t], self.offers, limit))
+            tried.append(short.grown(self.sketch, start, self.offers, limit))
             held = self.sketch.excess(tried[-1]) <= 1 and self._confirmed(
                 self.sketch, tried[-1], limit
             )
@@ -91,7 +99,7 @@ class _Search:
 
     def _confirmed(self, frame: Frame, total: Sum, most: int) -> Found:
         """A short formula, pruned, and mended until new points no longer find fault with it."""
-        total = short.exchanged(frame, short.pruned(frame, total), self.offers)
+        total = exchanged(frame, pruned(frame, total, self.linear), self.offers)
         frame = replace(frame, target=self.check, chosen=np.arange(0, len(self.check.x), 5))
         for attempt in range(_PROBES):
             if attempt:
@@ -101,7 +109,7 @@ class _Search:
             total = short.grown(frame, total.terms, self.offers, most)
             if frame.excess(total) > 1:
                 return None
-            total = total if attempt else short.pruned(frame, total)
+            total = total if attempt else pruned(frame, total, self.linear)
             formula = partial(frame.y_of, total, total.numbers)
             frame = replace(frame, target=self.survey.probed(frame.target, formula, _SKETCH * 2))
             if frame.excess(total) <= 1:

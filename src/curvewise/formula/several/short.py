@@ -12,13 +12,11 @@ from curvewise.formula.atoms import Family
 from curvewise.formula.several.laws import arrhenius
 from curvewise.formula.several.products import Factor, Product, Variable
 from curvewise.formula.several.survey import misses
-from curvewise.formula.sums import CENTRE, A, B, Sum, Term
+from curvewise.formula.sums import CENTRE, A, B, Sum
 from curvewise.formula.target import Frame
 from curvewise.terms import shapes
 
 _MOST_PAIRED = 10  # inputs, up to which waves of their products are tried
-_MOST_EXCHANGED = 30  # numbers
-_WHOLE = {1: shapes.line, 2: shapes.square, 3: shapes.cube}
 
 Offer = tuple[Variable, Family]
 
@@ -66,7 +64,7 @@ def grown(frame: Frame, start: Sequence[Product], offered: Sequence[Offer], most
             spent, gained = np.subtract(errors[-1], errors[-5])
             if total.cost + errors[-1][1] * spent / max(-gained, 1e-9) > 1.5 * most + 10:
                 break
-        grower = grower or _Grower(frame, offered)
+        grower = grower or Grower(frame, offered)
         if (better := grower.step(total)).error >= total.error:
             break
         total = better
@@ -85,7 +83,7 @@ def _leaning(frame: Frame, total: Sum) -> Sum | None:
     return None
 
 
-class _Grower:
+class Grower:
     def __init__(self, frame: Frame, offered: Sequence[Offer]) -> None:
         self.frame = frame
         self.rows = [(v, family, j) for v, family in offered for j in range(len(family.table))]
@@ -142,50 +140,3 @@ class _Grower:
             if len(seen) < count and (parent, id(family)) not in seen:
                 seen.add((parent, id(family)))
                 yield parents[parent], Factor(variable, family.term(j))
-
-
-def pruned(frame: Frame, total: Sum) -> Sum:
-    """Without the terms, factors and fitted powers that it can spare, the least missed first."""
-    while True:
-        trials = sorted((Sum.of(frame, t) for t in _simpler(total.terms)), key=lambda t: t.error)
-        polished = (t.polished(frame, 6) for t in trials[:6] if t.error < 400)
-        if (spared := next((t for t in polished if _holds(frame, t)), None)) is None:
-            finer = Sum.of(frame, total.terms).polished(frame, 12, 1e-3)
-            return finer if _holds(frame, finer) else total
-        total = spared
-
-
-def exchanged(frame: Frame, total: Sum, offered: Sequence[Offer]) -> Sum:
-    """Each term with fitted shapes is taken out in turn, in case cheaper ones can replace it."""
-    grower = _Grower(frame, offered)
-    for place in range(len(total.terms) if total.cost <= _MOST_EXCHANGED else 0)[::-1]:
-        if place >= len(total.terms) or (cost := total.terms[place].cost) == 1:
-            continue
-        rest = total.terms[:place] + total.terms[place + 1 :]
-        trial = Sum.of(frame, rest or [Product()]).polished(frame, 4)
-        for _ in range(3):
-            if np.isfinite(trial.error) and trial.cost < total.cost and not _holds(frame, trial):
-                trial = grower.step(trial, cost - 2)
-        if _holds(frame, trial) and (trial := pruned(frame, trial)).cost < total.cost:
-            total = trial
-    return total
-
-
-def _holds(frame: Frame, total: Sum) -> bool:
-    return total.error < 1.2 and frame.excess(total) <= 1
-
-
-def _simpler(terms: tuple[Product, ...]) -> Iterator[tuple[Product, ...]]:
-    for place, term in enumerate(terms):
-        before, after = terms[:place], terms[place + 1 :]
-        if before or after:
-            yield before + after
-        for j, factor in enumerate(term.factors):
-            yield *before, term.without(j), *after
-            centre, _, a, _ = factor.term.parameters
-            if factor.term.shape is shapes.gaussian:
-                parabola = Term(shapes.square, (centre, 1, 0, 0), (CENTRE,))
-                yield *before, term.without(j).times(Factor(factor.variable, parabola)), *after
-            if factor.term.shape is shapes.monomial and factor.term.free == (A,) and abs(a) > 0.5:
-                whole = Term(_WHOLE.get(round(a), shapes.monomial), (centre, 1, round(a), 0), ())
-                yield *before, term.without(j).times(Factor(factor.variable, whole)), *after

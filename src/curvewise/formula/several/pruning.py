@@ -1,0 +1,87 @@
+"""Takes from a short formula whatever it can spare."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from curvewise.formula.several.products import Factor, Product
+from curvewise.formula.several.short import Grower, Offer
+from curvewise.formula.sums import CENTRE, A, Sum, Term
+from curvewise.formula.target import Frame
+from curvewise.terms import shapes
+
+_TRIED = 6  # simplifications at a time
+_MOST_EXCHANGED = 30  # numbers
+_WHOLE = {1: shapes.line, 2: shapes.square, 3: shapes.cube}
+
+
+def pruned(frame: Frame, total: Sum, keep_constant: bool = False) -> Sum:
+    """Without the terms, factors and fitted powers that it can spare, the least missed first."""
+    while True:
+        simpler = [*_fewer(frame, total, keep_constant), *_plainer(total.terms)]
+        trials = sorted((Sum.of(frame, t) for t in simpler), key=lambda t: t.error)
+        polished = (t.polished(frame, 6) for t in trials[:_TRIED] if t.error < 400)
+        if (spared := next((t for t in polished if _holds(frame, t)), None)) is None:
+            finer = Sum.of(frame, total.terms).polished(frame, 12, 1e-3)
+            return finer if _holds(frame, finer) else total
+        total = spared
+
+
+def exchanged(frame: Frame, total: Sum, offered: Sequence[Offer]) -> Sum:
+    """Each term with fitted shapes is taken out in turn, in case cheaper ones can replace it."""
+    if not len(total.terms) < total.cost <= _MOST_EXCHANGED:
+        return total
+    grower = Grower(frame, offered)
+    for place in range(len(total.terms))[::-1]:
+        if place >= len(total.terms) or (cost := total.terms[place].cost) == 1:
+            continue
+        rest = total.terms[:place] + total.terms[place + 1 :]
+        trial = Sum.of(frame, rest or [Product()]).polished(frame, 4)
+        for _ in range(3):
+            if np.isfinite(trial.error) and trial.cost < total.cost and not _holds(frame, trial):
+                trial = grower.step(trial, cost - 2)
+        if _holds(frame, trial) and (trial := pruned(frame, trial)).cost < total.cost:
+            total = trial
+    return total
+
+
+def _holds(frame: Frame, total: Sum) -> bool:
+    return total.error < 1.2 and frame.excess(total) <= 1
+
+
+def _fewer(frame: Frame, total: Sum, keep_constant: bool) -> Iterator[tuple[Product, ...]]:
+    """Without each of the terms whose loss would add least to the error."""
+    columns = np.array([term(frame.t) * frame.weights for term in total.terms])
+    lengths = np.linalg.norm(columns, axis=1)
+    inverse = np.linalg.pinv(np.nan_to_num(columns / lengths[:, None]), 1e-12)
+    losses = np.abs(total.weights) * lengths / np.linalg.norm(inverse, axis=0)
+    for place in np.argsort(losses)[: _TRIED * (len(total.terms) > 1)]:
+        if total.terms[place].factors or not keep_constant:
+            yield total.terms[:place] + total.terms[place + 1 :]
+
+
+def _plainer(terms: tuple[Product, ...]) -> Iterator[tuple[Product, ...]]:
+    """With one factor dropped, or replaced by a plainer one, and perhaps a constant to suit."""
+    for place, term in enumerate(terms):
+        before, after = terms[:place], terms[place + 1 :]
+        for j, factor in enumerate(term.factors):
+            rest = term.without(j)
+            if rest not in terms:
+                yield *before, rest, *after
+            if plain := _plain_form(factor.term):
+                changed = (*before, rest.times(Factor(factor.variable, plain)), *after)
+                yield changed
+                if not rest.factors and rest not in terms and factor.term.free != (A,):
+                    yield *changed, rest
+
+
+def _plain_form(term: Term) -> Term | None:
+    """A broad Gaussian is a parabola, a slow exponential a line, and a power may be whole."""
+    centre, _, a, _ = term.parameters
+    if term.shape is shapes.gaussian:
+        return Term(shapes.square, (centre, 1, 0, 0), (CENTRE,))
+    if term.shape is shapes.decay:
+        return Term(shapes.line, (centre, 1, 0, 0), ())
+    if term.shape is shapes.monomial and term.free == (A,) and abs(a) > 0.5:
+        return Term(_WHOLE.get(round(a), shapes.monomial), (centre, 1, round(a), 0), ())
+    return None
