@@ -66,6 +66,10 @@ class Product:
         return [value for factor in self.factors for value in factor.term.values]
 
     @property
+    def inputs(self) -> frozenset[int]:
+        return frozenset(j for factor in self.factors for j in factor.variable.inputs)
+
+    @property
     def free(self) -> range:
         return range(len(self.values))
 

@@ -28,20 +28,37 @@ def pruned(frame: Frame, total: Sum, keep_constant: bool = False) -> Sum:
 
 
 def exchanged(frame: Frame, total: Sum, offered: Sequence[Offer]) -> Sum:
-    """Each term with fitted shapes is taken out in turn, in case cheaper ones can replace it."""
-    if not len(total.terms) < total.cost <= _MOST_EXCHANGED:
+    """All the terms of the same inputs, and then each costly term, are taken out in turn, in case
+    cheaper ones can replace them now that the rest is right."""
+    if total.cost > _MOST_EXCHANGED or all(_is_plain(term) for term in total.terms):
         return total
-    grower = Grower(frame, offered)
+    grower = Grower(frame, offered, _TRIED)
+    for inputs in dict.fromkeys(term.inputs for term in total.terms):
+        total = _refilled(grower, total, [t for t in total.terms if t.inputs == inputs])
     for place in range(len(total.terms))[::-1]:
-        if place >= len(total.terms) or (cost := total.terms[place].cost) == 1:
-            continue
-        rest = total.terms[:place] + total.terms[place + 1 :]
-        trial = Sum.of(frame, rest or [Product()]).polished(frame, 4)
-        for _ in range(3):
-            if np.isfinite(trial.error) and trial.cost < total.cost and not _holds(frame, trial):
-                trial = grower.step(trial, cost - 2)
-        if _holds(frame, trial) and (trial := pruned(frame, trial)).cost < total.cost:
-            total = trial
+        if (
+            sum(t.inputs == u.inputs for t in total.terms[place : place + 1] for u in total.terms)
+            > 1
+        ):
+            total = _refilled(grower, total, [total.terms[place]])
+    return total
+
+
+def _is_plain(term: Product) -> bool:
+    return all(factor.term.shape is shapes.line for factor in term.factors)
+
+
+def _refilled(grower: Grower, total: Sum, gone: Sequence[Product]) -> Sum:
+    frame, cost = grower.frame, sum(term.cost for term in gone)
+    if cost == 1:
+        return total
+    rest = dict.fromkeys([Product(), *(term for term in total.terms if term not in gone)])
+    trial = Sum.of(frame, list(rest)).polished(frame, 4)
+    for _ in range(3):
+        if np.isfinite(trial.error) and trial.cost < total.cost and trial.error > total.error + 0.1:
+            trial = grower.step(trial, cost - 2)
+    if _holds(frame, trial) and (trial := pruned(frame, trial)).cost < total.cost:
+        return trial
     return total
 
 

@@ -99,7 +99,7 @@ class _Search:
 
     def _confirmed(self, frame: Frame, total: Sum, most: int) -> Found:
         """A short formula, pruned, and mended until new points no longer find fault with it."""
-        total = exchanged(frame, pruned(frame, total, self.linear), self.offers)
+        total = pruned(frame, total, self.linear)
         frame = replace(frame, target=self.check, chosen=np.arange(0, len(self.check.x), 5))
         for attempt in range(_PROBES):
             if attempt:
@@ -109,12 +109,15 @@ class _Search:
             total = short.grown(frame, total.terms, self.offers, most)
             if frame.excess(total) > 1:
                 return None
-            total = total if attempt else pruned(frame, total, self.linear)
+            total = total if attempt else self._simplest(frame, total)
             formula = partial(frame.y_of, total, total.numbers)
             frame = replace(frame, target=self.survey.probed(frame.target, formula, _SKETCH * 2))
             if frame.excess(total) <= 1:
                 return frame, total
         return None
+
+    def _simplest(self, frame: Frame, total: Sum) -> Sum:
+        return exchanged(frame, pruned(frame, total, self.linear), self.offers)
 
     def _long(self, start: Sequence[Product], most: int) -> Found:
         frame = replace(self.sketch, target=self.check)

@@ -33,7 +33,7 @@ def offers(x: Array, inputs: Sequence[int]) -> list[Offer]:
 
 
 def _families(v: Variable) -> Iterator[Family]:
-    needless = (shapes.constant, shapes.decay) if v.log_x else (shapes.constant,)
+    needless = (shapes.constant, shapes.decay, shapes.cube) if v.log_x else (shapes.constant,)
     yield from (family for family in atoms.standing(v) if family.shape not in needless)
     yield Family.of(
         shapes.kink, (CENTRE,), np.linspace(v.t[0], v.t[1], 7)[1:-1, None], np.array([1, -1])
@@ -84,8 +84,8 @@ def _leaning(frame: Frame, total: Sum) -> Sum | None:
 
 
 class Grower:
-    def __init__(self, frame: Frame, offered: Sequence[Offer]) -> None:
-        self.frame = frame
+    def __init__(self, frame: Frame, offered: Sequence[Offer], tried: int = 3) -> None:
+        self.frame, self.tried = frame, tried
         self.rows = [(v, family, j) for v, family in offered for j in range(len(family.table))]
         tables = [family(v(frame.t)) for v, family in offered]
         self.table = np.nan_to_num(np.concatenate([np.zeros((0, len(frame.t))), *tables]))
@@ -101,7 +101,7 @@ class Grower:
         gains *= self.costs <= dearest
         costs = self.costs + np.array([[parent.cost] for parent in parents])
         trials = [total.terms] * (not self.rows)
-        for parent, factor in self._best(parents, gains / np.sqrt(costs), 3):
+        for parent, factor in self._best(parents, gains / np.sqrt(costs), self.tried):
             trials.append((*total.terms, parent.times(factor)))
         for parent, factor in self._best(parents[1:], gains[1:] / np.sqrt(1 + self.costs), 1):
             trials.append(tuple(t.times(factor) if t == parent else t for t in total.terms))
