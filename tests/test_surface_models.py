@@ -243,3 +243,11 @@ def test_rare_events_are_not_outliers():
     result = solve(x, np.random.default_rng(1).random(200) < 0.08)
     assert not result.outliers.size
     assert result.posterior.mean(x).mean() == pytest.approx(0.08, abs=0.03)
+
+
+def test_a_lone_peak_is_neither_noise_nor_outliers():
+    def peak(x):
+        return np.exp(-np.square(x[:, :2] - 1).sum(axis=1) / 0.02)
+
+    x, y = sample(500, noise=0.01)
+    assert error(solve(x, y - truth(x) + peak(x)), 3, peak) < 0.015

@@ -58,9 +58,10 @@ def _solve(data: Measurements, options: Options, rng: np.random.Generator) -> Re
     robust = options.rich and not _is_discrete(data.y)
     y_axis, attempt = _first_look(data, options, t, search, rng)
     attempt = (attempt.cleaned(rng) if robust else attempt).rescued(search, rng)
-    if robust and data.sigma is None and data.groups is None:
-        attempt = replace(attempt, search=replace(attempt.search, fixed=search.fixed - {"growth"}))
-    attempt = attempt.refined(rng, prune=options.width is None and data.y.size >= 8 * varying)
+    grow = robust and data.sigma is None and data.groups is None
+    attempt = attempt.refined(
+        rng, grow=grow, prune=options.width is None and data.y.size >= 8 * varying
+    )
     result = _result(attempt, data, options, axes, y_axis, rng)
     reasons["no effect found"] = np.isinf(attempt.search.settings["gaussian"]) & ~unused
     return replace(result, findings=left_out(data, reasons), outliers=attempt.aside)

@@ -144,8 +144,15 @@ class Attempt:
         old, new = self.search.improved([block], 6), narrow.improved([block], 20)
         return replace(self, search=new if new.cost < old.cost - 2 else old)
 
-    def refined(self, rng: np.random.Generator, *, prune: bool) -> Self:
+    def refined(self, rng: np.random.Generator, *, prune: bool, grow: bool) -> Self:
+        """With the final settings. `grow` lets the noise follow the level, unless that predicts
+        worse: it can write a lone peak off as a patch of large noise."""
         blocks = self.search.blocks(self.points.take(self.kept), rng)
-        search = self.search.improved(blocks, 50)
+        start = self.search
+        search = replace(start, fixed=start.fixed - {"growth"}) if grow else start
+        search = search.improved(blocks, 50)
+        steep = abs(search.settings["growth"][0]) > 0.5
+        if steep and search.squared_error(blocks) > 1.2 * start.squared_error(blocks):
+            search = start.improved(blocks, 50)
         better = replace(self, search=search.pruned(blocks) if prune else search)
         return better.screened(rng) if self.aside.size and self.points.v.size <= _FEW else better

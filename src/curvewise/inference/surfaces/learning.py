@@ -115,6 +115,11 @@ class Search:
         )
         return replace(self, settings=unpacked(best.x), cost=float(best.fun))
 
+    def squared_error(self, blocks: list[Points]) -> float:
+        """Of each point's prediction from the rest of its block."""
+        fits = (Evidence(self.settings, self.constant, block) for block in blocks)
+        return sum(float(np.square(fit.pull / fit.precision().diagonal()).sum()) for fit in fits)
+
     def pruned(self, blocks: list[Points]) -> Self:
         """Without the inputs that add next to nothing to the evidence."""
 
