@@ -251,3 +251,16 @@ def test_a_lone_peak_is_neither_noise_nor_outliers():
 
     x, y = sample(500, noise=0.01)
     assert error(solve(x, y - truth(x) + peak(x)), 3, peak) < 0.015
+
+
+def test_groups_split_across_batches_give_the_dense_posterior(monkeypatch):
+    x, y = sample()
+    posterior = solve(x, y * (1 + np.arange(120) % 3 / 9), groups=np.arange(120) % 3).posterior
+    sites, errors = posterior.sites, posterior.sites.whitening
+    columns, remainder = posterior.basis(sites.points)
+    shared = np.equal.outer(errors.groups, errors.groups) * errors.variances[errors.groups]
+    noise = np.diag(errors.sds**2 + remainder) + shared * np.outer(errors.lever, errors.lever)
+    dense = np.linalg.inv(np.eye(columns.shape[1]) + columns.T @ np.linalg.solve(noise, columns))
+    monkeypatch.setattr("curvewise.inference.surfaces.basis._CELLS", 17 * columns.shape[1])
+    root = sites.solve(posterior.basis, y).root
+    np.testing.assert_allclose(root @ root.T, dense, atol=1e-7)

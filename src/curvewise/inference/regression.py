@@ -31,6 +31,7 @@ class Observations:
     groups: Indices | None  # every number from 0 to the largest must occur
     zero: float | None  # where y = 0 lies; None on a log axis, where scale factors are offsets
     trusted: bool = False  # the quoted errors are exact, whatever the scatter
+    heights: Array | None = None  # what a scale factor multiplies, if not the latest curve
 
     @property
     def labels(self) -> Indices:
@@ -148,6 +149,7 @@ class _Rounds:
         options = [plain]
         if last and self.seen.zero is not None:
             heights = self.rows[:, :-1] @ last.weights - self.seen.zero
+            heights = heights if self.seen.heights is None else self.seen.heights
             options += [replace(plain, lever=heights)] if heights.any() else []
         stretch = last.biases.stretch if last and last.biases else np.ones(plain.variances.size)
         spread = float(self.seen.v.std())

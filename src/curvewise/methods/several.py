@@ -13,7 +13,7 @@ from curvewise.data.measurements import Measurements
 from curvewise.data.roughness import copied_rows
 from curvewise.inference.surfaces.attempt import Attempt
 from curvewise.inference.surfaces.conditioning import one_thread
-from curvewise.inference.surfaces.errors import with_errors
+from curvewise.inference.surfaces.errors import noise_of, with_errors
 from curvewise.inference.surfaces.evidence import Settings
 from curvewise.inference.surfaces.learning import Search
 from curvewise.inference.surfaces.posterior import SurfacePosterior
@@ -176,7 +176,9 @@ def _result(
 ) -> Result:
     settings, kept = attempt.search.settings, data.take(attempt.kept)
     seen, count = observations_of(kept, y_axis, options.beta), kept.y.size
-    most = attempt.most_centres if seen.groups is None else min(max(10**7 // count, 50), 1000)
+    most = attempt.most_centres
+    if seen.groups is not None:  # their errors are estimated on a design that is held whole
+        most = min(most, 1000, max(2 * 10**6 // len(data.group_names), 50))
     basis = attempt.basis(options.n_basis or most, rng, exactly=bool(options.n_basis))
     inputs = int(np.isfinite(settings["gaussian"]).sum())
     widening = math.sqrt(1 + _PER_SETTING * attempt.search.fitted_count() / count)
@@ -185,9 +187,8 @@ def _result(
         solution = sites.solve(basis, seen.v)
         noise = attempt.noise(basis, solution, widening, rng)
     else:
-        fit, sites, noise = with_errors(attempt.sites(attempt.kept), seen, basis, rng)
-        solution = sites.solve(basis, seen.v)
-        solution = replace(solution, mean=fit.weights) if fit.biases else solution
+        fit, sites, solution = with_errors(attempt.sites(attempt.kept), seen, basis, rng)
+        noise = noise_of(fit, seen)
     dof = math.inf if seen.trusted else max(count - inputs - 1.0, count / 2, 2.0)
     bends = np.array(settings["bends"])
     posterior = SurfacePosterior(

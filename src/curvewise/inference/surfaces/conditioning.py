@@ -22,15 +22,28 @@ class Sites:
     whitening: Whitening
 
     def solve(self, basis: Basis, v: Array) -> Solution:
-        """The basis's remainder at each point counts as noise there."""
+        """The basis's remainder at each point counts as noise there.
+
+        Points are taken a batch at a time. Only a group's mean row feels its systematic error,
+        so those rows are held back, and whitened together at the end.
+        """
         errors, triangle = self.whitening, np.eye(basis.size + 1, order="F")
         triangle[-1, -1] = 0
-        linked = errors.variances.any()  # then the points cannot be taken a batch at a time
-        for rows in [slice(None)] if linked else basis.batches(v.size):
+        order, held = errors.groups.argsort(kind="stable"), []
+        for rows in (order[batch] for batch in basis.batches(v.size)):
             columns, remainder = basis(self.points[rows])
-            sds = np.sqrt(errors.sds[rows] ** 2 + remainder)
-            whiten = Whitening(sds, errors.groups[rows], errors.lever[rows], errors.variances)
-            triangle = add_rows(triangle, whiten(np.column_stack([columns, v[rows]])))
+            block, sds = np.c_[columns, v[rows]], np.sqrt(errors.sds[rows] ** 2 + remainder)
+            if errors.variances.any():
+                groups, labels = np.unique(errors.groups[rows], return_inverse=True)
+                own = Whitening(sds, labels, errors.lever[rows], errors.variances[groups])
+                means = own.means(block)
+                block = own.less(block, means)
+                held.append((means, own.precisions() ** -0.5, groups))
+            triangle = add_rows(triangle, block / sds[:, None])
+        if held:
+            means, sds, groups = map(np.concatenate, zip(*held, strict=True))
+            whiten = Whitening(sds, groups, np.ones(sds.size), errors.variances)
+            triangle = add_rows(triangle, whiten(means))
         return Solution.of_triangle(triangle)
 
     def leave_one_out(self, basis: Basis, solution: Solution, v: Array) -> tuple[Array, Array]:
