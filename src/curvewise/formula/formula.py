@@ -29,7 +29,7 @@ from curvewise.terms.sets import Functions
 
 LANGUAGES = ("python", "c", "fortran", "javascript", "excel", "latex", "sympy")
 MOST_PARAMETERS = 600
-MOST_FOR_SEVERAL = 20_000
+MOST_FOR_SEVERAL = 50_000
 _BATCH = 1 << 14
 _EXCEL_1970 = 25569  # a spreadsheet's number for 1970-01-01
 _Found = tuple[Target, Node, int] | None  # where it was checked, itself, and how many numbers

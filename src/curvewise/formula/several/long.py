@@ -12,8 +12,8 @@ from curvewise.formula.several.products import Product, Variable
 from curvewise.formula.sums import Sum
 from curvewise.formula.target import Frame
 
-MOST_TERMS = 1500
-_RADIAL = (1.0, 0.5, 0.25)  # widths, as multiples of the model's
+MOST_TERMS = 3000
+_RADIAL = (0.7, 0.35, 0.18)  # widths, as multiples of the model's
 _PARENTS, _SHORTLIST = 100, 200
 _SIZE = 0.05  # of the surface's spread: a term much larger than this is charged for
 _NOVEL, _RIDGE = 1e-9, 1e-13  # of a column's squared length
@@ -116,8 +116,11 @@ class Stepwise:
         return {j: self.parts[j](x) / self.sizes[j] for j in places}
 
     def _ridges(self, keys: Sequence[Key]) -> Array:
-        """These deter a term that is large only where no point sees it."""
-        return np.array([self.ridge * (key not in self.exempt) for key in keys])
+        """These deter a term that is large only where no point sees it. A radial one is
+        centred on a point, and so is charged little."""
+        radial = np.array([len(key) == 1 and key[0] >= self.costs.size for key in keys])
+        charged = np.array([key not in self.exempt for key in keys])
+        return self.ridge * charged * np.where(radial, 0.01, 1)
 
     def _cost(self, keys: Sequence[Key]) -> Array:
         return np.array([1.0 + sum(self.parts[j].cost - 1 for j in key) for key in keys])
@@ -183,7 +186,7 @@ class Stepwise:
         gram = columns @ columns.T + np.diag(self._ridges(keys))
         gram, least = gram - shared.T @ shared, _NOVEL * gram.diagonal()
         pull = columns @ (self.residuals * self.emphasis)
-        costs, chosen = self._cost(keys) ** 0.75, []
+        costs, chosen = np.sqrt(self._cost(keys)), []
         for _ in range(min(count, len(keys))):
             rates = np.where(gram.diagonal() > least, pull**2 / gram.diagonal() / costs, 0)
             if not rates[j := int(rates.argmax())] > 0:
