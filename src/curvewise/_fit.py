@@ -194,4 +194,4 @@ class Fit:
         return x if as_time(x) is None else float(as_x(x, name, self._data.x_kind))
 
     def __repr__(self) -> str:
-        return f"<Fit of {self._data.y.size} points: {self._result.model}>"
+        return f"<Fit of {self._data.count} points: {self._result.model}>"

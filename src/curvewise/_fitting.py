@@ -13,8 +13,9 @@ from curvewise._surface_fit import SurfaceFit
 from curvewise.data.arrays import as_numbers
 from curvewise.data.axes import Scale
 from curvewise.data.measurements import Measurements, Shape
+from curvewise.data.reduction.arrays import reduced
 from curvewise.methods.interface import Method, Result, Seed
-from curvewise.methods.pipeline import fitted, fitted_quantiles
+from curvewise.methods.pipeline import can_reduce, fitted, fitted_quantiles
 from curvewise.methods.registry import DEFAULT, method_named
 
 
@@ -56,7 +57,8 @@ def fit(  # type: ignore[misc]
     True
     """
     chosen = method if isinstance(method, Method) else method_named(method)
-    data = Measurements.of(
+    gather = reduced if can_reduce(chosen, quantile) else Measurements.of
+    data = gather(
         x, y, xscale=xscale, yscale=yscale, sigma=sigma, sigma_x=sigma_x, groups=groups, shape=shape
     )
     if quantile is None:

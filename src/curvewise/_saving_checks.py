@@ -176,4 +176,5 @@ def _option_rules(data: Measurements) -> Iterator[tuple[Any, str]]:
     yield data.sigma_x is None or data.sigma_x >= 0, "sigma_x must not be negative"
     yield len(set(names)) == len(names) <= MOST_GROUPS, "group_names must differ, and be few"
     yield used == list(range(len(names))), "groups must point to each of group_names"
+    yield data.count >= data.y.size, "total must not be below the points kept"
     yield not (data.dated and data.elapsed), "x cannot be both dated and elapsed"

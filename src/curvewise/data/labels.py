@@ -34,12 +34,16 @@ def numbered(labels: NDArray[Any], wanted: NDArray[np.bool_]) -> tuple[Indices, 
         raise _too_many(len(distinct))
     texts = [_text(label) for label in distinct]
     names = sorted(set(texts) - {""}, key=_reading_order)
-    if len(names) > MOST_GROUPS:
-        raise _too_many(len(names))
+    check_group_count(len(names))
     place = {name: j for j, name in enumerate(names)}
     places = np.full(labels.size, -1, np.intp)
     places[wanted] = np.array([place.get(text, -1) for text in texts], np.intp)[codes]
     return places, tuple(names)
+
+
+def check_group_count(count: int) -> None:
+    if count > MOST_GROUPS:
+        raise _too_many(count)
 
 
 def _distinct_objects(labels: NDArray[Any]) -> tuple[Any, Indices]:

@@ -46,6 +46,8 @@ class Measurements:
     dated: bool = False  # x is in days since 1970-01-01 UTC
     elapsed: bool = False  # x was given as durations, and is in seconds
     input_names: tuple[str, ...] = ()  # if there are several inputs; x then has a column for each
+    total: int | None = None  # how many points there were, if these are only a sample
+    _digest: Any = None  # what stands for all of them in the fit
 
     @classmethod
     def of(
@@ -61,8 +63,10 @@ class Measurements:
         sigma_x: Any = None,
         groups: Any = None,
         shape: Shape | None = None,
+        partial: bool = False,
     ) -> Self:
-        """A name that is not given is the column's own."""
+        """A name that is not given is the column's own. `partial` rows are some of many: they are
+        sorted by x alone, and need not make a curve by themselves."""
         _check_shape(shape)
         inputs = columns_of(x)
         table = None if inputs is None else as_table(inputs)
@@ -88,7 +92,7 @@ class Measurements:
             columns["groups"], present = places, places >= 0  # type: ignore[assignment]
         check_indexes({"x": x, "y": y, "sigma": sigma, "sigma_x": sigma_x, "groups": groups})
         _check_errors(columns, present)
-        rows = _sorted_rows(list(columns.values()), present.nonzero()[0])
+        rows = _sorted_rows(list(columns.values())[: 1 if partial else None], present.nonzero()[0])
         kept: dict[str, Any] = {name: column[rows] for name, column in columns.items()}
         if inputs:
             kept["x"] = np.column_stack([kept.pop(f"x{j}") for j in range(len(inputs))])
@@ -110,8 +114,13 @@ class Measurements:
         )
         if data.dated:
             _check_dates(data, given[rows])
-        _check_axes(data)
+        if not partial:
+            _check_axes(data)
         return data
+
+    @property
+    def count(self) -> int:
+        return self.total or self.y.size
 
     @property
     def x_kind(self) -> Kind:
@@ -199,9 +208,11 @@ def _check_errors(columns: dict[str, Array], present: NDArray[np.bool_]) -> None
 
 def _sorted_rows(columns: list[Array], rows: Indices) -> Indices:
     """`rows` in order of the first column, then the others, which are needed only for ties."""
-    rows = rows[columns[0][rows].argsort()]
-    x = columns[0][rows]
-    if not (x[1:] == x[:-1]).any():
+    x = columns[0] if rows.size == columns[0].size else columns[0][rows]
+    if (x[1:] < x[:-1]).any():
+        order = x.argsort()
+        rows, x = order if rows.size == columns[0].size else rows[order], x[order]
+    if len(columns) == 1 or not (x[1:] == x[:-1]).any():
         return rows
     return rows[np.lexsort([*(column[rows] for column in columns[:0:-1]), x])]
 

@@ -6,12 +6,15 @@ from numpy.typing import NDArray
 from curvewise._base import Array
 
 
-def pseudo_residuals(x: Array, y: Array) -> Array:
+def pseudo_residuals(x: Array, y: Array, sds: Array | None = None) -> Array:
     """Each inner point's distance from the line through its neighbours, scaled to the noise."""
     span = x[2:] - x[:-2]
     share = np.divide(x[1:-1] - x[:-2], span, out=np.full(span.size, 0.5), where=span > 0)
     miss = y[1:-1] - (1 - share) * y[:-2] - share * y[2:]
-    return miss / np.sqrt(1 + share**2 + (1 - share) ** 2)
+    if sds is None:
+        return miss / np.sqrt(1 + share**2 + (1 - share) ** 2)
+    variances = sds[1:-1] ** 2 + (share * sds[2:]) ** 2 + ((1 - share) * sds[:-2]) ** 2
+    return miss / np.sqrt(variances + 1e-300)
 
 
 def noise_guess(x: Array, y: Array) -> float:

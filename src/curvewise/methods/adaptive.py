@@ -6,17 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from curvewise._base import Array, InputError
+from curvewise._base import Array
 from curvewise.data.measurements import Measurements
 from curvewise.data.roughness import copied_rows, pseudo_residuals
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.inference.sampler.catalogue import Catalogue, Kind
 from curvewise.inference.sampler.model import Model
+from curvewise.methods.binned import MOST_UNBINNED, solve_binned
 from curvewise.methods.interface import Method, Result, Seed
 from curvewise.methods.several import Options, radial_surface
 from curvewise.terms import shapes
-
-MOST_POINTS = 1_000_000
 
 
 def _both_ways(kind: Kind) -> list[Kind]:
@@ -116,14 +115,14 @@ class Adaptive(Method):
         return radial_surface(data, Options(rich=True), rng)
 
     def solve(self, data: Measurements, rng: Seed) -> Result:
+        if data.total or data.x.size > MOST_UNBINNED:
+            return solve_binned(lambda means: self._sample(means, rng), data)
+        return self._sample(data, rng)
+
+    def _sample(self, data: Measurements, rng: Seed) -> Result:
         from curvewise.inference.sampler.schedule import sample  # brings in Numba
         from curvewise.methods.findings import result_of
 
-        if data.x.size > MOST_POINTS:
-            raise InputError(
-                f"The adaptive method takes at most {MOST_POINTS:,} points, and there are "
-                f"{data.x.size:,}. Average neighbouring points first, or use the method rbf."
-            )
         bare = data.sigma is None and data.groups is None
         kept = ~(copied_rows(data.x, data.y) & bare)
         data = data.take(kept.nonzero()[0])

@@ -6,6 +6,7 @@ from dataclasses import replace
 from curvewise.data.measurements import Measurements
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.methods.adaptive import Adaptive
+from curvewise.methods.binned import solve_binned
 from curvewise.methods.errors_in_x import solve_with_errors_in_x
 from curvewise.methods.interface import Method, Result, Seed
 from curvewise.methods.quantile import check_quantiles, in_order, laplace_scales
@@ -15,8 +16,12 @@ from curvewise.methods.shape import obeying_shape
 def fitted(method: Method, data: Measurements, rng: Seed) -> Result:
     if data.input_names:
         return method.solve_surface(data, rng)
-    exact_x = data.sigma_x is None
-    result = method.solve(data, rng) if exact_x else solve_with_errors_in_x(method, data, rng)
+    if data.sigma_x is not None:
+        result = solve_with_errors_in_x(method, data, rng)
+    elif data.total and not isinstance(method, Adaptive):
+        result = solve_binned(lambda means: method.solve(means, rng), data)
+    else:
+        result = method.solve(data, rng)
     return obeying_shape(data, result, rng) if data.shape else result
 
 
@@ -36,6 +41,11 @@ def fitted_quantiles(
         result = replace(result, posterior=posterior)
         results.append(obeying_shape(data, result, rng) if data.shape else result)
     return in_order(data, results)
+
+
+def can_reduce(method: Method, quantile: object) -> bool:
+    """Whether long columns in memory are best reduced first. The other methods use every point."""
+    return isinstance(method, Adaptive) and quantile is None
 
 
 def _plain_axes(data: Measurements) -> Measurements:

@@ -13,11 +13,14 @@ from curvewise.inference.sampled import SampledPosterior
 from curvewise.methods.interface import Method, Result
 
 MOST_QUANTILES = 99
+_MOST_POINTS = 1_000_000
 
 
 def check_quantiles(quantiles: Sequence[float], method: Method, data: Measurements) -> None:
     if data.input_names:
         raise InputError("quantile needs a single input, and x has several columns.")
+    if data.count > _MOST_POINTS or data.total:
+        raise InputError(f"A quantile takes at most {_MOST_POINTS:,} points. Fit a sample of them.")
     if not 0 < len(quantiles) <= MOST_QUANTILES:
         raise InputError(f"Give from 1 to {MOST_QUANTILES} quantiles, not {len(quantiles)}.")
     for quantile in quantiles:

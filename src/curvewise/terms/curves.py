@@ -85,6 +85,17 @@ class Curves:
             values[group.owners] += group(u)
         return values + self.shared(u) if self.shared else values
 
+    def first(self, count: int) -> Self:
+        """The first few curves alone."""
+        own = self.owners < count
+        splines = tuple(
+            Splines(g.warp, g.owners[k], g.coefficients[k], g.lengths[k], g.sizes[k])
+            for g in self.splines
+            if (k := g.owners < count).any()
+        )
+        terms = Terms(self.terms.shapes[own], self.terms.parameters[own])
+        return type(self)(count, terms, self.weights[own], self.owners[own], splines)
+
     @cached_property
     def _mixer(self) -> Any:
         places = np.arange(len(self.terms) + 1)

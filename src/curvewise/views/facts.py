@@ -10,7 +10,6 @@ from curvewise._base import Array
 from curvewise.data.axes import Axis
 from curvewise.data.dates import UNITS, date_text
 from curvewise.data.measurements import Measurements
-from curvewise.inference.posterior import Posterior
 from curvewise.inference.surface import Surface
 from curvewise.methods.interface import Result
 from curvewise.queries.peaks import Peak, peaks
@@ -26,7 +25,7 @@ def extent(data: Measurements) -> dict[str, Any]:
     """What was fitted."""
     ends = np.transpose([data.x.min(axis=0), data.x.max(axis=0)]).tolist()
     facts: dict[str, Any] = {
-        "n": data.y.size,
+        "n": data.count,
         "x": list(data.input_names) or data.x_name,
         "y": data.y_name,
     }
@@ -38,7 +37,7 @@ def extent(data: Measurements) -> dict[str, Any]:
 def as_object(data: Measurements, result: Result) -> dict[str, Any]:
     """The summary's figures, ready for JSON. Rows count from 1."""
     posterior = result.posterior
-    mean, sd, noise, y = _at_data(data, posterior)
+    mean, sd, noise, y = _at_data(data, result)
     facts = extent(data) | {
         "dropped_rows": (data.dropped + 1).tolist(),
         "xscale": _scale(posterior.x_axis),
@@ -70,17 +69,20 @@ def as_object(data: Measurements, result: Result) -> dict[str, Any]:
     return facts
 
 
-def _at_data(data: Measurements, posterior: Posterior) -> Array:
-    """The curve, its sd, the noise and y. With several inputs a sample of many rows serves."""
+def _at_data(data: Measurements, result: Result) -> Array:
+    """The curve, its sd, the noise and y. Of very many rows, a sample serves."""
+    posterior, rows = result.posterior, np.arange(data.y.size)
+    if data.total:  # the sample has more than its share of outliers
+        rows = np.delete(rows, result.outliers)
+    rows = rows[np.sort(sample_rows(rows.size, _MOST_ROWS))]
 
     def figures(u: Array) -> Array:
         curve = posterior.curve(u)
         return np.stack([curve.mean(), curve.sd(), posterior.noise(u)])
 
     if isinstance(posterior, Surface):
-        rows = sample_rows(data.y.size, _MOST_ROWS)
         return np.vstack([at_points(posterior, data.x[rows], figures), data.y[rows]])
-    return np.vstack([evaluate(posterior, data.x, figures), data.y])
+    return np.vstack([evaluate(posterior, data.x[rows], figures), data.y[rows]])
 
 
 def _scale(axis: Axis) -> str:

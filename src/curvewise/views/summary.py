@@ -25,7 +25,7 @@ def summary_rows(data: Measurements, result: Result, table: Table | None = None)
     """Rows read from a `table` go by its lines, and those left out are listed with it."""
     facts = as_object(data, result)
     rows = [
-        ("Points", _points(data) if table is None else f"{data.y.size} used"),
+        ("Points", _points(data) if table is None else f"{data.count} used"),
         *(_input_rows(facts) if data.input_names else [("x axis", _x_axis(data, facts))]),
         ("y axis", _axis(data.y_name, facts["y_range"], facts["yscale"])),
         ("Model", result.model),
@@ -185,9 +185,9 @@ def _noise(facts: dict[str, Any]) -> str:
 
 def _points(data: Measurements) -> str:
     if not data.dropped.size:
-        return f"{data.y.size} used"
+        return f"{data.count} used"
     rows = some((data.dropped + 1).tolist())
-    return f"{data.y.size} used; {data.dropped.size} left out for a missing value (data row {rows})"
+    return f"{data.count} used; {data.dropped.size} left out for a missing value (data row {rows})"
 
 
 def _x_axis(data: Measurements, facts: dict[str, Any]) -> str:

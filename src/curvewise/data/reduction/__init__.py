@@ -1,0 +1,1 @@
+"""Many points, reduced to sums that a fit can use in their place."""
