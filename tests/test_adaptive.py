@@ -218,3 +218,10 @@ def test_ctrl_c_stops_the_chains(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         cw.fit(X, noisy(X, 1))
     assert all(chain.status["stop"] for chain in chains)
+
+
+def test_no_terms_pile_up_in_a_gap_that_no_point_can_see():
+    x = np.r_[np.linspace(0, 1, 300) + 1e-6, 1e6]
+    for seed in range(6):
+        fit = cw.fit(x, np.random.default_rng(seed).normal(size=301), sigma=1.0)
+        assert len(fit._result.posterior.curves.terms) < 200 * 6

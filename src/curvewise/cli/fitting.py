@@ -1,20 +1,17 @@
 """The commands that make a fit."""
 
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from curvewise.cli.gathering import gather
 from curvewise.cli.options import Json
 from curvewise.cli.running import check_distinct, exporter, run, saved_names
-from curvewise.cli.source import select
-from curvewise.data.cells import Decimal
 from curvewise.data.demo import demo_measurements
-from curvewise.data.files.block import Which
-from curvewise.data.files.dates import DateOrder
 from curvewise.data.measurements import Measurements
-from curvewise.data.reading import read_table
 from curvewise.formula.formula import LANGUAGES
+from curvewise.methods.pipeline import can_reduce
 from curvewise.methods.registry import DEFAULT, METHODS, method_named
 
 
@@ -102,17 +99,13 @@ def fit(
         Path("/dev/stdin" if file == "-" else file), *saved_names(save, quantile or ()), picture
     )
     export = exporter(language, tolerance, error=with_error, extrapolate=extrapolate)
-    found = read_table(
-        file,
-        decimal=cast(Decimal | None, decimal),
-        dates=cast(DateOrder | None, dates),
-        sheet=sheet,
-        table=int(table) if table and table.isdecimal() else cast(Which, table),
-    )
-    selection = select(found, x or [], y, sigma=sigma, sigma_x=sigma_x, group=group)
-    data = selection.measurements(xscale=xscale, yscale=yscale, shape=shape)
-    source = selection.facts() if as_json else selection.rows()
-    run(data, chosen, rng, save, picture, export, source, quantile or (), found)
+    reading: dict[str, Any] = {"decimal": decimal, "dates": dates, "sheet": sheet}
+    reading["table"] = int(table) if table and table.isdecimal() else table
+    columns = {"x": x or [], "y": y, "sigma": sigma, "sigma_x": sigma_x, "group": group}
+    options = {"xscale": xscale, "yscale": yscale, "shape": shape}
+    found = gather(file, reading, columns, options, reduce=can_reduce(chosen, quantile or None))
+    source = found.facts if as_json else found.rows
+    run(found.data, chosen, rng, save, picture, export, source, quantile or (), found.table)
 
 
 def demo(

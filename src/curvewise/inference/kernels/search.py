@@ -10,6 +10,13 @@ from curvewise.inference.kernels.state import CENTRE, GROUP, NOW, WIDTH, Chain, 
 
 
 @kernel
+def _is_hidden(term: Record) -> bool:
+    """Whether the data could not see it even at the height of y's sd, as in a wide gap. Such terms
+    cost nothing, and a greedy search would add them without end."""
+    return term.sparsity < term.size**2
+
+
+@kernel
 def _imitate(chain: Chain, term: Record) -> None:
     """Makes a term like one in the model, but where it is: features often come in families."""
     model = chain.basis.terms[chain.basis.order[algebra.any_free(chain)]]
@@ -41,18 +48,19 @@ def _scout(chain: Chain, births: int, tries: int) -> float:
 @kernel
 def _fit_scales(chain: Chain, group: Indices) -> float:
     """Gives a group's weights priors that suit them. Returns the price of that freedom."""
-    base, scales = chain.status.size, chain.prior.scales
+    base, scales, price = chain.status.size, chain.prior.scales, -0.7 * group.size
     for j in range(group.size):
         chain.basis.terms[group[j]].scale = scales[scales.size - 2]
     if groups.admit(chain, group, True) > -math.inf:
         algebra.find_weights(chain, base, 0.0)
         for j in range(group.size):
             term = chain.basis.terms[group[j]]
+            price -= 6 * _is_hidden(term)
             term.scale = min(
                 max(1.5 * abs(term.weight) * term.size, scales[0]), scales[scales.size - 1]
             )
     algebra.truncate(chain, base)
-    return -0.7 * group.size
+    return price
 
 
 @kernel
@@ -117,7 +125,7 @@ def grow(chain: Chain) -> None:
     if not term_moves.has_room(chain):
         return
     merit = _scout(chain, 40, 24)
-    if merit > 0:
+    if merit > 0 and not _is_hidden(term_moves.holder(chain)):
         algebra.append(chain, chain.basis.order[chain.status.size])
 
 
