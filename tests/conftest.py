@@ -34,3 +34,16 @@ def command(monkeypatch, capsys):
         return stop.value.code if fails else capsys.readouterr().out
 
     return run
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """A client of two Dask worker processes on loopback. Use it as `with cluster.as_current():`."""
+    distributed = pytest.importorskip("distributed", reason="needs the extra `dask`")
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as workers,
+        distributed.Client(workers, set_as_default=False) as client,
+    ):
+        yield client
