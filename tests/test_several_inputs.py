@@ -126,3 +126,13 @@ def test_the_commands_take_several_inputs(command, tmp_path):
     assert len(command("derivative", saved, "--at", "0.5,0.5,0.5").splitlines()) == 4
     assert "one input" in command("peaks", saved, fails=True)
     assert "named twice" in command("fit", file, "-x", "a", "-x", 1, "-y", 4, fails=True)
+
+
+@pytest.mark.parametrize("field", ["axes", "bends", "weights"])
+def test_a_damaged_file_is_refused(field, fit, tmp_path):
+    fit.save(file := tmp_path / "fit.json")
+    tree = json.loads(file.read_text())
+    tree["result"]["posterior"][field].pop()
+    file.write_text(json.dumps(tree))
+    with pytest.raises(cw.InputError, match="damaged"):
+        cw.load(file)

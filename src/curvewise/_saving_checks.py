@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from curvewise._saving_surface_checks import surface_rules, surface_shapes
 from curvewise.data.axes import Axis
 from curvewise.data.labels import MOST_GROUPS
 from curvewise.data.measurements import Measurements
@@ -42,6 +43,8 @@ def check_together(data: Measurements, result: Result) -> None:
     outliers, names = result.outliers, tuple(experiment.name for experiment in result.experiments)
     require(outliers.ndim == 1 and all(outliers < data.y.size), "result.outliers is not among data")
     require(names in ((), data.group_names), "result.experiments are not data.group_names")
+    inputs = len(getattr(result.posterior, "axes", ()))
+    require(inputs == len(data.input_names), "result.posterior has other inputs than data")
     require(not (data.dated and result.posterior.x_axis.log), "dates cannot be on a log axis")
 
 
@@ -91,7 +94,7 @@ def _shapes(record: Any) -> dict[str, tuple[int, ...]]:
             return by_site | {"scores": (draws,), "excess_parts": (2, draws), "outlier_reach": ()}
         case SampledPosterior():
             return {"surprises": (record.curves.count, 2), "novelty": ()}
-    return {}
+    return surface_shapes(record)
 
 
 def _rules(record: Any) -> Iterator[tuple[Any, str]]:
@@ -155,6 +158,8 @@ def _rules(record: Any) -> Iterator[tuple[Any, str]]:
             scores = record.noise_model.scores
             yield scores.size == record.curves.count, "each curve must have one of the scores"
             yield from _relatives_rules(record)
+        case _:
+            yield from surface_rules(record)
 
 
 def _relatives_rules(posterior: SampledPosterior) -> Iterator[tuple[Any, str]]:

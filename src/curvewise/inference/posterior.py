@@ -67,11 +67,9 @@ class GaussianPosterior:
     def measurement(self, u: Array, sigma: Array | None = None) -> StudentT:
         """Li's equation 15: s² = 1/β + φ'Sφ, plus a new experiment's systematic error."""
         location, variance = self._moments(u)
-        axis, excess = self.y_axis, self.noise_sd
-        if new := self.systematics:
-            heights = location + axis.centre / axis.unit
-            variance += _normal_sd(new.offsets) ** 2 + (_normal_sd(new.scales) * heights) ** 2
-            excess *= float(np.mean(new.scatters**2)) ** 0.5
+        axis = self.y_axis
+        shared, scatter = new_experiment(self.systematics, location, axis)
+        variance, excess = variance + shared, scatter * self.noise_sd
         own = None if sigma is None else on_axis(sigma, axis.back(location + self._lift), axis)
         if self.quoted:
             own = self.quoted.factor * (self.quoted.typical(u) if own is None else own)
@@ -109,6 +107,15 @@ class GaussianPosterior:
         columns = self.features(u)
         spread = self.root.T @ columns
         return self.weights @ columns, np.einsum("kn,kn->n", spread, spread)
+
+
+def new_experiment(new: Systematics | None, level: Array, axis: Axis) -> tuple[Array, float]:
+    """The variance of its systematic error, and the factor on its excess scatter."""
+    if new is None:
+        return np.zeros_like(level), 1.0
+    heights = level + axis.centre / axis.unit
+    variance = _normal_sd(new.offsets) ** 2 + (_normal_sd(new.scales) * heights) ** 2
+    return variance, float(np.mean(new.scatters**2)) ** 0.5
 
 
 def _normal_sd(errors: Array) -> float:

@@ -10,7 +10,7 @@ from curvewise._base import Array, InputError
 from curvewise.data.axes import Axis
 from curvewise.inference.distributions import StudentT
 from curvewise.inference.errors import Systematics, on_axis
-from curvewise.inference.posterior import _normal_sd
+from curvewise.inference.posterior import new_experiment
 from curvewise.inference.surfaces.basis import Basis
 from curvewise.inference.surfaces.conditioning import Sites, one_thread
 from curvewise.terms.radial import bent
@@ -32,13 +32,6 @@ class Noise:
 
     def excess(self, level: Array) -> Array:
         return self.sd * np.exp(self.growth * height(level))
-
-    def new_experiment(self, above_zero: Array) -> tuple[Array, float]:
-        """The variance of its systematic error, and the factor on its excess scatter."""
-        if (new := self.systematics) is None:
-            return np.zeros_like(above_zero), 1.0
-        variance = _normal_sd(new.offsets) ** 2 + (_normal_sd(new.scales) * above_zero) ** 2
-        return variance, float(np.mean(new.scatters**2)) ** 0.5
 
 
 def height(level: Array) -> Array:
@@ -107,7 +100,7 @@ class SurfacePosterior:
     def measurement(self, u: Array, sigma: Array | None = None) -> StudentT:
         level, variance = self._moments(u)
         noise, axis = self.noise_model, self.y_axis
-        shared, scatter = noise.new_experiment(level + axis.centre / axis.unit)
+        shared, scatter = new_experiment(noise.systematics, level, axis)
         own, excess = np.full_like(level, noise.quoted), scatter * noise.excess(level)
         if sigma is not None:
             own = noise.factor * on_axis(sigma, axis.back(self._lifted(level)), axis)
