@@ -44,7 +44,7 @@ def surface_rules(record: Any) -> Iterator[tuple[Any, str]]:
             yield (record.root is None) != (sites is None), "there must be either root or sites"
             yield (
                 sites is None or sites.points.shape[1] == d,
-                "sites must have a value for each axis",
+                "sites must match the axes",
             )
         case Prior():
             yield np.r_[record.constant, record.slopes, record.curves] >= 0, "no sd may be negative"
@@ -55,7 +55,7 @@ def surface_rules(record: Any) -> Iterator[tuple[Any, str]]:
         case Basis(centres=centres):
             yield (
                 bool(len(centres)) == bool(record.prior.radials),
-                "radials and centres go together",
+                "only radials have centres",
             )
             yield len(centres) <= _MOST_CENTRES, "there are too many centres"
         case Whitening():
