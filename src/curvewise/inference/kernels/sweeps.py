@@ -100,7 +100,8 @@ def _times(chain: Chain, rate: float) -> int:
 
 @kernel
 def sweep(chain: Chain, plan: Record, count: int) -> float:
-    """Updates the background, the terms, the curve and the noise. Returns the state's score."""
+    """Updates the background, the terms, the curve and the noise. Returns the state's score, if
+    the plan has a use for it."""
     chain.status.open_minded = not plan.robust
     if plan.adapt:
         chain.status.busy += plan.adapt * (algebra.free_terms(chain) - chain.status.busy)
@@ -126,7 +127,9 @@ def sweep(chain: Chain, plan: Record, count: int) -> float:
     if plan.prune:
         search.prune(chain)
     algebra.draw_curve(chain)
-    occam = _log_occam(chain) + _log_complexity(chain)
+    kept = plan.keep_every > 0 and count % plan.keep_every == 0
+    tallied = plan.tally and (kept or not plan.keep_every)
+    occam = _log_occam(chain) + _log_complexity(chain) if tallied or plan.patience else 0.0
     if grouped:
         experiments.follow_draw(chain)
     if plan.doubt:
@@ -144,10 +147,10 @@ def sweep(chain: Chain, plan: Record, count: int) -> float:
     likelihood = noise.relabel(chain, plan.robust)
     if plan.adapt:
         adaptation.aim_births(chain, plan.focus)
-    if plan.tally:
+    if tallied:
         chain.status.score += occam + likelihood
         _tally(chain)
-    if plan.keep_every and count % plan.keep_every == 0:
+    if kept:
         _keep(chain)
     return occam + likelihood
 

@@ -113,7 +113,7 @@ def _apart(*shape: int) -> Array:
     """
     size = math.prod(shape)
     memory = np.empty(size + 2 * _MARGIN + 8)
-    start = _MARGIN + -memory.ctypes.data % 64 // 8
+    start = _MARGIN + -memory.__array_interface__["data"][0] % 64 // 8
     return memory[start : start + size].reshape(shape)
 
 
@@ -129,4 +129,6 @@ def _holding(values: Array) -> Array:
 
 
 def _zeros(*shape: int) -> Array:
-    return _holding(np.zeros(shape))
+    array = _apart(*shape)
+    array.fill(0)
+    return array
