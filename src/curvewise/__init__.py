@@ -7,6 +7,8 @@ from curvewise.data.reading import read_table
 from curvewise.data.table import Table
 from curvewise.formula.formula import Formula
 from curvewise.inference.knot_draws import Knots
+from curvewise.many.fits import Fits
+from curvewise.many.fitting import fit_many
 from curvewise.methods.adaptive import Adaptive
 from curvewise.methods.basis import Basis
 from curvewise.methods.free_knot import FreeKnotSpline
@@ -24,6 +26,7 @@ __all__ = [
     "Estimate",
     "Experiment",
     "Fit",
+    "Fits",
     "Formula",
     "FreeKnotSpline",
     "InputError",
@@ -35,6 +38,7 @@ __all__ = [
     "ShapeWarning",
     "Table",
     "fit",
+    "fit_many",
     "load",
     "read_table",
 ]

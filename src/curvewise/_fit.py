@@ -1,7 +1,7 @@
 """`Fit`: a thin front for the layers below."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from datetime import date, timedelta
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -195,3 +195,16 @@ class Fit:
 
     def __repr__(self) -> str:
         return f"<Fit of {self._data.count} points: {self._result.model}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_data": self._data, "_result": _without_caches(self._result)}
+
+
+def _without_caches(value: Any) -> Any:
+    """Records made afresh from their fields. The arrays are shared, not copied."""
+    if type(value) is tuple:
+        return tuple(map(_without_caches, value))
+    if not (type(value).__module__.startswith("curvewise.") and is_dataclass(type(value))):
+        return value
+    given = (field.name for field in fields(value) if field.init)
+    return replace(value, **{name: _without_caches(getattr(value, name)) for name in given})

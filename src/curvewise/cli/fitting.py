@@ -5,11 +5,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from curvewise.cli import many
 from curvewise.cli.gathering import gather
 from curvewise.cli.options import Json
 from curvewise.cli.running import check_distinct, exporter, run, saved_names
 from curvewise.data.demo import demo_measurements
 from curvewise.data.measurements import Measurements
+from curvewise.data.reading import read_table
 from curvewise.formula.formula import LANGUAGES
 from curvewise.methods.pipeline import can_reduce
 from curvewise.methods.registry import DEFAULT, METHODS, method_named
@@ -43,6 +45,13 @@ def fit(
         Option("-x", help="x's column: a name, or a number from 1. Repeat it for several inputs."),
     ] = None,
     y: Annotated[str | None, Option("-y", help="y's column.")] = None,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Fit a curve for each key in this column. --save is a folder."),
+    ] = None,
+    jobs: Annotated[
+        int | None, Option(min=1, help="With --by: how many processes. One a core unless given.")
+    ] = None,
     sigma: Annotated[
         str | None, _known("y's standard deviations: a column, or a constant such as 0.05.", "COL")
     ] = None,
@@ -95,14 +104,23 @@ def fit(
     chosen = method_named(
         method, **{k: value for k, value in settings.items() if value is not None}
     )
-    check_distinct(
-        Path("/dev/stdin" if file == "-" else file), *saved_names(save, quantile or ()), picture
-    )
+    origin = Path("/dev/stdin" if file == "-" else file)
+    check_distinct(origin, *saved_names(save, quantile or ()), picture)
     export = exporter(language, tolerance, error=with_error, extrapolate=extrapolate)
     reading: dict[str, Any] = {"decimal": decimal, "dates": dates, "sheet": sheet}
     reading["table"] = int(table) if table and table.isdecimal() else table
     columns = {"x": x or [], "y": y, "sigma": sigma, "sigma_x": sigma_x, "group": group}
     options = {"xscale": xscale, "yscale": yscale, "shape": shape}
+    if by:
+        many.check_outputs(picture, language, quantile or [])
+        asked = options | {
+            "method": chosen,
+            "rng": rng,
+            "quantile": min(quantile or (), default=None),
+        }
+        whole = read_table(file, **reading)
+        many.run(whole, origin, by, columns, asked, save=save, as_json=as_json, n_jobs=jobs)
+        return
     found = gather(file, reading, columns, options, reduce=can_reduce(chosen, quantile or None))
     source = found.facts if as_json else found.rows
     run(found.data, chosen, rng, save, picture, export, source, quantile or (), found.table)

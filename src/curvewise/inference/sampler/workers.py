@@ -11,6 +11,7 @@ import numpy as np
 
 from curvewise.inference.kernels.entry import compiled
 from curvewise.inference.kernels.state import Records
+from curvewise.inference.sampler.cores import crowded
 
 THREADS = 2
 _QUIET = 1.5  # seconds before progress is shown
@@ -37,6 +38,10 @@ class Workers(ExitStack):
 
     def advance(self, runs: Sequence[Run], plans: Sequence[Records], stage: str) -> None:
         seeds = self._rng.integers(1 << 32, size=len(runs)).tolist()
+        if crowded.get():
+            for run, plan, seed in zip(runs, plans, seeds, strict=True):
+                self._advance(run.chain, plan, seed)
+            return
         try:
             jobs = [
                 self._pool.submit(self._advance, run.chain, plan, seed)

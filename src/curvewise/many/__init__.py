@@ -1,0 +1,1 @@
+"""Many curves from one table, on every core or on a cluster."""

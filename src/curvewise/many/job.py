@@ -1,0 +1,103 @@
+"""What is done to each curve, wherever it runs."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from curvewise._base import InputError
+from curvewise._fit import Fit
+from curvewise._fitting import fit
+from curvewise.data.arrays import as_numbers
+from curvewise.data.measurements import Measurements
+from curvewise.inference.sampler.cores import crowded
+from curvewise.many.listening import listening
+from curvewise.methods.adaptive import Adaptive
+from curvewise.methods.free_knot import FreeKnotSpline
+from curvewise.methods.interface import Method
+from curvewise.methods.piecewise import PiecewisePolynomial
+from curvewise.methods.quantile import check_quantiles
+
+Curve = dict[str, Any]  # the arguments of `fit` that differ from curve to curve
+
+
+@dataclass(frozen=True)
+class Outcome:
+    value: Any = None
+    error: str | None = None
+    warnings: tuple[tuple[type[Warning], str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Job:
+    """`finish(fit, **curve["then"])`, if given, takes the fit's place in the outcome."""
+
+    x_names: tuple[str, ...]
+    y_name: str
+    method: Method
+    options: dict[str, Any] = field(default_factory=dict)  # the rest of `fit`'s
+    finish: Callable[..., Any] | None = None
+
+    def run(self, curves: list[Curve], *, in_parallel: bool = True) -> list[Outcome]:
+        token = crowded.set(in_parallel)
+        try:
+            with listening() as heard:
+                return [self._outcome(curve, heard) for curve in curves]
+        finally:
+            crowded.reset(token)
+
+    def check(self, longest: Curve) -> None:
+        """Refuses, once and at the start, options that no curve could satisfy."""
+        options, ramp = self.options, np.arange(1.0, max(len(longest["y"]), 2) + 1)
+        try:
+            np.random.default_rng(options.get("rng"))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"rng must be a seed or a NumPy generator: {error}.") from None
+        quantile = options.get("quantile")
+        ramp = ramp[:2] if quantile is None else ramp
+        given: dict[str, Any]
+        given = {k: options[k] for k in ("shape", "xscale", "yscale", "sigma") if k in options}
+        given |= {k: np.ones(ramp.size) for k in ("sigma_x", "groups") if k in longest | options}
+        data = Measurements.of(self._inputs([ramp] * len(self.x_names)), ramp, **given)
+        if quantile is not None:
+            check_quantiles(as_numbers(quantile, "quantile").ravel().tolist(), self.method, data)
+
+    def rehearse(self) -> None:
+        """Has the samplers compiled and put on disk, so that the workers need not all do it."""
+        x = np.linspace(0, 1, 20)
+        y = x + np.random.default_rng(0).normal(0, 0.1, x.size)
+        if len(self.x_names) > 1:
+            return
+        if isinstance(self.method, Adaptive) or self.options.get("quantile") is not None:
+            fit(x, y)
+        if isinstance(self.method, FreeKnotSpline | PiecewisePolynomial):
+            from curvewise.inference.knots.entry import compiled
+
+            compiled()
+
+    def _outcome(self, curve: Curve, heard: list[tuple[type[Warning], str]]) -> Outcome:
+        heard.clear()
+        try:
+            value = self._fit(curve)
+            if self.finish:
+                value = self.finish(value, **curve["then"])
+        except InputError as error:
+            return Outcome(error=str(error))
+        except Exception as error:  # whatever it is, the other curves go on
+            return Outcome(error=f"{type(error).__name__}: {error}")
+        return Outcome(value, warnings=tuple(dict.fromkeys(heard)))
+
+    def _fit(self, curve: Curve) -> Fit | list[Fit]:
+        options = self.options | {k: v for k, v in curve.items() if k not in ("x", "then")}
+        options["rng"] = copy.deepcopy(options.get("rng", 0))  # each curve starts from one state
+        found = fit(self._inputs(curve["x"]), method=self.method, **options)
+        return list(map(self._named, found)) if isinstance(found, list) else self._named(found)
+
+    def _inputs(self, columns: list[Any]) -> Any:
+        return columns[0] if len(columns) == 1 else dict(zip(self.x_names, columns, strict=True))
+
+    def _named(self, found: Fit) -> Fit:
+        x_name = self.x_names[0] if len(self.x_names) == 1 else found._data.x_name
+        return replace(found, _data=replace(found._data, x_name=x_name, y_name=self.y_name))
