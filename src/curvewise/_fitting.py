@@ -14,6 +14,7 @@ from curvewise.data.arrays import as_numbers
 from curvewise.data.axes import Scale
 from curvewise.data.measurements import Measurements, Shape
 from curvewise.data.reduction.arrays import reduced
+from curvewise.data.reduction.dask import from_dask, is_dask
 from curvewise.methods.interface import Method, Result, Seed
 from curvewise.methods.pipeline import can_reduce, fitted, fitted_quantiles
 from curvewise.methods.registry import DEFAULT, method_named
@@ -41,8 +42,8 @@ def fit(  # type: ignore[misc]
 ) -> Fit | list[Fit]:
     """Fits a curve to the measurements y(x). Rows with a missing value are left out, and counted.
 
-    Columns are lists, or NumPy, pandas, Polars or Arrow ones. x may hold dates or durations,
-    or several inputs as an (n, d) array or a frame.
+    Columns are lists, or NumPy, pandas, Polars, Arrow or Dask ones. x may hold dates or
+    durations, or several inputs as an (n, d) array or a frame.
     `sigma` and `sigma_x` are quoted standard deviations: one number, or a column.
     `groups` names each point's experiment. `shape` is "increasing", "decreasing" or "positive".
     `quantile` fits that quantile of y instead of its mean. The answer is a `Fit`, or for a list of
@@ -57,10 +58,12 @@ def fit(  # type: ignore[misc]
     True
     """
     chosen = method if isinstance(method, Method) else method_named(method)
-    gather = reduced if can_reduce(chosen, quantile) else Measurements.of
-    data = gather(
-        x, y, xscale=xscale, yscale=yscale, sigma=sigma, sigma_x=sigma_x, groups=groups, shape=shape
-    )
+    columns: dict[str, Any] = dict(x=x, y=y, sigma=sigma, sigma_x=sigma_x, groups=groups)
+    options: dict[str, Any] = {"xscale": xscale, "yscale": yscale, "shape": shape}
+    if any(map(is_dask, columns.values())):
+        data = from_dask(columns, options, whole=quantile is not None)
+    else:
+        data = (reduced if can_reduce(chosen, quantile) else Measurements.of)(**columns | options)
     if quantile is None:
         return as_fit(data, fitted(chosen, data, rng))
     quantiles = as_numbers(quantile, "quantile")

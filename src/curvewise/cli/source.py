@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from curvewise._base import InputError
+from curvewise.cli.tally import Tally
 from curvewise.data.columns import choose_columns, choose_several, likely_errors, place_of
 from curvewise.data.measurements import Measurements
 from curvewise.data.table import Table
 from curvewise.views.summary import Row, some
 
+_SHOWN = 10  # lines left out that the summary lists
 _ARGUMENTS = {"group": "groups"}  # where Measurements has another name for a role
 
 
@@ -24,42 +26,65 @@ class Selection:
     places: dict[str, int]
     values: dict[str, Any]  # a column for each role, or one number for a constant error
 
-    def measurements(self, **options: Any) -> Measurements:
+    def arguments(self) -> dict[str, Any]:
+        """Those of `Measurements.of`."""
         arguments = {_ARGUMENTS.get(role, role): values for role, values in self.values.items()}
         names = {role: self.table.names[place] for role, place in self.places.items()}
         if "x" not in names:
             arguments["x"] = {names[role]: arguments.pop(role) for role in names if role[0] == "x"}
-        return Measurements.of(**arguments, x_name=names.get("x"), y_name=names["y"], **options)
+        return arguments | {"x_name": names.get("x"), "y_name": names["y"]}
 
-    def facts(self) -> dict[str, Any]:
-        """What was used and what was left out, ready for JSON."""
-        table = self.table
-        clock = table.clock(self.places["x"]) if "x" in self.places else None
-        places = self.places | ({} if clock is None else {"time": clock})
+    def measurements(self, **options: Any) -> Measurements:
+        return Measurements.of(**self.arguments(), **options)
+
+    def of(self, table: Table) -> "Selection":
+        """The same columns of further rows."""
+        columns = {role: _column(table, role, place) for role, place in self.places.items()}
+        return Selection(table, self.places, self.values | columns)
+
+    def used(self) -> dict[str, int]:
+        """The places of the columns that are read, with the times that go with x's dates."""
+        clock = self.table.clock(self.places["x"]) if "x" in self.places else None
+        return self.places | ({} if clock is None else {"time": clock})
+
+    def tally(self, tally: Tally | None = None) -> Tally:
+        """Counts these rows in. One with several values missing counts under the first."""
+        tally, kept = tally or Tally(), np.ones(len(self.table), bool)
+        tally.read(self.table.lines)
+        tally.skip(self.table.skipped)
+        for role, place in self.places.items():
+            column = self.values[role]
+            missing = kept & (np.equal(column, None) if role == "group" else np.isnan(column))  # type: ignore[call-overload]
+            tally.miss(f"no value for {self.table.names[place]}", self.table.lines[missing])
+            kept &= ~missing
+        return tally
+
+    def facts(self, tally: Tally | None = None) -> dict[str, Any]:
+        """What was used and what was left out, ready for JSON. A stream gives its own `tally`."""
+        table, places, tally = self.table, self.used(), tally or self.tally()
         unused = [j for j in range(len(table.names)) if j not in places.values()]
         errors = None if "sigma" in self.values else likely_errors(table, places["y"], unused)
         return {
             "columns": {role: table.names[place] for role, place in places.items()},
             "unused_columns": [table.names[place] for place in unused],
             "sheet": table.sheet,
-            "rows_read": len(table),
-            "skipped_lines": table.skipped_lines,
-            "left_out": [
-                {"reason": why, "lines": lines} for why, lines in self._left_out().items()
-            ],
+            "rows_read": tally.rows,
+            "skipped_lines": tally.skipped_lines(),
+            "left_out": tally.left_out(),
             "hint": None if errors is None else self._hint(errors),
         }
 
-    def rows(self) -> list[Row]:
+    def rows(self, tally: Tally | None = None) -> list[Row]:
         """The same, as rows of the summary."""
-        table, facts = self.table, self.facts()
+        tally = tally or self.tally()
+        table, facts = self.table, self.facts(tally)
         sheet = f", sheet {table.sheet!r}" if table.sheet else ""
-        span = f"{table.unit}s {table.lines[0]} to {table.lines[-1]}"
+        span = f"{table.unit}s {tally.first} to {tally.last}"
         used = [f"{role}: {name}" for role, name in facts["columns"].items()]
         used += [
             f"{role}: {v:g} in every row" for role, v in self.values.items() if isinstance(v, float)
         ]
-        rows = [("File", f"{table.source}{sheet}: {len(table)} rows of data, {span}")]
+        rows = [("File", f"{table.source}{sheet}: {tally.rows} rows of data, {span}")]
         rows.append(("Columns", "; ".join(used)))
         for place in self.places.values():
             if table.kinds[place] == "time" and place != self.places.get("group"):
@@ -67,20 +92,10 @@ class Selection:
         if facts["unused_columns"]:
             rows.append(("Unused", f"columns: {', '.join(facts['unused_columns'])}"))
         for left in facts["left_out"]:
-            rows.append(("Left out", f"{table.unit} {some(left['lines'])}: {left['reason']}"))
+            more = len(left["lines"]) + left.get("more", 0) - _SHOWN
+            lines = some(left["lines"][:_SHOWN]) + f" and {more} more" * (more > 0)
+            rows.append(("Left out", f"{table.unit} {lines}: {left['reason']}"))
         return rows + [("Hint", facts["hint"])] * bool(facts["hint"])
-
-    def _left_out(self) -> dict[str, list[int]]:
-        """Lines by reason. A row with several values missing counts under the first."""
-        reasons, kept = dict(self.table.skipped), np.ones(len(self.table), bool)
-        for role, place in self.places.items():
-            column = self.values[role]
-            missing = kept & (np.equal(column, None) if role == "group" else np.isnan(column))  # type: ignore[call-overload]
-            if missing.any():
-                reason = f"no value for {self.table.names[place]}"
-                reasons[reason] = self.table.lines[missing].tolist()
-                kept &= ~missing
-        return reasons
 
     def _hint(self, place: int) -> str:
         name = self.table.names[place]
@@ -105,8 +120,7 @@ def select(table: Table, x: list[str], y: str | None, **others: str | None) -> S
             option = "--" + role.replace("_", "-")
             raise InputError(f"{table.names[place]} is x or y, so it cannot serve {option} too.")
     places = axes | places
-    columns = {role: _column(table, role, place) for role, place in places.items()}
-    return Selection(table, places, columns | constants)
+    return Selection(table, places, dict.fromkeys(places) | constants).of(table)
 
 
 def _axes(table: Table, x: list[str], y: str | None, taken: list[int]) -> dict[str, int]:

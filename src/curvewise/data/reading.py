@@ -3,6 +3,8 @@
 import csv
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -12,7 +14,7 @@ from curvewise._base import InputError
 from curvewise.data.cells import Decimal
 from curvewise.data.files.block import Which, block_of, find_tables
 from curvewise.data.files.dates import DateOrder
-from curvewise.data.files.limits import LIMITS, check_limit
+from curvewise.data.files.limits import LIMITS, TooLarge, check_limit
 from curvewise.data.files.rows import Block
 from curvewise.data.files.text import Text
 from curvewise.data.table import Table
@@ -36,17 +38,32 @@ def read_table(
     sheet: a sheet's name, or its number from 1.
     table: a table's number from 1, or "all" to join them.
     """
+    check_options(decimal, dates, table)
+    with named(path):
+        return Table(block_in(_content(path), sheet, table), name_of(path), decimal, dates)
+
+
+def check_options(decimal: Decimal | None, dates: DateOrder | None, table: Which) -> None:
     if decimal not in (None, ".", ","):
         raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
     if dates not in (None, "dmy", "mdy", "ymd"):
         raise InputError(f"dates must be 'dmy', 'mdy' or 'ymd', not {dates!r}.")
     if table not in (None, "all") and not isinstance(table, int):
         raise InputError(f"table must be a number from 1 or 'all', not {table!r}.")
-    source = "standard input" if path == "-" else Path(path).name
+
+
+def name_of(path: str | PathLike[str]) -> str:
+    return "standard input" if path == "-" else Path(path).name
+
+
+@contextmanager
+def named(path: str | PathLike[str]) -> Iterator[None]:
+    """Puts the file's name before an error."""
     try:
-        return Table(_block(_content(path), sheet, table), source, decimal, dates)
+        yield
     except (InputError, csv.Error) as error:
-        raise InputError(f"{source}: {error}") from None
+        kind = TooLarge if isinstance(error, TooLarge) else InputError
+        raise kind(f"{name_of(path)}: {error}") from None
 
 
 def _content(path: str | PathLike[str]) -> bytes:
@@ -67,7 +84,7 @@ def _limited(stream: BinaryIO) -> bytes:
     return b"".join(parts)
 
 
-def _block(content: bytes, sheet: str | int | None, table: Which) -> Block:
+def block_in(content: bytes, sheet: str | int | None, table: Which) -> Block:
     """The format is told by the first bytes, as a name may be absent or wrong."""
     if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):  # xlsx and ods; xls
         from curvewise.data.files.sheets import read_sheet
@@ -76,7 +93,7 @@ def _block(content: bytes, sheet: str | int | None, table: Which) -> Block:
     if sheet is not None:
         raise InputError("only a spreadsheet has sheets to choose from.")
     if content.startswith(b"PAR1") and b"\0" in content[-8:]:
-        from curvewise.data.files.bulk import read_parquet
+        from curvewise.data.files.parquet import read_parquet
 
         return read_parquet(content)
     text = Text(content)

@@ -1,7 +1,8 @@
 """Named columns read from a file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 
 from curvewise._base import Array, InputError
 from curvewise.data.cells import Decimal
-from curvewise.data.files.column import Column, Kind
-from curvewise.data.files.dates import DateOrder, as_duration, has_time, past_midnight
+from curvewise.data.files.column import Column, Kind, Known
+from curvewise.data.files.dates import DateOrder, as_duration, has_time
 from curvewise.data.files.rows import Block
 
 _CLOCK = re.compile(
@@ -30,9 +31,16 @@ class Table:
     """
 
     def __init__(
-        self, block: Block, source: str, decimal: Decimal | None, dates: DateOrder | None
+        self,
+        block: Block,
+        source: str,
+        decimal: Decimal | None,
+        dates: DateOrder | None,
+        known: Sequence[Known] = (),
     ) -> None:
-        self._columns = [Column(block, place, source) for place in range(len(block.names))]
+        known = known or [Known() for _ in block.names]
+        self._columns = [Column(block, place, source, each) for place, each in enumerate(known)]
+        self._clocks: dict[int, int | None] = {}
         self._decimal, self._dates = decimal, dates
         self.names = tuple(column.name for column in self._columns)
         self.source = source
@@ -40,6 +48,14 @@ class Table:
         self.unit = block.unit
         self.lines = np.concatenate([piece.lines for piece in block.pieces])
         self.skipped = block.skipped
+
+    def _continued(self, block: Block) -> "Table":
+        """The next rows of a stream, to be understood as these were."""
+        known = [column.known for column in self._columns]
+        block = replace(block, names=list(self.names))
+        table = Table(block, self.source, self._decimal, self._dates, known)
+        table.kinds, table._clocks = self.kinds, self._clocks
+        return table
 
     def __len__(self) -> int:
         return self.lines.size
@@ -96,7 +112,7 @@ class Table:
     def numbers(self, place: int) -> Array:
         """The column as numbers, or an error that names the first cell that is not one."""
         if self.kinds[place] == "time":
-            return past_midnight(self._columns[place].seconds())
+            return self._columns[place].times()
         return self._columns[place].numbers(
             self._decimal, lambda: [cell for column in self._columns for cell in column.sample]
         )
@@ -112,6 +128,11 @@ class Table:
 
     def clock(self, place: int) -> int | None:
         """The place of the times of day that go with a column of bare dates."""
+        if place not in self._clocks:
+            self._clocks[place] = self._find_clock(place)
+        return self._clocks[place]
+
+    def _find_clock(self, place: int) -> int | None:
         days = self.sample(place)
         if self.kinds[place] != "date" or any(map(has_time, days)):
             return None

@@ -10,11 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from curvewise._base import Array, Indices, InputError
+from curvewise._base import Array, Indices
 from curvewise.data.cells import MISSING, Decimal, is_missing
 from curvewise.data.files.dates import Dates
-from curvewise.data.files.limits import check_limit
-from curvewise.data.files.rows import Block, Row, row_of
+from curvewise.data.files.rows import Row, row_of
 
 _MISSING = f"(?i)^(?:{'|'.join(re.escape(mark) for mark in sorted(MISSING))})$"
 
@@ -72,31 +71,6 @@ def parse(text: bytes, lines: Indices, separator: str, width: int) -> Row | None
     bulk = Bulk(table.columns, lines)
     first = [next(filterfalse(is_missing, bulk.cells(j, 8)), "") for j in range(width)]
     return row_of(int(lines[0]), first)._replace(bulk=bulk)
-
-
-def read_parquet(content: bytes) -> Block:
-    from pyarrow import parquet
-
-    try:
-        about = parquet.read_metadata(pa.BufferReader(content))
-        groups = [about.row_group(i) for i in range(about.num_row_groups)]
-        values = (g.column(j).num_values for g in groups for j in range(about.num_columns))
-        check_limit("columns", about.num_columns)
-        check_limit("cells", sum(values))
-        check_limit("bytes when unpacked", sum(group.total_byte_size for group in groups))
-        names = about.schema.names  # repeated text stays packed until it is asked for
-        flat = [name for j, name in enumerate(names) if about.schema.column(j).path == name]
-        table = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=flat).read()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"this Parquet file cannot be read: {error}") from None
-    if not table.num_rows:
-        raise InputError("there are no rows of numbers.")
-    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    table = table.select(
-        sorted(range(table.num_columns), key=lambda j: table.field(j).name not in index)
-    )
-    names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
-    return Block(names, [Bulk(table.columns, np.arange(1, table.num_rows + 1))], unit="row")
 
 
 def _single_spaced(text: bytes) -> NDArray[np.uint8]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -17,8 +18,19 @@ from curvewise.data.files.rows import Block, Piece
 Kind = Literal["number", "date", "time", "text"]
 
 
+@dataclass
+class Known:
+    """What the rows so far have settled, for the rows of a stream that are still to come."""
+
+    mark: Decimal | None = None
+    order: DateOrder | None = None
+    clock: float = np.nan  # the latest time of day; infinite once the times are out of order
+    days: float = 0.0  # in seconds: the midnights passed
+
+
 class Column:
-    def __init__(self, block: Block, place: int, source: str) -> None:
+    def __init__(self, block: Block, place: int, source: str, before: Known) -> None:
+        self._before, self.known = before, replace(before)
         self.name = block.names[place] or f"column {place + 1}"
         self._block, self._place, self._source = block, place, source
 
@@ -43,7 +55,7 @@ class Column:
 
     def numbers(self, decimal: Decimal | None, others: Callable[[], list[str]]) -> Array:
         """`others` gives cells of the whole table, in case these do not show the decimal mark."""
-        mark = decimal or self._decimal_mark(others)
+        mark = decimal or self._before.mark or self._decimal_mark(others)
         parts = []
         for piece in self._block.pieces:
             numbers = piece.numbers(self._place, mark)
@@ -56,6 +68,8 @@ class Column:
                         piece, misfit, f"which is {cause}. Correct it, or leave it empty"
                     )
                 numbers = to_numbers(cells, mark)
+            if not self.known.mark and (np.floor(numbers) < numbers).any():
+                self.known.mark = mark
             parts.append(numbers)
         return np.concatenate(parts)
 
@@ -63,9 +77,29 @@ class Column:
         pieces = self._block.pieces
         return np.concatenate([self._parsed(p, dates.to_seconds, "a time") for p in pieces])
 
+    def times(self) -> Array:
+        """Seconds that count on past midnight, if that puts all the rows in order."""
+        before, seconds = self._before, self.seconds()
+        if np.isinf(before.clock):
+            return seconds
+        clock = np.append(before.clock, seconds)
+        counted, filled = dates.past_midnight(clock), ~np.isnan(clock)
+        if (np.diff(counted[filled]) < 0).any() or (seconds > dates.DAY).any():
+            if before.days:
+                raise InputError(
+                    f"{self._source}: {self.name} runs past midnight, and is out of order after "
+                    f"{self._block.unit} {self._block.pieces[0].lines[0] - 1}. Add the dates."
+                )
+            self.known.clock = np.inf
+            return seconds
+        if filled.any():
+            self.known.clock = clock[filled][-1]
+            self.known.days = before.days + round(counted[filled][-1] - self.known.clock)
+        return counted[1:] + before.days
+
     def dates(self, order: DateOrder | None) -> Dates:
         """The one reading that makes a date of every cell."""
-        readings, errors = {}, []
+        readings, errors, order = {}, [], order or self._before.order
         for each in [order] if order else dates.possible_orders(self.sample):
             try:
                 readings[each] = np.concatenate([self._dates(p, each) for p in self._block.pieces])
@@ -73,6 +107,8 @@ class Column:
                 errors.append(error)
         if not readings:
             raise errors[0]
+        if errors and len(readings) == 1:
+            [self.known.order] = readings
         first, *others = readings.values()
         for other in others:
             if (differs := first.view(np.int64) != other.view(np.int64)).any():

@@ -10,12 +10,17 @@ LIMITS = {
     "columns": 20_000,
     "cells": 200_000_000,
     "cells in a sheet": 30_000_000,
+    "lines below its table": 1_000_000,  # if it is streamed
 }
+
+
+class TooLarge(InputError):
+    """The file is past a limit."""
 
 
 def check_limit(what: str, count: int) -> None:
     if count > LIMITS[what]:
-        raise InputError(
+        raise TooLarge(
             f"it has more than {LIMITS[what]:,} {what}, which is the limit. "
             "Save the rows and columns that you need in a smaller file."
         )

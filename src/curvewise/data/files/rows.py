@@ -62,6 +62,9 @@ class Rows:
     def cells(self, place: int, most: int | None = None) -> list[str]:
         return [row.cell(place) for row in (sample(self._rows, most) if most else self._rows)]
 
+    def after(self, line: int) -> "Rows":
+        return Rows([row for row in self._rows if row.line > line])
+
     def numbers(self, place: int, decimal: Decimal) -> None:
         return None
 

@@ -14,29 +14,33 @@ from curvewise.data.files.rows import Row
 
 _ENCODINGS = ["ascii", "utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]  # the likelier first
 _EDGE = 200  # lines at each end, where titles and footers are expected
+SEAM = 25  # the same, where one part of a streamed file meets the next
 _CHUNK = 20_000  # lines parsed at once
 _FEW = 2_000  # fewer lines than this do not repay Arrow's import
 _PADDING = b"\0\x1a"  # left by fixed-width exports, and at the end of DOS files
 
 
 class Text:
-    """A file's lines, by their places from 0."""
+    """A file's lines, by their places from 0. Or some whole lines that follow the text `before`."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes, before: "Text | None" = None) -> None:
+        self._first: int = before._first + before._lengths.size if before else 1
         self._bytes = _decoded(content)
         ends = np.frombuffer(self._bytes, np.uint8) == ord("\n")
         check_limit("lines", int(np.count_nonzero(ends)))
         self._starts: Indices = np.append(0, ends.nonzero()[0] + 1)
-        self._lengths = np.diff(self._starts)
+        self._lengths: Indices = np.diff(self._starts)
         check_limit("bytes in a line", int(self._lengths.max()))
         filled = (self._lengths > 1).nonzero()[0]
-        step = filled.size // _EDGE + 1
+        step = filled.size // (SEAM if before else _EDGE) + 1
         self._sample = [self._lines(i, i + 1)[0] for i in filled[::step].tolist()]
-        self.separator = find_separator(self._sample)
+        self.separator: str = before.separator if before else find_separator(self._sample)
         self.likely: Decimal | None = "," if self.separator == ";" else None
 
-    def rows(self) -> list[Row]:
+    def rows(self, *, last: bool = True) -> list[Row]:
+        """Unless this is the `last` of the file, no footer is expected."""
         count = self._lengths.size
+        head, tail = _EDGE if self._first == 1 else SEAM, count - (_EDGE if last else SEAM)
         if count < _FEW or self.separator == WIDE:
             return self._split(0, count)
         from concurrent.futures import ThreadPoolExecutor
@@ -45,7 +49,7 @@ class Text:
         width = max(widths, key=widths.__getitem__, default=1)
         check_limit("columns", width)
         check_limit("cells", width * count)
-        spans = pairwise([*range(_EDGE, count - _EDGE, _CHUNK), count - _EDGE])
+        spans = pairwise([*range(head, tail, _CHUNK), tail])
         with ThreadPoolExecutor(4) as pool:
             middle = [
                 part
@@ -53,7 +57,7 @@ class Text:
                 for part in parts
             ]
         rows: list[Row] = []
-        parts = [range(_EDGE), *middle, range(count - _EDGE, count)]
+        parts = [range(head), *middle, range(tail, count)]
         for _, group in groupby(parts, type):
             same = list(group)
             if left := [part for part in same if isinstance(part, range)]:
@@ -75,7 +79,7 @@ class Text:
         from curvewise.data.files.bulk import parse
 
         text = self._bytes[self._starts[start] : self._starts[stop]]
-        lines = start + 1 + (self._lengths[start:stop] > 1).nonzero()[0]
+        lines = start + self._first + (self._lengths[start:stop] > 1).nonzero()[0]
         marked = any(mark in text for mark in (b"#", b"%", b"!", b"/"))
         if not lines.size or (
             marked and re.search(rb"\n[ \t]*(?:#(?!N/A)|[%!/])|\s#\s", b"\n" + text)
@@ -88,7 +92,7 @@ class Text:
         return self._bytes[self._starts[start] : self._starts[stop] - 1].decode().split("\n")
 
     def _split(self, start: int, stop: int) -> list[Row]:
-        return list(split(self._lines(start, stop), start + 1, self.separator))
+        return list(split(self._lines(start, stop), start + self._first, self.separator))
 
 
 def _holds_data(row: Row, decimal: Decimal) -> bool:

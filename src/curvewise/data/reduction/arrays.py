@@ -25,7 +25,7 @@ def reduced(x: Any, y: Any, **options: Any) -> Measurements:
         n > MOST_KEPT
         and alike
         and options.get("sigma_x") is None
-        and not columns_of(_slice(x, 0, 9))
+        and not columns_of(stretch_of(x, 0, 9))
     ):
         edges = (
             np.linspace(0, n, max(n >> 20, min(n // 200_000, 5)) * _THREADS + 1)
@@ -34,7 +34,7 @@ def reduced(x: Any, y: Any, **options: Any) -> Measurements:
         )
 
         def digest(start: int, stop: int) -> Digest:
-            stretch = {name: _slice(column, start, stop) for name, column in columns.items()}
+            stretch = {name: stretch_of(column, start, stop) for name, column in columns.items()}
             return Digest.of(**options | stretch, room=SAMPLE * (stop - start) // n + 1)
 
         # A bad row is found again below, where its number is that of the whole column.
@@ -50,5 +50,5 @@ def _length(column: Any) -> int:
         return 0
 
 
-def _slice(column: Any, start: int, stop: int) -> Any:
+def stretch_of(column: Any, start: int, stop: int) -> Any:
     return getattr(column, "iloc", column)[start:stop]
