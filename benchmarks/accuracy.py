@@ -1,70 +1,134 @@
-"""The default fit's error beside two peers', on made-up measurements with known curves.
+"""Scores the default fit beside its peers, on the same samples.
 
-uv run --group benchmarks benchmarks/accuracy.py [practice|unseen]
+    uv run --group benchmarks benchmarks/accuracy.py truth --recorded
+    uv run --group benchmarks benchmarks/accuracy.py real --peers mgcv pygam --only lidar
+
+The boards truth, practice and unseen give the error against known curves; real cross-validates on
+measured data. A ratio is curvewise's figure over a peer's: below 1 is better. "best" is whichever
+peer did best on that problem, chosen with hindsight.
 """
 
-import sys
-import time
+import argparse
+import json
 import warnings
+from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
+from peers import DATA
 from problems import PRACTICE, UNSEEN
-from scipy.interpolate import make_smoothing_spline
-from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+from scoreboard.curves import STANDARD
+from scoreboard.scoring import (
+    average,
+    geometric_mean,
+    known_cases,
+    measured_cases,
+    paired_ratio,
+    run_peer,
+    run_product,
+)
+from scoreboard.tools import PEERS, installed
 
-import curvewise as cw
-
+KNOWN = {"truth": STANDARD, "practice": PRACTICE, "unseen": UNSEEN}
 REPEATS = 8
 
 
-def spline(x, y, new):
-    sites, which, counts = np.unique(x, return_inverse=True, return_counts=True)
-    stretch = 0.2 * sites.size / np.ptp(x)  # SciPy's search for a penalty depends on x's units
-    return make_smoothing_spline(sites * stretch, np.bincount(which, y) / counts, counts)(
-        new * stretch
+def live(case, names):
+    return {name: [run_peer(PEERS[name], t, case.measured) for t in case.trials] for name in names}
+
+
+def record(cases, names, file):
+    """Rewrites these peers' errors, and keeps the others'. Times would not carry to another run."""
+    results = json.loads(file.read_text()) if file.exists() else {}
+    for case in cases:
+        for name, rows in live(case, names).items():
+            results.setdefault(case.name, {})[name] = [
+                {key: float(f"{value:.5g}") for key, value in row.items() if key != "seconds"}
+                for row in rows
+            ]
+        file.write_text(json.dumps(results, separators=(",", ":")) + "\n")
+        print("recorded", case.name, flush=True)
+
+
+def ratios_of(ours, theirs):
+    """By score and peer. Our ratio to the best peer is the highest."""
+    ratios = {}
+    for key in ("mse", "interval", "seconds"):
+        by_peer = {name: paired_ratio(ours, rows, key) for name, rows in theirs.items()}
+        by_peer["best"] = np.nanmax(list(by_peer.values()))
+        ratios |= {f"{key}/{name}": ratio for name, ratio in by_peer.items()}
+    return ratios
+
+
+def compare(cases, answers):
+    """`answers(case)` gives each peer's scores on the case's trials."""
+    run_product(cases[0].trials[0], cases[0].measured)  # compiles, before anything is timed
+    ratios, coverages = defaultdict(list), []
+    print(f"{'problem':22}{'mse/best':>9}{'interval/best':>14}{'coverage':>9}{'ms':>8}  best peer")
+    for case in cases:
+        ours, theirs = [run_product(trial, case.measured) for trial in case.trials], answers(case)
+        own = ratios_of(ours, theirs)
+        for key, ratio in own.items():
+            ratios[key].append(ratio)
+        coverages.append(average(ours, "coverage"))
+        best = next((name for name in theirs if own[f"mse/{name}"] == own["mse/best"]), "none")
+        print(
+            f"{case.name:22}{own['mse/best']:9.2f}{own['interval/best']:14.2f}"
+            f"{coverages[-1]:9.2f}{1000 * average(ours, 'seconds'):8.1f}  {best}",
+            flush=True,
+        )
+    figures = {key: geometric_mean(row) for key, row in ratios.items() if not np.isnan(row).all()}
+    figures["worst mse/best"] = np.nanmax(ratios["mse/best"])
+    figures |= {"mean coverage": np.mean(coverages), "lowest coverage": min(coverages)}
+    print("\nratios are geometric means over the problems")
+    for key, value in figures.items():
+        print(f"{key:26}{value:7.3f}")
+
+
+def cases_of(options):
+    if options.board == "real":
+        files = sorted([*DATA.glob("curves/*.csv"), *DATA.glob("stopping/*.csv")])
+        if not files:
+            raise SystemExit(f"No data in {DATA}: see docs/data.md.")
+        every = measured_cases(files)
+    else:
+        every = known_cases(KNOWN[options.board], options.repeats)
+    cases = [case for case in every if not options.only or case.name in options.only]
+    if unknown := set(options.only) - {case.name for case in cases}:
+        raise SystemExit(f"Not on this board: {', '.join(sorted(unknown))}.")
+    return cases
+
+
+def parsed():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
+    parser.add_argument("board", choices=[*KNOWN, "real"])
+    parser.add_argument("--only", nargs="+", default=[], metavar="PROBLEM")
+    parser.add_argument("--peers", nargs="+", default=list(PEERS), choices=PEERS)
+    parser.add_argument("--repeats", type=int, default=REPEATS, choices=range(1, REPEATS + 1))
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--recorded", action="store_true", help="use the peers' recorded errors")
+    source.add_argument("--record", action="store_true", help="run the peers and record them")
+    return parser.parse_args()
 
 
-def process(x, y, new):
-    kernel = kernels.ConstantKernel() * kernels.Matern(0.03, nu=2.5) + kernels.WhiteKernel(
-        0.01, (1e-9, 10)
-    )
-    model = GaussianProcessRegressor(kernel, normalize_y=True).fit(x[:, None] / np.ptp(x), y)
-    return model.predict(new[:, None] / np.ptp(x))
-
-
-def trial(problem, repeat):
-    """Squared errors of curvewise and the peers, then curvewise's coverage and seconds."""
-    x, y = problem.sample(repeat)
-    new = problem.test_points(x)
-    truth, start = problem.truth(new), time.perf_counter()
-    fit = cw.fit(x, y)
-    curves, (lower, upper) = [fit(new)], fit.band(new)
-    seconds = time.perf_counter() - start
-    for peer in (spline, process):
-        try:
-            curves.append(peer(x, y, new))
-        except (ValueError, np.linalg.LinAlgError):
-            curves.append(np.full(new.size, np.nan))
-    errors = np.mean((np.array(curves) - truth) ** 2, axis=1)
-    return *errors, np.mean((lower <= truth) & (truth <= upper)), seconds
+def main(options):
+    cases = cases_of(options)
+    file = Path(__file__).with_name("scoreboard") / f"peers-{options.board}.json"
+    if options.recorded:
+        recorded = json.loads(file.read_text()) if file.exists() else {}
+        if lacking := [case.name for case in cases if case.name not in recorded]:
+            raise SystemExit(f"Nothing is recorded for {lacking[0]}: leave out --recorded.")
+        compare(cases, lambda case: {n: recorded[case.name].get(n, []) for n in options.peers})
+    elif not (names := installed(options.peers)):
+        raise SystemExit("None of these peers is installed.")
+    elif options.record:
+        record(cases, names, file)
+    else:
+        compare(cases, lambda case: live(case, names))
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    cw.fit([1, 2, 3], [1, 2, 4])
-    rows = []
-    print(f"{'problem':16}{'error/best':>11}{'coverage':>10}{'ms':>7}")
-    for problem in PRACTICE if sys.argv[1:] == ["practice"] else UNSEEN:
-        ours, *theirs, coverage, seconds = np.nanmean(
-            [trial(problem, r) for r in range(REPEATS)], 0
-        )
-        rows.append((ours / np.nanmin(theirs), coverage))
-        print(
-            f"{problem.name:16}{rows[-1][0]:11.2f}{coverage:10.2f}{1000 * seconds:7.0f}", flush=True
-        )
-    ratios, coverages = np.transpose(rows)
-    print(
-        f"error/best: geometric mean {np.exp(np.log(ratios).mean()):.2f}, worst {ratios.max():.2f}"
-    )
-    print(f"coverage: mean {coverages.mean():.3f}, lowest {coverages.min():.2f}")
+    main(parsed())

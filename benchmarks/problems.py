@@ -57,6 +57,12 @@ def glitches(sd, share, low, high):
     return measure
 
 
+def contaminated(sd, share, factor):
+    return lambda rng, x, f: (
+        f + sd * rng.normal(size=x.size) * np.where(rng.random(x.size) < share, factor, 1)
+    )
+
+
 def rounded(sd, step):
     return lambda rng, x, f: step * np.round(rng.normal(f, sd) / step)
 
@@ -69,6 +75,7 @@ DESIGNS = {
         np.r_[np.linspace(0, 1, n // 4), rng.uniform(0.45, 0.55, n - n // 4)]
     ),
     "gap": lambda rng, n: np.sort((0.8 * rng.random(n) + 0.6) % 1),
+    "hole": lambda rng, n: 0.85 * (u := np.sort(rng.random(n))) + 0.15 * (u >= 0.5),
     "repeats": lambda rng, n: np.repeat(np.linspace(0, 1, n // 6), 6),
 }
 

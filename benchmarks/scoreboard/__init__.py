@@ -1,0 +1,1 @@
+"""The problems, peers and scores behind `accuracy.py`."""
