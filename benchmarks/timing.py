@@ -1,25 +1,44 @@
-"""Side-by-side timing."""
+"""What a job costs: seconds, CPU seconds and peak memory in bytes. It reads Linux's counters."""
 
-import statistics
+import ctypes
+import json
+import re
+import subprocess
+import sys
 import time
+from pathlib import Path
+
+# A process inherits its parent's peak memory, so commands are started from this small one.
+LAUNCHER = """
+import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+start = time.perf_counter()
+pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, used = os.wait4(pid, 0)
+print([time.perf_counter() - start, used.ru_utime + used.ru_stime, 1024 * used.ru_maxrss])
+sys.exit(status != 0)
+"""
 
 
-def race(contestants, seconds=2.0, least=5):
-    """Each contestant's median time in seconds. They take turns, so that drift hits all alike."""
-    times = {name: [] for name in contestants}
-    for run in contestants.values():
-        run()
-    deadline = time.perf_counter() + seconds
-    while time.perf_counter() < deadline or min(map(len, times.values())) < least:
-        for name, run in contestants.items():
-            start = time.perf_counter()
-            run()
-            times[name].append(time.perf_counter() - start)
-    return {name: statistics.median(values) for name, values in times.items()}
+def measure(job):
+    """A function's memory is what it adds to this process; a command's is its whole process's."""
+    return _of_function(job) if callable(job) else _of_command(job)
 
 
-def report(title, times):
-    """Prints the times, and curvewise's over the fastest of the others."""
-    fastest = min(seconds for name, seconds in times.items() if name != "curvewise")
-    figures = ", ".join(f"{name} {1000 * seconds:.3g} ms" for name, seconds in times.items())
-    print(f"{title}: {figures}; ratio {times['curvewise'] / fastest:.2f}", flush=True)
+def _of_function(job):
+    ctypes.CDLL(None).malloc_trim(0)  # or the job would reuse freed memory unseen
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    memory, cpu, start = _peak_memory(), time.process_time(), time.perf_counter()
+    job()
+    return time.perf_counter() - start, time.process_time() - cpu, _peak_memory() - memory
+
+
+def _of_command(words):
+    done = subprocess.run([sys.executable, "-S", "-c", LAUNCHER, *words], capture_output=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr.decode())
+    return json.loads(done.stdout)
+
+
+def _peak_memory():
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
