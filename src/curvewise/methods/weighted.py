@@ -6,6 +6,7 @@ The basis is chosen on whitened points, and the errors are estimated for the cho
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from curvewise.data.measurements import Measurements
 from curvewise.inference.biases import Whitening
 from curvewise.inference.errors import Quoted, on_axis
 from curvewise.inference.linear import Design
+from curvewise.inference.panels import Panels
 from curvewise.inference.posterior import GaussianPosterior
 from curvewise.inference.regression import Observations, Regression, regress
 from curvewise.methods.interface import Experiment, Result
@@ -65,7 +67,16 @@ class WeightedProblem(Problem):
         return replace(self, beta=self.y_axis.unit**-2 if known else None)
 
     def design(self, layout: Layout) -> Design:
-        return Design.whitened(layout.features, self.u, self.v, self.whitening)
+        features, whitening = layout.features, self.whitening
+        if not Panels.suit(features, self.u, whitening.variances.size):
+            return Design.whitened(features, self.u, self.v, whitening)
+        panels, v = self._condensed
+        return Design(features, self.u, v, panels.triangle(features), whitening)
+
+    @cached_property
+    def _condensed(self) -> tuple[Panels, Array]:
+        """The points as panels, and the whitened v."""
+        return Panels.of(self.u, self.v, self.whitening), self.whitening(self.v[:, None])[:, 0]
 
     def regression(self, best: Candidate) -> Regression:
         sd = math.sqrt(self.variance(best, self.solve(best.layout, best.design, best.ridge)))
