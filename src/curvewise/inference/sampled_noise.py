@@ -36,7 +36,11 @@ class SampledNoise:
         """The whole sd of a usual point."""
         if self.quoted is None:
             return self._centre(u)
-        return np.median(self._with_quoted(self.sds(u), self.quoted.typical(u)), axis=0)
+        scores = self.scores
+        if self.excess_parts is None:  # then the sd rises with the score, so the middle ones decide
+            scores = np.sort(scores)[[(scores.size - 1) // 2, scores.size // 2]]
+        excess = replace(self, scores=scores).sds(u)
+        return np.median(self._with_quoted(excess, self.quoted.typical(u)), axis=0)
 
     def sds(self, u: Array) -> Array:
         return self._centre(u) * np.exp(self.scores[:, None] * np.interp(u, self.sites, self.doubt))

@@ -11,9 +11,11 @@ from curvewise._base import Array, InputError
 from curvewise.data.measurements import Measurements
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.methods.interface import Method, Result
+from curvewise.terms.curves import Curves
 
 MOST_QUANTILES = 99
 _MOST_POINTS = 1_000_000
+_MOST_SITES = 4096
 
 
 def check_quantiles(quantiles: Sequence[float], method: Method, data: Measurements) -> None:
@@ -65,14 +67,24 @@ def laplace_scales(data: Measurements, pilot: SampledPosterior, quantile: float)
 def residuals(data: Measurements, pilot: SampledPosterior) -> Array:
     """On the model's axis, and enlarged by as much as fitting has shrunk them."""
     u = pilot.x_axis.forward(data.x)
-    moments = [_moments(pilot.curves(part)) for part in np.array_split(u, u.size // 4096 + 1)]
-    mean, variance = np.concatenate(moments, axis=1)
+    mean, variance = _moments(pilot.curves, u)
     leverage = np.minimum(variance * (pilot.y_axis.unit / pilot.noise(u)) ** 2, 0.6)
     return (pilot.y_axis.forward(data.y) - mean) / np.sqrt(1 - leverage)
 
 
-def _moments(draws: Array) -> Array:
-    return np.stack([draws.mean(axis=0), draws.var(axis=0)])
+def _moments(curves: Curves, u: Array) -> tuple[Array, Array]:
+    """The draws' mean and variance at sorted u.
+
+    Of many u, a few draws are computed at all. The rest differ from them by little, so that
+    difference is interpolated.
+    """
+    if u.size <= _MOST_SITES:
+        draws = curves(u)
+        return draws.mean(axis=0), draws.var(axis=0)
+    sites = np.union1d(u[:: 2 * u.size // _MOST_SITES], np.linspace(u[0], u[-1], _MOST_SITES // 4))
+    draws, few = curves(sites), curves.first(4)
+    rest = draws.mean(axis=0) - draws[: few.count].mean(axis=0)
+    return few(u).mean(axis=0) + np.interp(u, sites, rest), np.interp(u, sites, draws.var(axis=0))
 
 
 def in_order(data: Measurements, results: Sequence[Result]) -> list[Result]:
