@@ -52,7 +52,8 @@ def solve(
         stretches = _stretches(lambda x: misses(x, sigma), np.union1d(within, outside))
     crossings = _changes(lambda x: excess(x)[None] > 0, within)
     distances = np.abs(excess(within))
-    cuts = _cuts(crossings, within, distances * misses(within, 0.0).any(axis=0))
+    clear = misses(within, 0.0).any(axis=0) if crossings.size > 1 else False
+    cuts = _cuts(crossings, within, distances * clear)
     found = []
     for start, stop in stretches:
         if stop < data_x[0] or start > data_x[-1]:

@@ -13,7 +13,7 @@ from curvewise.methods.interface import check_count
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.grid import breaks, data_sites, gaps
 from curvewise.queries.linear import curve_rows, summarise
-from curvewise.queries.pointwise import check_level, evaluate_exactly
+from curvewise.queries.pointwise import check_level, evaluate_estimate, evaluate_exactly
 
 _ARM = 3  # points on each side of a fine stencil
 
@@ -35,7 +35,11 @@ def derivative(
             answer[wrong] = 0.0
         return answer
 
-    return Estimate(*evaluate_exactly(posterior, x, query))
+    if getattr(posterior, "constraint", None):  # which leaves small corners anywhere
+        return Estimate(*evaluate_exactly(posterior, x, query))
+    places, _ = breaks(posterior, sites)
+    near = places + np.outer([-1, 0, 1], order * gaps(sites, places))
+    return Estimate(*evaluate_estimate(posterior, x, query, near.ravel()))
 
 
 def _derivatives(posterior: Posterior, sites: Array, u: Array, order: int) -> Array:

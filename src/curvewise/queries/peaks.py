@@ -68,16 +68,16 @@ def _bar(posterior: Posterior) -> float:
     return 2 * math.sqrt(1 + math.log(posterior.size))
 
 
-def _curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
-    """The sd is held above rounding error, which must not pass for a peak."""
-    curve, sd = curve_and_sd(posterior, x)
-    return curve, np.maximum(sd, 1e-13 * np.abs(curve).max() + 1e-300)
+def _above_rounding(curve: Array, sd: Array) -> Array:
+    """Rounding error must not pass for a peak."""
+    return np.maximum(sd, 1e-13 * np.abs(curve).max() + 1e-300)
 
 
 def _sharpened(posterior: Posterior, x: Array) -> tuple[Array, Array, Array]:
     """The grid, curve and sd, with points added at each top and flank until the grid's step
     is small beside the uncertainty."""
-    curve, sd = _curve_and_sd(posterior, x)
+    curve, sd = curve_and_sd(posterior, x)
+    sd = _above_rounding(curve, sd)
     for share in 4.0 ** -np.arange(3, 12):
         tops = Tops.of(x, curve, _CANDIDATE * sd)
         coarse = (share == 4.0**-3) | (sd[tops.places] < 80 * share * tops.prominences)
@@ -85,8 +85,10 @@ def _sharpened(posterior: Posterior, x: Array) -> tuple[Array, Array, Array]:
             break
         marks = np.stack([tops.left, x[tops.places], tops.right])
         steps = share * (tops.right - tops.left)[coarse, None] * np.arange(-24, 25)
-        x = np.union1d(x, np.clip(marks[:, coarse, None] + steps, x[0], x[-1]))
-        curve, sd = _curve_and_sd(posterior, x)
+        new = np.setdiff1d(np.clip(marks[:, coarse, None] + steps, x[0], x[-1]), x)
+        both = np.hstack([[x, curve, sd], [new, *curve_and_sd(posterior, new)]])
+        x, curve, sd = both[:, both[0].argsort()]
+        sd = _above_rounding(curve, sd)
     return x, curve, sd
 
 

@@ -33,16 +33,36 @@ def evaluate(posterior: Posterior, x: ArrayLike, query: Query) -> Array:
     At very many x it is interpolated, to a small share of the curve's sd. That suits a query
     whose answers are in y's units; for any other, use `evaluate_exactly`.
     """
+    return _evaluate(posterior, x, query, partial(_with_tolerance, posterior, query), np.zeros(0))
+
+
+def evaluate_estimate(posterior: Posterior, x: ArrayLike, query: Query, breaks: Array) -> Array:
+    """As `evaluate`, for a query that gives a value, its own sd and its interval's ends.
+
+    No interpolation reaches across `breaks`.
+    """
+
+    def with_tolerance(u: Array) -> Array:
+        values = query(u)
+        return np.stack(np.broadcast_arrays(values, _TOLERANCE * values[1]))
+
+    return _evaluate(posterior, x, query, with_tolerance, breaks)
+
+
+def _evaluate(
+    posterior: Posterior, x: ArrayLike, query: Query, with_tolerance: Query, breaks: Array
+) -> Array:
     places = as_numbers(x, "x")
     edges = _edges(posterior) if places.size > _MANY else None
     if edges is None:
         return evaluate_exactly(posterior, places, query)
 
-    def with_tolerance(u: Array) -> tuple[Array, Array]:
-        values, allowed = in_batches(posterior, u, partial(_with_tolerance, posterior, query))
+    def batched(u: Array) -> tuple[Array, Array]:
+        values, allowed = in_batches(posterior, u, with_tolerance)
         return values, allowed
 
-    return _shaped(interpolate(with_tolerance, model_axis(posterior, places), edges), places)
+    u = model_axis(posterior, places)
+    return _shaped(interpolate(batched, u, np.r_[edges, breaks]), places)
 
 
 def evaluate_exactly(posterior: Posterior, x: ArrayLike, query: Query) -> Array:

@@ -9,8 +9,10 @@ import scipy
 
 from curvewise._base import Array, Indices
 from curvewise.terms.sets import Features, Terms
-from curvewise.terms.shapes import constant
+from curvewise.terms.shapes import SHAPES, constant, gaussian
 from curvewise.terms.spline import Warp, spline_values
+
+_FADED = 14.0  # widths from its centre, where a Gaussian is 10⁻⁴³
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class Curves:
         values = np.zeros((self.count, u.size))
         step = max((1 << 17) // len(self.terms), 32)  # columns that fit in the processor's cache
         for start in range(0, u.size, step):
-            values[:, start : start + step] = self._mixer @ self.terms(u[start : start + step])
+            values[:, start : start + step] = self._terms_at(u[start : start + step])
         for group in self.splines:
             values[group.owners] += group(u)
         return values + self.shared(u) if self.shared else values
@@ -96,9 +98,27 @@ class Curves:
         terms = Terms(self.terms.shapes[own], self.terms.parameters[own])
         return type(self)(count, terms, self.weights[own], self.owners[own], splines)
 
+    def _terms_at(self, u: Array) -> Array:
+        """Gaussians that have faded far below rounding at every u are left out, if that is many."""
+        starts, stops = self._reaches
+        alive = ~((stops < u.min()) | (starts > u.max()))
+        if alive.mean() > 0.8:
+            return self._mixer @ self.terms(u)
+        terms = Terms(self.terms.shapes[alive], self.terms.parameters[alive])
+        return _mixer(self.count, self.weights[alive], self.owners[alive]) @ terms(u)
+
+    @cached_property
+    def _reaches(self) -> Array:
+        centres, widths = self.terms.parameters.T[:2]
+        reach = np.where(self.terms.shapes == SHAPES.index(gaussian), _FADED * abs(widths), np.inf)
+        return np.stack([centres - reach, centres + reach])
+
     @cached_property
     def _mixer(self) -> Any:
-        places = np.arange(len(self.terms) + 1)
-        return scipy.sparse.csc_array(
-            (self.weights, self.owners, places), (self.count, places.size - 1)
-        )
+        return _mixer(self.count, self.weights, self.owners)
+
+
+def _mixer(count: int, weights: Array, owners: Indices) -> Any:
+    """The matrix that takes terms to curves."""
+    places = np.arange(weights.size + 1)
+    return scipy.sparse.csc_array((weights, owners, places), (count, weights.size))
