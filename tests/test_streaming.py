@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet as pq
 
 import curvewise as cw
-from curvewise.cli import gathering
+from curvewise.cli import gathering, streaming
 from curvewise.data.files import parquet, stream
 from curvewise.data.files.limits import LIMITS
 
@@ -35,16 +35,17 @@ def dated(form, step):
     return [f"{time:{form}},{y}" for time, y in zip(times, Y, strict=True)]
 
 
-def outcome(file, streamed, reading=(), *, part=40_000, reduce=True, **columns):
+def outcome(file, streamed, reading=(), *, part=40_000, kept=900, **columns):
     with pytest.MonkeyPatch.context() as patch:
         if streamed:
             patch.setattr(stream, "PART", part)
             patch.setattr(parquet, "BATCH", 1000)
+            patch.setattr(streaming, "MOST_KEPT", kept)
             patch.setattr(gathering, "MOST_KEPT", 0)
             patch.setattr(gathering, "HELD", {"bytes": 0, "cells": 0})
         try:
             columns = {"x": [], "y": None} | columns
-            return gathering.gather(str(file), dict(reading), columns, {}, reduce=reduce)
+            return gathering.gather(str(file), dict(reading), columns, {}, reduce=True)
         except cw.InputError as error:
             return str(error)
 
@@ -116,6 +117,13 @@ def test_a_column_empty_at_first_is_not_passed_over(tmp_path):
     assert "u is empty in the first" in outcome(file, True)
 
 
+def test_a_large_file_of_few_rows_keeps_every_point(tmp_path):
+    (file := tmp_path / "a.csv").write_text("\n".join(rows()))
+    data = outcome(file, True, kept=N).data
+    assert data.total is None
+    assert np.array_equal(data.y, Y)
+
+
 def test_parquet_in_batches(tmp_path):
     times = np.datetime64("2024-03-01", "us") + np.arange(N) * 10**6
     y = pa.array(Y, mask=np.arange(N) % 1500 == 7)
@@ -131,6 +139,7 @@ def test_a_pipe_past_the_limit_is_fitted_by_any_method(monkeypatch, command):
     text = "\n".join(f"{x},{2 * x + y - np.sin(x / 10)}" for x, y in zip(X, Y, strict=True))
     monkeypatch.setitem(LIMITS, "lines", 5000)
     monkeypatch.setattr(stream, "PART", 30_000)
+    monkeypatch.setattr(streaming, "MOST_KEPT", 900)
 
     def run(*words, fails=False):
         monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=io.BytesIO(text.encode())))

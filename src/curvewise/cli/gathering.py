@@ -90,8 +90,10 @@ class _Request:
                 )
         elif size and held[0].startswith(b"PAR1") and (found := self._from_parquet(size)):
             return found
+        if size:
+            held.clear()
+            return self.whole(read_table(self.file, **self.reading))
         with named(self.file):
-            check_limit("bytes", size)
             for part in parts:
                 held.append(part)
                 check_limit("bytes", sum(map(len, held)))
@@ -102,7 +104,7 @@ class _Request:
     def _is_long(self, held: deque[bytes], parts: Iterator[bytes], size: int) -> bool:
         """Reads on into `held` for as long as that is in doubt."""
         most = HELD["bytes"] if self.reduce else LIMITS["bytes"]
-        if size and (size > most or self.reduce):
+        if size and (size > most or self.reduce or size < LIMITS["lines"]):
             return size > most
         lines = _count_lines(held[0])
         if size * lines > 2 * LIMITS["lines"] * len(held[0]):
@@ -145,7 +147,7 @@ class _Request:
         """`blocks` gives all the rows, and at least the columns in the places it is told."""
         run = Pass(self._table(head), self.columns, self.options)
         selection = run.selection
-        data = run.digest(blocks(list(selection.used().values())), self._table(head)).measurements()
+        data = run.measurements(blocks(list(selection.used().values())), self._table(head))
         table: Any = copy(selection.table)
         table.lines = run.lines
         return Gathered(data, selection.rows(run.tally), selection.facts(run.tally), table)

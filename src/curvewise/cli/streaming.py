@@ -14,12 +14,16 @@ from curvewise._base import Indices, InputError
 from curvewise.cli.source import Selection, select
 from curvewise.cli.tally import Tally
 from curvewise.data.files.rows import Block
+from curvewise.data.measurements import Measurements
+from curvewise.data.reduction.arrays import MOST_KEPT
 from curvewise.data.reduction.digest import _ROW, SAMPLE, Digest
 from curvewise.data.table import Table
 
 _MOST_LISTED = 1000  # lines left out, for each reason
 _FAN = 8  # digests merged at once
 _AHEAD = 2  # blocks that may wait to be digested
+
+Stretch = tuple[dict[str, Any], Indices]  # arguments of `Measurements.of`, and the rows' lines
 
 
 class Pass:
@@ -33,23 +37,38 @@ class Pass:
         self._options = options
         self._levels: list[list[Digest]] = [[] for _ in range(9)]  # merges of the one before
 
-    def digest(self, blocks: Iterable[Block], head: Table) -> Digest:
-        """`head` is a fresh copy, which has not seen the first rows."""
+    def measurements(self, blocks: Iterable[Block], head: Table) -> Measurements:
+        """`head` is a fresh copy, whose columns have not been parsed."""
         waiting: deque[Future[None]] = deque()
         with ThreadPoolExecutor(1) as pool:
-            for block in blocks:
-                if not block.pieces:
-                    self.tally.skip(block.skipped)
-                    continue
-                head, start = head._continued(block), self.tally.rows
-                selection = self.selection.of(head)
-                selection.tally(self.tally)
-                waiting.append(pool.submit(self._add, selection.arguments(), head.lines, start))
+            for arguments, lines in self._stretches(blocks, head):
+                if lines.size == self.tally.rows <= MOST_KEPT:  # the file is wide, not long
+                    self.lines = dict(enumerate(lines.tolist()))
+                    return Measurements.of(**arguments, **self._options)
+                start = self.tally.rows - lines.size
+                waiting.append(pool.submit(self._add, arguments, lines, start))
                 if len(waiting) > _AHEAD:
                     waiting.popleft().result()
             for each in waiting:
                 each.result()
-        return Digest.merged(self._in_order())
+        return Digest.merged(self._in_order()).measurements()
+
+    def _stretches(self, blocks: Iterable[Block], table: Table) -> Iterator[Stretch]:
+        """All but the last have more than `MOST_KEPT` rows."""
+        few: list[Stretch] = []
+        for block in blocks:
+            if not block.pieces:
+                self.tally.skip(block.skipped)
+                continue
+            table = table._continued(block)
+            selection = self.selection.of(table)
+            selection.tally(self.tally)
+            few.append((selection.arguments(), table.lines))
+            if sum(lines.size for _, lines in few) > MOST_KEPT:
+                yield _joined(few)
+                few = []
+        if few:
+            yield _joined(few)
 
     def _add(self, arguments: dict[str, Any], lines: Indices, start: int) -> None:
         room = SAMPLE * lines.size // (start + lines.size) + 1
@@ -66,6 +85,13 @@ class Pass:
 
     def _in_order(self) -> list[Digest]:
         return [digest for level in self._levels[::-1] for digest in level]
+
+
+def _joined(stretches: list[Stretch]) -> Stretch:
+    arguments, lines = zip(*stretches, strict=True)
+    columns = [name for name, value in arguments[0].items() if isinstance(value, np.ndarray)]
+    joined = {name: np.concatenate([each[name] for each in arguments]) for name in columns}
+    return arguments[0] | joined, np.concatenate(lines)
 
 
 def _sampled(digests: list[Digest]) -> Indices:
