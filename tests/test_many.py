@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from datetime import datetime
 
 import joblib
 import numpy as np
@@ -87,7 +88,17 @@ def test_dates_and_quantiles():
     fits = cw.fit_many(table, by="k", quantile=[0.25, 0.75])
     assert fits.table()["quantile"] == [0.25, 0.75] * 2
     table["x"] = np.datetime64("2024-01-01") + np.arange(60)
-    assert cw.fit_many(table, by="k", method="line").table()["x_min"] == list(table["x"][:2])
+    assert cw.fit_many(table, by="k", method="line").table()["x_min"] == [
+        datetime(2024, 1, 1),
+        datetime(2024, 1, 2),
+    ]
+
+
+def test_each_curve_has_its_own_midnight(tmp_path):
+    times = [f"{hour:02}:30:00" for hour in range(1, 24, 2)]
+    table = {"x": times * 2, "y": np.sqrt(np.arange(24)), "k": ["a"] * 12 + ["b"] * 12}
+    fits = cw.fit_many(cw.read_table(written(table, tmp_path / "a.csv")), by="k", method="line")
+    assert fits.table()["x_min"] == [5400, 5400]
 
 
 def test_bad_curves_and_warnings_are_reported_by_key(caplog):

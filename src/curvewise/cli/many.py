@@ -76,6 +76,8 @@ def run(
     used |= {
         role: [table.names[table.place(v)]] for role, v in others.items() if isinstance(v, str)
     }
+    if len(x) == 1 and (clock := table.clock(x[0])) is not None:
+        used["time"] = [table.names[clock]]
     unused = [name for name in table.names if not any(name in each for each in used.values())]
     counts = {"fitted": len(finished) - len(failures), "failed": len(failures)}
     if as_json:
@@ -154,7 +156,8 @@ def _extent(extents: list[dict[str, Any]]) -> dict[str, Any]:
 def _span(spans: Any) -> list[Any]:
     if isinstance(spans[0][0], list):  # one for each input
         return [_span(each) for each in zip(*spans, strict=True)]
-    return [min(low for low, _ in spans), max(high for _, high in spans)]
+    ends = [end for span in spans for end in span]
+    return [pick(ends, key=tables.range_end) for pick in (min, max)]
 
 
 def _heading(

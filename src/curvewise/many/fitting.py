@@ -14,7 +14,7 @@ from curvewise.data.arrays import check_indexes
 from curvewise.data.table import Table
 from curvewise.many.fits import Fits
 from curvewise.many.job import Curve, Job, Outcome
-from curvewise.many.splitting import Key, column_of, keys_of, labels_of, split, values_of
+from curvewise.many.splitting import Key, column_of, keys_of, labels_of, pieces_of, split
 from curvewise.many.spreading import outcomes
 from curvewise.methods.interface import Method
 from curvewise.methods.registry import DEFAULT, method_named
@@ -70,24 +70,21 @@ def prepare(
     }
     if not _listed(x) or not _listed(by):
         raise InputError("x and by must each name at least one column.")
-    keys = [keys_of(table, name) for name in _listed(by)]
-    inputs = [values_of(table, name) for name in _listed(x)]
-    columns = {
-        role: (labels_of if role == "groups" else values_of)(table, name)
-        for role, name in named.items()
-    }
     _check_columns(table, [*_listed(by), *_listed(x), *named.values()])
     x_names, (y_name,) = names_of(table, x), names_of(table, y)
     if len({*x_names, y_name}) <= len(x_names):
         raise InputError("The same column is named twice among x and y.")
+    keys = [keys_of(table, name) for name in _listed(by)]
     rows, dropped = split(keys, tuples=isinstance(by, list | tuple))
     if not rows:
         cause = "no row has a key" if dropped.size else "the table is empty"
         raise InputError(f"There are no curves to fit: {cause}.")
-    curves = [
-        {"x": [column[own] for column in inputs]} | {k: v[own] for k, v in columns.items()}
-        for own in rows.values()
-    ]
+    inputs = [pieces_of(table, name, rows.values()) for name in _listed(x)]
+    columns: dict[str, Any] = {"x": zip(*inputs, strict=True)}
+    if "groups" in named:
+        columns["groups"] = map(labels_of(table, named.pop("groups")).__getitem__, rows.values())
+    columns |= {role: pieces_of(table, name, rows.values()) for role, name in named.items()}
+    curves = [dict(zip(columns, own, strict=True)) for own in zip(*columns.values(), strict=True)]
     return Job(x_names, y_name, method, options), curves, rows, dropped
 
 

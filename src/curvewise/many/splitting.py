@@ -1,7 +1,7 @@
 """From a table of any kind to the rows of each curve."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from curvewise._base import Indices, InputError
 from curvewise.data.arrays import frame_of, is_missing, plain
 from curvewise.data.cells import MARKS, MISSING, first_misfit, is_number, to_numbers
+from curvewise.data.files.dates import past_midnight
 from curvewise.data.labels import as_labels
 from curvewise.data.table import Table
 
@@ -35,7 +36,16 @@ def column_of(table: Any, name: Any) -> Any:
     return table[name] if frame is None else frame.get_column(name).to_native()
 
 
-def values_of(table: Any, name: Any) -> NDArray[Any]:
+def pieces_of(table: Any, name: Any, rows: Iterable[Indices]) -> list[NDArray[Any]]:
+    """Each curve's part of a column. A clock that goes back between curves starts no new day."""
+    if isinstance(table, Table) and table.kinds[place := table.place(name)] == "time":
+        seconds = table._columns[place].seconds()
+        return [past_midnight(seconds[own]) for own in rows]
+    values = _values(table, name)
+    return [values[own] for own in rows]
+
+
+def _values(table: Any, name: Any) -> NDArray[Any]:
     """A column that is not yet checked, so that a bad cell spoils only its own curve."""
     if not isinstance(table, Table):
         return plain(column_of(table, name))

@@ -32,7 +32,7 @@ def figures(data: Measurements, result: Result) -> Row:
     found: Row = {"n": data.count, "dropped": data.dropped.size}
     spans = extent["x_range"] if data.input_names else [extent["x_range"]]
     for name, span in [*zip(data.input_names or "x", spans, strict=True), ("y", extent["y_range"])]:
-        found[f"{name}_min"], found[f"{name}_max"] = map(_end, span)
+        found[f"{name}_min"], found[f"{name}_max"] = map(range_end, span)
     if quantile := getattr(result.posterior, "quantile", None):
         found["quantile"] = quantile
     if not data.input_names:
@@ -81,6 +81,6 @@ def _cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and _NOT_TEXT.fullmatch(value) else value
 
 
-def _end(value: float | str) -> Any:
+def range_end(value: float | str) -> Any:
     """An end of a range: a number, or a date in UTC."""
-    return np.datetime64(value.removesuffix("Z")) if isinstance(value, str) else value
+    return np.datetime64(value.removesuffix("Z"), "us").item() if isinstance(value, str) else value
