@@ -25,6 +25,7 @@ from curvewise.formula.several.search import shortest_surface
 from curvewise.formula.target import Target, curve_and_scale
 from curvewise.inference.posterior import GaussianPosterior, Posterior
 from curvewise.inference.surface import Surface
+from curvewise.inference.surfaces.conditioning import one_thread
 from curvewise.terms.sets import Functions
 
 LANGUAGES = ("python", "c", "fortran", "javascript", "excel", "latex", "sympy")
@@ -69,7 +70,8 @@ class Formula:
             )
         longest = MOST_FOR_SEVERAL if data.input_names else MOST_PARAMETERS
         most = longest if most is None else most
-        found = (_of_several if data.input_names else _of_one)(data, posterior, tolerance, most)
+        with one_thread():
+            found = (_of_several if data.input_names else _of_one)(data, posterior, tolerance, most)
         if found is None:
             raise NoShortFormula(
                 f"No formula of up to {most} numbers was found within tolerance {tolerance:g}. "
