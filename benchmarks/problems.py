@@ -59,7 +59,7 @@ def glitches(sd, share, low, high):
 
 def contaminated(sd, share, factor):
     return lambda rng, x, f: (
-        f + sd * rng.normal(size=x.size) * np.where(rng.random(x.size) < share, factor, 1)
+        f + sd * (rng.normal(size=x.size) * np.where(rng.random(x.size) < share, factor, 1))
     )
 
 
