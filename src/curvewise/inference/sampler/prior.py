@@ -63,7 +63,8 @@ def prior_for(
         kinds[bound][kinds["from_origin"], WIDTH] = math.log(max(origin, 1e-9))
     if x_axis.log or not -1e-9 < origin < 2:
         term_odds[kinds["from_origin"]] = -np.inf
-    slots = min(max(sites.size // 2, 4) + state.SPARE + 1, MOST_SLOTS)
+    most = max(min(sites.size // 2, 100 + sites.size // 8), 4)
+    slots = min(most + state.SPARE + 1, MOST_SLOTS)
     scatter = noise_guess(points.u[:n], points.v[:n])
     least = min(max(scatter, 1e-4), 0.25)
     scales = least * (12 / least) ** np.linspace(0, 1, 8)
