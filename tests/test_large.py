@@ -137,3 +137,12 @@ def test_long_frames_keep_their_names_dates_and_row_numbers():
 def test_exact_data_come_back(curve):
     x = np.linspace(0, 1, 10_000)
     assert_allclose(cw.fit(x, curve(x))(GRID), curve(GRID), rtol=0, atol=1e-4)
+
+
+def test_many_stretches_do_not_fill_the_sample_with_their_extremes():
+    rng, x = points(2_000_000)
+    y = rng.normal(0, 0.1, x.size)
+    parts = zip(np.split(x, 400), np.split(y, 400), strict=True)
+    data = Digest.merged([Digest.of(*part) for part in parts]).measurements()
+    assert data.y.std() == pytest.approx(0.1, rel=0.02)
+    assert (data.x[0], data.y.max()) == (x.min(), y.max())

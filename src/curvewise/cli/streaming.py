@@ -16,7 +16,7 @@ from curvewise.cli.tally import Tally
 from curvewise.data.files.rows import Block
 from curvewise.data.measurements import Measurements
 from curvewise.data.reduction.arrays import MOST_KEPT
-from curvewise.data.reduction.digest import _ROW, SAMPLE, Digest
+from curvewise.data.reduction.digest import SAMPLE, Digest
 from curvewise.data.table import Table
 
 _MOST_LISTED = 1000  # lines left out, for each reason
@@ -98,7 +98,7 @@ def _sampled(digests: list[Digest]) -> Indices:
     """The rows that these consecutive digests keep."""
     rows, start = [np.zeros(0)], 0
     for digest in digests:
-        rows += [start + series.sample[:, _ROW] for series in digest.series.values()]
+        rows.append(start + digest.sampled_rows())
         start += digest.length
     return np.concatenate(rows).astype(np.intp)
 

@@ -47,6 +47,7 @@ class Measurements:
     elapsed: bool = False  # x was given as durations, and is in seconds
     input_names: tuple[str, ...] = ()  # if there are several inputs; x then has a column for each
     total: int | None = None  # how many points there were, if these are only a sample
+    missing: int | None = None  # how many rows were dropped, if `dropped` lists only the first
     _digest: Any = None  # what stands for all of them in the fit
 
     @classmethod

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import scipy
 
 from curvewise._base import Array
 from curvewise.data.measurements import Measurements
@@ -109,7 +110,9 @@ def _with_point_noise(
     if data.sigma is None:
         sites, sds = posterior.x_axis.forward(bins.x), _point_sds(bins, posterior)
         quoted = (
-            Quoted(sites, np.log(sds), 1.0) if data.groups is None else Quoted.of(sites, sds, 1.0)
+            Quoted(sites, scipy.ndimage.median_filter(np.log(sds), 7, mode="mirror"), 1.0)
+            if data.groups is None
+            else Quoted.of(sites, sds, 1.0)
         )
         own = quoted.typical(u)
     else:

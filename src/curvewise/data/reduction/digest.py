@@ -56,7 +56,9 @@ class Series:
         sample = np.concatenate([part.sample for part in parts])
         order, room = sample[:, _LOT].argsort(kind="stable"), int(share * SAMPLE)
         outlying = sample[order, _OUTLYING] > 0
-        sample = sample[np.r_[order[~outlying][:room], order[outlying][: 5 * room]]]
+        usual = order[~outlying & (sample[order, _LOT] <= 1)]
+        kept = np.r_[usual[:room], order[outlying][: 5 * room]]
+        sample = sample[np.union1d(kept, _extremes(sample[:, _X], sample[:, _Y]))]
         return cls(bins, sample, sum(part.outliers for part in parts))
 
 
@@ -70,6 +72,10 @@ def _starts(x: Array, block: int, sharp: Indices) -> Indices:
     return np.flatnonzero(cuts[:-1])
 
 
+def _extremes(x: Array, y: Array) -> Indices:
+    return np.array([x.argmin(), x.argmax(), y.argmin(), y.argmax()])
+
+
 def _sample(data: Measurements, outliers: Indices, room: int) -> Array:
     """Evenly spread rows, the extremes, and the outliers. Lots are spaced as the lowest of n
     uniform numbers would be, so that merging keeps every row equally likely."""
@@ -80,7 +86,8 @@ def _sample(data: Measurements, outliers: Indices, room: int) -> Array:
     lots[outliers] = np.inf
     listed = outliers[: 5 * SAMPLE]
     lots[listed] = 1.0
-    lots[np.array([0, -1, data.y.argmin(), data.y.argmax()])] = 0
+    ends = _extremes(data.x, data.y)
+    lots[ends] = np.minimum(lots[ends], 1.5)
     kept = np.flatnonzero(lots < 2)
     sigma = np.ones(kept.size) if data.sigma is None else data.sigma[kept]
     columns = (
@@ -98,7 +105,8 @@ def _sample(data: Measurements, outliers: Indices, room: int) -> Array:
 class Digest:
     series: dict[str, Series]  # by the experiment's name; "" if there are no groups
     length: int  # rows, the dropped ones included
-    about: Measurements  # no points: their names, options and dropped rows
+    missing: int
+    about: Measurements  # no points: their names, options and first dropped rows
 
     @classmethod
     def of(cls, x: Any, y: Any, *, room: int = SAMPLE, **options: Any) -> Self:
@@ -116,7 +124,12 @@ class Digest:
                 zip(data.group_names, map(data.take, np.split(order, ends[:-1])), strict=False)
             )
         series = {name: Series.of(part, block, room) for name, part in parts.items()}
-        return cls(series, data.x.size + data.dropped.size, data.take(np.zeros(0, np.intp)))
+        return cls(
+            series,
+            data.x.size + data.dropped.size,
+            data.dropped.size,
+            data.take(np.zeros(0, np.intp)),
+        )
 
     @classmethod
     def merged(cls, digests: Sequence[Self]) -> Self:
@@ -132,7 +145,8 @@ class Digest:
         return cls(
             {name: Series.merged(each, 1 / len(parts)) for name, each in parts.items()},
             int(starts[-1]),
-            replace(about, dropped=np.concatenate(dropped)),
+            sum(digest.missing for digest in digests),
+            replace(about, dropped=np.concatenate(dropped)[:SAMPLE].copy()),
         )
 
     def measurements(self) -> Measurements:
@@ -157,9 +171,13 @@ class Digest:
             dropped=about.dropped,
             dated=about.dated,
             elapsed=about.elapsed,
-            total=self.length - about.dropped.size,
+            total=self.length - self.missing,
+            missing=self.missing,
             _digest=self,
         )
+
+    def sampled_rows(self) -> Array:
+        return np.concatenate([[], *(series.sample[:, _ROW] for series in self.series.values())])
 
     def outlier_rows(self) -> Array:
         """Those that are in the sample."""

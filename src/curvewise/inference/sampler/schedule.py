@@ -44,8 +44,8 @@ def sample_quantile(model: Model, rng: np.random.Generator) -> list[Run]:
 def _draw(workers: Workers, runs: list[Run]) -> list[Run]:
     """Samples, doubling the length while the chains disagree. If they were far apart, what they
     drew so far counts as burn-in."""
-    distance, few = math.inf, runs[0].model.points.n <= 120  # then more sweeps cost little
-    for thinning, enough in ((2, 0.2 if few else 0.42), (4, 0.9), (8, 0.0)):
+    distance = math.inf
+    for thinning, enough in ((2, 0.42), (4, 0.9), (8, 0.0)):
         runs = _best_pair(runs, _HOPELESS) if distance > AGREEMENT else runs
         afresh = distance > 2 * AGREEMENT or not runs[1].chain.status["kept"]
         for run in runs:
