@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import curvewise as cw
-from curvewise._saving import read_fit
+from curvewise.saving.files import read_fit
 
 FIXTURES = Path(__file__).parent / "fixtures"
 LINE, PEAK = FIXTURES / "line.json", FIXTURES / "adaptive.json"  # 1 + 2x, and a peak at 4

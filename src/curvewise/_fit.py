@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from curvewise._base import Array, Indices
-from curvewise._saving import write_fit
 from curvewise.data.arrays import as_numbers, as_x, check_indexes
 from curvewise.data.dates import as_time
 from curvewise.data.measurements import Measurements
@@ -23,6 +22,7 @@ from curvewise.queries.estimate import Estimate, in_dates, in_durations
 from curvewise.queries.integral import integral
 from curvewise.queries.peaks import Peak, peaks
 from curvewise.queries.pointwise import Query, check_level, evaluate, measurement_limits, model_axis
+from curvewise.saving.files import write_fit
 from curvewise.views import plot, summary
 
 if TYPE_CHECKING:

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from curvewise._base import Array
 from curvewise._fit import Fit, Places
-from curvewise._saving import read_fit
 from curvewise._surface_fit import SurfaceFit
 from curvewise.data.arrays import as_numbers
 from curvewise.data.axes import Scale
@@ -18,6 +17,7 @@ from curvewise.data.reduction.dask import from_dask, is_dask
 from curvewise.methods.interface import Method, Result, Seed
 from curvewise.methods.pipeline import can_reduce, fitted, fitted_quantiles
 from curvewise.methods.registry import DEFAULT, method_named
+from curvewise.saving.files import read_fit
 
 
 @overload

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from curvewise import _saving
 from curvewise._base import InputError
 from curvewise.cli.running import check_distinct
+from curvewise.saving import files as saving
 
 TABLE = "fits.csv"
 _LONGEST = 60
@@ -32,7 +32,7 @@ class Folder:
         self._drafts = set(path.glob(_DRAFTS))
         for file in [path / TABLE, *filter(os.path.lexists, self.paths)]:
             check_distinct(source, file)
-            _saving.check_destination(file)
+            saving.check_destination(file)
 
     def written(self) -> set[int]:
         """The places of the fits that this run saved. Clears away the drafts of stopped workers."""

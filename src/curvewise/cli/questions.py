@@ -10,7 +10,6 @@ from typer import Option
 
 from curvewise._base import InputError
 from curvewise._fitting import as_fit
-from curvewise._saving import read_fit
 from curvewise.cli.answers import Row, is_outside, show
 from curvewise.cli.options import At, Json, Level, Readings, Saved
 from curvewise.data.arrays import as_x
@@ -20,6 +19,7 @@ from curvewise.methods.interface import Result
 from curvewise.queries import calibration
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.peaks import peaks as find_peaks
+from curvewise.saving.files import read_fit
 
 
 def predict(

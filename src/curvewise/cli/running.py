@@ -8,13 +8,13 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from curvewise import _saving
 from curvewise._base import InputError
 from curvewise.data.measurements import Measurements
 from curvewise.data.table import Table
 from curvewise.formula.formula import Formula, check_language
 from curvewise.methods.interface import Method, Result
 from curvewise.methods.pipeline import fitted, fitted_quantiles
+from curvewise.saving import files as saving
 from curvewise.views import facts, plot, summary
 
 Exporter = Callable[[Measurements, Result, str], str]  # the last is the function's name
@@ -43,14 +43,14 @@ def run(
     """Fits and reports. `source` describes the input, as rows of text or as part of the JSON."""
     files = saved_names(save, quantiles)
     for file in files:
-        _saving.check_destination(file)
+        saving.check_destination(file)
     if picture:
         plot.check_destination(picture)
     results = (
         fitted_quantiles(method, data, quantiles, rng) if quantiles else [fitted(method, data, rng)]
     )
     for file, result in zip(files, results, strict=False):
-        _saving.write_fit(file, data, result)
+        saving.write_fit(file, data, result)
     if picture:
         plot.save(picture, data, *results)
     names = ["curve" + re.sub(r"\W", "_", tag) for tag in _tags(quantiles)]

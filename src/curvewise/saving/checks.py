@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from curvewise._saving_surface_checks import surface_rules, surface_shapes
 from curvewise.data.axes import Axis
 from curvewise.data.labels import MOST_GROUPS
 from curvewise.data.measurements import Measurements
@@ -16,6 +15,7 @@ from curvewise.inference.sampled import SampledPosterior
 from curvewise.inference.sampled_noise import SampledNoise
 from curvewise.inference.shaped import Constraint
 from curvewise.methods.interface import Coefficients, Experiment, Result
+from curvewise.saving.surface_checks import surface_rules, surface_shapes
 from curvewise.terms.curves import Curves, Shared, Splines
 from curvewise.terms.sets import Terms
 from curvewise.terms.spline import Warp

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from curvewise._base import InputError
-from curvewise._saving_checks import check_together, require
-from curvewise._saving_records import decode, encode
 from curvewise.data.measurements import Measurements
 from curvewise.methods.interface import Result
+from curvewise.saving.checks import check_together, require
+from curvewise.saving.records import decode, encode
 
 FORMAT, VERSION = "curvewise fit", 1
 

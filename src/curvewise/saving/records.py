@@ -12,10 +12,10 @@ from typing import Any, Literal, Union, get_args, get_origin
 import numpy as np
 
 from curvewise._base import Array, Indices, InputError
-from curvewise._saving_checks import check, require
 from curvewise.inference.posterior import GaussianPosterior, Posterior
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.inference.surfaces.posterior import SurfacePosterior
+from curvewise.saving.checks import check, require
 from curvewise.terms.sets import Features, Functions, Terms
 from curvewise.terms.shapes import SHAPES
 
