@@ -19,7 +19,12 @@ X, Y = [3.0, 1, 2, 5, 4], [6.1, 2, 3.9, 10.2, 8]
         (X, [1, 2, np.inf, 4, 5], {}, "infinite in row 3"),
         (X, [Y, Y], {}, "one column"),
         (X, [0, 1, 2, 3, 4], {"yscale": "log"}, "needs positive values"),
-        (np.arange(1e6 + 1), np.arange(1e6 + 1), {}, "at most 1,000,000 points"),
+        (
+            np.arange(1e6 + 1),
+            np.arange(1e6 + 1),
+            {"method": cw.FreeKnotSpline()},
+            "At most 1,000,000",
+        ),
         (X, Y, {"xscale": "ln"}, "xscale must be"),
         (X, Y, {"method": "magic"}, "no method 'magic'"),
         (X, Y, {"method": cw.Polynomial(4)}, "5 points cannot determine"),
