@@ -33,11 +33,7 @@ def solve_with_errors_in_x(method: Method, data: Measurements, rng: Seed) -> Res
     was_quoted = data.sigma is not None
     method, data = _with_beta_as_sigma(method, data)
     y_axis = pilot.posterior.y_axis
-    data = replace(
-        data,
-        xscale="log" if pilot.posterior.x_axis.log else "linear",
-        yscale="log" if y_axis.log else "linear",
-    )
+    data = data.on_axes(log_x=pilot.posterior.x_axis.log, log_y=y_axis.log)
     for _ in range(3 if isinstance(pilot.posterior, GaussianPosterior) else 2):
         curve, blur, scatter = places.effects(result.posterior)
         v = y_axis.forward(data.y) - blur

@@ -1,6 +1,6 @@
 """Denison, Mallick and Smith's piecewise polynomials, and Chen and Yu's quantiles of them."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -55,11 +55,7 @@ class PiecewisePolynomial(Method):
         It is on the pilot's kind of axes. On a log axis, y and the scales are those of log y.
         """
         fitted = pilot.posterior
-        data = replace(
-            data,
-            xscale="log" if fitted.x_axis.log else "linear",
-            yscale="log" if fitted.y_axis.log else "linear",
-        )
+        data = data.on_axes(log_x=fitted.x_axis.log, log_y=fitted.y_axis.log)
         u = fitted.x_axis.forward(data.x)
         sites = np.unique(np.r_[u[:: u.size // _GUESSES + 1], u[-1]])
         guess = np.interp(u, sites, fitted.curve(sites).mean())

@@ -50,8 +50,4 @@ def can_reduce(method: Method, quantile: object) -> bool:
 
 def _plain_axes(data: Measurements) -> Measurements:
     """Only the default chooses log axes unasked."""
-    return replace(
-        data,
-        xscale="log" if data.xscale == "log" else "linear",
-        yscale="log" if data.yscale == "log" else "linear",
-    )
+    return data.on_axes(log_x=data.xscale == "log", log_y=data.yscale == "log")

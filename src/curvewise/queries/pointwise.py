@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from curvewise._base import Array, InputError
 from curvewise.data.arrays import as_numbers
-from curvewise.data.measurements import check_sigma
+from curvewise.data.entrance import check_sigma
 from curvewise.inference.posterior import GaussianPosterior, Posterior
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.queries.grid import gaps

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from curvewise._base import Array, Indices, InputError
-from curvewise.data.measurements import Measurements, check_sigma
+from curvewise.data.entrance import check_sigma
+from curvewise.data.measurements import Measurements
 from curvewise.inference.distributions import Distribution
 from curvewise.inference.surface import Surface
 from curvewise.methods.interface import check_count
