@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from datetime import date, timedelta
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,7 +24,7 @@ from curvewise.queries.integral import integral
 from curvewise.queries.peaks import Peak, peaks
 from curvewise.queries.pointwise import Query, check_level, evaluate, measurement_limits, model_axis
 from curvewise.saving.files import write_fit
-from curvewise.views import plot, summary
+from curvewise.views import plot, report, summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -117,6 +118,17 @@ class Fit:
 
             ax = pyplot.figure(figsize=plot.SIZE, layout="constrained").add_subplot()
         return plot.draw(ax, self._data, self._result)
+
+    @overload
+    def report(self, path: None = None) -> str: ...
+    @overload
+    def report(self, path: str | PathLike[str]) -> None: ...
+    def report(self, path: str | PathLike[str] | None = None) -> str | None:
+        """Writes one HTML page that works offline. With no `path`, returns its text."""
+        if path is None:
+            return report.html(self._data, self._result)
+        report.save(Path(path), self._data, self._result)
+        return None
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the fit as JSON, for `load` to read."""

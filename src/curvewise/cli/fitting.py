@@ -30,6 +30,7 @@ def _setting(text: str, *names: str) -> Any:
 
 
 Plot = Annotated[Path | None, Option("--plot", help="Draw the fit to this PNG, SVG or PDF file.")]
+Report = Annotated[Path | None, Option("--report", help="Write a report to this HTML file.")]
 Save = Annotated[Path | None, Option("--save", help="Save the fit to this JSON file.")]
 Language = Annotated[
     str | None,
@@ -66,6 +67,7 @@ def fit(
     method: MethodName = DEFAULT,
     save: Save = None,
     picture: Plot = None,
+    page: Report = None,
     as_json: Json = False,
     language: Language = None,
     tolerance: Annotated[float, Option(help="How many sds the formula may be off.")] = 1.0,
@@ -105,14 +107,14 @@ def fit(
         method, **{k: value for k, value in settings.items() if value is not None}
     )
     origin = Path("/dev/stdin" if file == "-" else file)
-    check_distinct(origin, *saved_names(save, quantile or ()), picture)
+    check_distinct(origin, *saved_names(save, quantile or ()), picture, page)
     export = exporter(language, tolerance, error=with_error, extrapolate=extrapolate)
     reading: dict[str, Any] = {"decimal": decimal, "dates": dates, "sheet": sheet}
     reading["table"] = int(table) if table and table.isdecimal() else table
     columns = {"x": x or [], "y": y, "sigma": sigma, "sigma_x": sigma_x, "group": group}
     options = {"xscale": xscale, "yscale": yscale, "shape": shape}
     if by:
-        many.check_outputs(picture, language, quantile or [])
+        many.check_outputs(picture, page, language, quantile or [])
         asked = options | {
             "method": chosen,
             "rng": rng,
@@ -123,18 +125,19 @@ def fit(
         return
     found = gather(file, reading, columns, options, reduce=can_reduce(chosen, quantile or None))
     source = found.facts if as_json else found.rows
-    run(found.data, chosen, rng, save, picture, export, source, quantile or (), found.table)
+    run(found.data, chosen, rng, save, picture, page, export, source, quantile or (), found.table)
 
 
 def demo(
     method: MethodName = DEFAULT,
     save: Save = None,
     picture: Plot = None,
+    page: Report = None,
     as_json: Json = False,
     language: Language = None,
 ) -> None:
     """Fit generated data, to see how it works."""
-    check_distinct(save, picture)
+    check_distinct(save, picture, page)
     rows = [("Data", "generated: a peak on a decaying baseline, with noise of 0.2")]
     run(
         Measurements.of(*demo_measurements()),
@@ -142,6 +145,7 @@ def demo(
         0,
         save,
         picture,
+        page,
         exporter(language, 1.0),
         {} if as_json else rows,
     )

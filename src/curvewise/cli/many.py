@@ -28,8 +28,10 @@ _HIDDEN = ("y_min", "y_max", "xscale", "yscale", "outliers", "model", "file", "w
 _INTERRUPTED = 130
 
 
-def check_outputs(picture: Path | None, language: str | None, quantiles: list[float]) -> None:
-    for option, given in (("--plot", picture), ("--formula", language)):
+def check_outputs(
+    picture: Path | None, page: Path | None, language: str | None, quantiles: list[float]
+) -> None:
+    for option, given in (("--plot", picture), ("--report", page), ("--formula", language)):
         if given:
             raise InputError(
                 f"{option} is for one curve, so it cannot go with --by. Keep the fits with "
@@ -188,7 +190,7 @@ def _text(found: dict[str, list[Any]], key_count: int) -> str:
         line.append(" ".join(" ".join(filter(None, note)).split()))
     more = len(status) - len(shown)
     tail = [f"and {more} more: --json or --save FOLDER gives them all"] * bool(more)
-    return "\n".join(summary._aligned(lines) + tail)
+    return "\n".join(summary.aligned(lines) + tail)
 
 
 def _cell(value: Any) -> str:

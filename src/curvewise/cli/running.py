@@ -15,7 +15,7 @@ from curvewise.formula.formula import Formula, check_language
 from curvewise.methods.interface import Method, Result
 from curvewise.methods.pipeline import fitted, fitted_quantiles
 from curvewise.saving import files as saving
-from curvewise.views import facts, plot, summary
+from curvewise.views import facts, plot, report, summary
 
 Exporter = Callable[[Measurements, Result, str], str]  # the last is the function's name
 
@@ -35,6 +35,7 @@ def run(
     rng: int,
     save: Path | None,
     picture: Path | None,
+    page: Path | None,
     export: Exporter | None,
     source: list[summary.Row] | dict[str, Any],
     quantiles: Sequence[float] = (),
@@ -46,6 +47,8 @@ def run(
         saving.check_destination(file)
     if picture:
         plot.check_destination(picture)
+    if page:
+        report.check_destination(page)
     results = (
         fitted_quantiles(method, data, quantiles, rng) if quantiles else [fitted(method, data, rng)]
     )
@@ -53,6 +56,8 @@ def run(
         saving.write_fit(file, data, result)
     if picture:
         plot.save(picture, data, *results)
+    if page:
+        report.save(page, data, *results, table=table)
     names = ["curve" + re.sub(r"\W", "_", tag) for tag in _tags(quantiles)]
     codes = (export(data, *pair) for pair in zip(results, names, strict=True) if export)
     if isinstance(source, dict):

@@ -1,0 +1,112 @@
+"""A report's table of values, worked out exactly."""
+
+import csv
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from curvewise._base import Array
+from curvewise.data.dates import date_text
+from curvewise.data.measurements import Measurements
+from curvewise.inference.posterior import Posterior
+from curvewise.inference.surface import Surface
+from curvewise.queries.pointwise import evaluate_exactly
+from curvewise.queries.surface import at_points
+from curvewise.views.report.lookup import limits
+from curvewise.views.table import _cell, range_end
+
+_ROWS, _SHOWN = 400, 12  # at most
+_SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400)
+_FIGURES = ("standard error", "band low", "band high", "interval low", "interval high")
+
+
+@dataclass(frozen=True)
+class Values:
+    csv: str
+    count: int
+    header: list[str]
+    excerpt: list[list[str]]
+
+
+def of(data: Measurements, posteriors: Sequence[Posterior]) -> Values:
+    """At round values of x; with several inputs, at the points of `data`."""
+    if data.input_names:
+        x = data.x[np.argsort(data.rows)]
+        header, inputs = list(data.input_names), x.tolist()
+        few = np.arange(min(len(x), _SHOWN // 2))
+    else:
+        log = posteriors[0].x_axis.log
+        rough = _round_places(data, log, _SHOWN)
+        x = np.union1d(_round_places(data, log, _ROWS), np.r_[rough, data.x[[0, -1]]])
+        header = [data.x_name + (" (UTC)" if data.dated else " (s)" if data.elapsed else "")]
+        inputs = [[range_end(date_text(place)) if data.dated else place] for place in x.tolist()]
+        few = np.searchsorted(x, rough)
+    every = [_figures(posterior, x) for posterior in posteriors]
+    full, brief = list(header), list(header)
+    for posterior, figures in zip(posteriors, every, strict=True):
+        quantile = getattr(posterior, "quantile", None)
+        tag = f" ({quantile:g} quantile)" if quantile else ""
+        full += [name + tag for name in (f"fitted {data.y_name}", *_FIGURES)[: len(figures)]]
+        brief += [f"{quantile:g} quantile" if quantile else data.y_name, "standard error"]
+    lines = [a + b for a, b in zip(inputs, np.vstack(every).T.tolist(), strict=True)]
+    excerpt = [
+        ([date_text(x[j])] if data.dated else [f"{place:.12g}" for place in inputs[j]])
+        + [text for figures in every for text in _rounded(*figures[:2, j])]
+        for j in few
+    ]
+    return Values(_csv([full, *lines]), len(lines), brief, excerpt)
+
+
+def _figures(posterior: Posterior, x: Array) -> Array:
+    def query(u: Array) -> Array:
+        curve = posterior.curve(u)
+        return np.vstack([curve.mean(), curve.sd(), limits(posterior, u)])
+
+    if x.ndim > 1:
+        return at_points(cast(Surface, posterior), x, query)
+    return evaluate_exactly(posterior, x, query)
+
+
+def _round_places(data: Measurements, log: bool, most: int) -> Array:
+    low, high = data.x[[0, -1]]
+    if log and high > 10 * low:
+        steps = math.ceil(math.log10(high / low) / most)  # decades from one to the next
+        per_decade = max(int(most / math.log10(high / low)), 1)
+        digits = 0 if per_decade < 10 else 2
+        powers = np.arange(math.floor(math.log10(low)), math.log10(high) + 1, steps / per_decade)
+        places = np.unique([float(f"{10**power:.{digits}e}") for power in powers])
+    else:
+        step = _round_step((high - low) / most, data.dated)
+        places = step * np.arange(math.floor(low / step), math.ceil(high / step) + 1)
+        places = places if data.dated else np.array([float(f"{x:.15g}") for x in places])
+    return places[(low <= places) & (places <= high)]
+
+
+def _round_step(least: float, dated: bool) -> float:
+    if dated and least < 1:
+        seconds = least * 86400
+        steps = _SECONDS if seconds > 1 else [_round_step(seconds, False)]
+        return next(step for step in steps if step >= seconds) / 86400
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(k * power for k in (1, 2, 5, 10) if k * power >= least)
+
+
+def _rounded(value: float, sd: float) -> list[str]:
+    """The sd to two digits, and the value to the same place."""
+    if not (0 < sd < math.inf and math.isfinite(value)):
+        return [f"{value:.6g}", f"{sd:.2g}"]
+    places = 1 - math.floor(math.log10(sd))
+    if -4 < places < 8:
+        return [f"{round(number, places):.{max(places, 0)}f}" for number in (value, sd)]
+    digits = places + math.floor(math.log10(abs(value) or sd))
+    return [f"{value:.{min(max(digits, 0), 15)}e}", f"{sd:.1e}"]
+
+
+def _csv(lines: list[list[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, line) for line in lines)
+    return text.getvalue()
