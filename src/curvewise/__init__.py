@@ -19,6 +19,8 @@ from curvewise.methods.rbf import RBF
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.peaks import Peak
 
+__version__ = "0.1.0"
+
 __all__ = [
     "RBF",
     "Adaptive",
