@@ -8,7 +8,7 @@ import curvewise as cw
 from curvewise.data.axes import Axis
 from curvewise.inference.distributions import Sample, normal_scores
 from curvewise.methods.true_x import were_set
-from curvewise.methods.widening import _shortfall
+from curvewise.methods.widening import shortfall
 
 
 def york_slope(x, y, sigma_x, sigma):
@@ -131,7 +131,7 @@ def test_widening_on_a_log_axis_ignores_one_wild_draw():
     scores = normal_scores(200)[:, None]
     wild = np.r_[0.1 * scores[:-1], [[30.0]]]
     mine, other = (Sample(values, Axis(log=True)) for values in (0.05 * scores, wild))
-    assert _shortfall(mine, other, log=True) == pytest.approx(2, rel=0.05)
+    assert shortfall(mine, other, log=True) == pytest.approx(2, rel=0.05)
 
 
 def test_the_summary_speaks_of_no_quoted_errors_if_there_were_none():

@@ -16,7 +16,7 @@ from curvewise.data.reduction.arrays import reduced
 from curvewise.data.reduction.dask import from_dask, is_dask
 from curvewise.methods.interface import Method, Result, Seed
 from curvewise.methods.pipeline import can_reduce, fitted, fitted_quantiles
-from curvewise.methods.registry import DEFAULT, method_named
+from curvewise.methods.registry import DEFAULT, as_method
 from curvewise.saving.files import read_fit
 
 
@@ -57,7 +57,7 @@ def fit(  # type: ignore[misc]
     >>> bool(lower < np.sin(2.0) < upper)
     True
     """
-    chosen = method if isinstance(method, Method) else method_named(method)
+    chosen = as_method(method)
     columns: dict[str, Any] = dict(x=x, y=y, sigma=sigma, sigma_x=sigma_x, groups=groups)
     options: dict[str, Any] = {"xscale": xscale, "yscale": yscale, "shape": shape}
     if any(map(is_dask, columns.values())):

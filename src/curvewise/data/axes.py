@@ -35,6 +35,11 @@ class Axis:
         mean, sd = float(scaled.mean()), float(scaled.std())
         return cls(log, outer.centre + outer.unit * mean, outer.unit * (sd or 1.0))
 
+    @property
+    def zero(self) -> float:
+        """The u at which x is 0; on a log axis, at which log x is."""
+        return -self.centre / self.unit
+
     def log_jacobian(self, u: Array) -> float:
         """Σ log |du/dx| over points, which turns a density of u into one of x."""
         stretch = u.size * self.centre + self.unit * float(u.sum()) if self.log else 0.0

@@ -24,8 +24,9 @@ from curvewise.formula.several.products import effects
 from curvewise.formula.several.search import shortest_surface
 from curvewise.formula.target import Target, curve_and_scale
 from curvewise.inference.posterior import GaussianPosterior, Posterior
+from curvewise.inference.sampled import SampledPosterior
 from curvewise.inference.surface import Surface
-from curvewise.inference.surfaces.conditioning import one_thread
+from curvewise.inference.threads import one_thread
 from curvewise.terms.sets import Functions
 
 LANGUAGES = ("python", "c", "fortran", "javascript", "excel", "latex", "sympy")
@@ -62,7 +63,7 @@ class Formula:
     ) -> "Formula":
         if not isinstance(tolerance, Real) or not 0 < tolerance < math.inf:
             raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
-        basis = getattr(posterior, "origin", None) or posterior
+        basis = posterior.origin if isinstance(posterior, SampledPosterior) else posterior
         if isinstance(basis, GaussianPosterior) and isinstance(basis.features, Functions):
             raise NoShortFormula(
                 "A fit on your own Basis functions cannot be exported as a formula. "
@@ -166,7 +167,7 @@ class Formula:
             shifted = [_outward(low + origin, high + origin) for low, high in self._ranges]
             functions = [replace(f, limits=f.limits and shifted) for f in functions]
             return source.excel(functions, cell, origin)
-        return getattr(source, language)(functions)
+        return source.WRITERS[language](functions)
 
     def _functions(self, name: str, error: bool, extrapolate: bool) -> list[source.Function]:
         xs = [f"x{j + 1}" for j in range(len(self.input_names))] or ["x"]

@@ -125,6 +125,9 @@ def _statements(f: Function, node: Node) -> list[str]:
     return _statements(f, first) + _statements(f, rest)
 
 
+WRITERS = {"python": python, "c": c, "javascript": javascript, "fortran": fortran}
+
+
 def excel(functions: list[Function], cell: str, origin: int = 0) -> str:
     """A line for each function, with x + `origin` in `cell`, and any further inputs to its right.
     The limits are the cells'."""

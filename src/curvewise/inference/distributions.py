@@ -1,5 +1,6 @@
 """What a posterior says about y at each of n places, in the user's units."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -88,6 +89,14 @@ class Sample:
 
     def all(self) -> Array:
         return self.values if self.surprises is None else self.values + self.surprises
+
+
+def student_steps(count: int, size: int, dof: float, rng: np.random.Generator) -> Array:
+    """`count` rows of a standard multivariate t; normal where `dof` is infinite."""
+    steps = rng.standard_normal((count, size))
+    if math.isfinite(dof):
+        steps *= np.sqrt(dof / rng.chisquare(dof, (count, 1)))
+    return steps
 
 
 def normal_scores(count: int) -> Array:

@@ -1,6 +1,5 @@
 """What every method returns, and its closed form for a single basis."""
 
-import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Protocol
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from curvewise._base import Array
 from curvewise.data.axes import Axis
-from curvewise.inference.distributions import Distribution, Range, StudentT
+from curvewise.inference.distributions import Distribution, Range, StudentT, student_steps
 from curvewise.inference.errors import Quoted, Systematics, on_axis
 from curvewise.terms.sets import Features
 
@@ -25,6 +24,10 @@ class Posterior(Protocol):
     @property
     def size(self) -> int:
         """How many numbers are worked out for each value of u."""
+
+    @property
+    def quantile(self) -> float | None:
+        """Which quantile of y the curve is; None if it is the mean."""
 
     def curve(self, u: Array) -> Distribution:
         """Where the true curve, the mean of y, is."""
@@ -59,10 +62,14 @@ class GaussianPosterior:
     def size(self) -> int:
         return len(self.weights)
 
+    @property
+    def quantile(self) -> float | None:
+        return None
+
     def curve(self, u: Array) -> StudentT:
         """The lecture's equation 5: σ_y² = φ'Vφ."""
         location, variance = self._moments(u)
-        return StudentT(location + self._lift, np.sqrt(variance), self.dof, self.y_axis)
+        return StudentT(location + self.lift, np.sqrt(variance), self.dof, self.y_axis)
 
     def measurement(self, u: Array, sigma: Array | None = None) -> StudentT:
         """Li's equation 15: s² = 1/β + φ'Sφ, plus a new experiment's systematic error."""
@@ -70,7 +77,7 @@ class GaussianPosterior:
         axis = self.y_axis
         shared, scatter = new_experiment(self.systematics, location, axis)
         variance, excess = variance + shared, scatter * self.noise_sd
-        own = None if sigma is None else on_axis(sigma, axis.back(location + self._lift), axis)
+        own = None if sigma is None else on_axis(sigma, axis.back(location + self.lift), axis)
         if self.quoted:
             own = self.quoted.factor * (self.quoted.typical(u) if own is None else own)
             variance += own**2 + excess**2
@@ -83,14 +90,12 @@ class GaussianPosterior:
         return np.hypot(quoted, self.noise_sd) * self.y_axis.unit
 
     def draws(self, u: Array, count: int, rng: np.random.Generator) -> Array:
-        steps = rng.standard_normal((count, self.size))
-        if math.isfinite(self.dof):
-            steps *= np.sqrt(self.dof / rng.chisquare(self.dof, (count, 1)))
+        steps = student_steps(count, self.size, self.dof, rng)
         weights = self.weights + steps @ self.root.T
-        return self.y_axis.back(weights @ self.features(u) + self._lift)
+        return self.y_axis.back(weights @ self.features(u) + self.lift)
 
     @property
-    def _lift(self) -> float:
+    def lift(self) -> float:
         """From the mean of log y to the log of y's mean: E[exp(ε)] = exp(σ²/2).
 
         Where σ² varies, it is averaged with the weights that the fit gave the points.
@@ -113,7 +118,7 @@ def new_experiment(new: Systematics | None, level: Array, axis: Axis) -> tuple[A
     """The variance of its systematic error, and the factor on its excess scatter."""
     if new is None:
         return np.zeros_like(level), 1.0
-    heights = level + axis.centre / axis.unit
+    heights = level - axis.zero
     variance = _normal_sd(new.offsets) ** 2 + (_normal_sd(new.scales) * heights) ** 2
     return variance, float(np.mean(new.scatters**2)) ** 0.5
 

@@ -29,7 +29,7 @@ def conditions(
     if constraint.sign:
         columns, offset = constraint.sign * np.diff(columns), 0.0
     else:
-        offset = axis.centre / axis.unit
+        offset = -axis.zero
     rows = columns.T @ posterior.root
     lengths = np.linalg.norm(rows, axis=1) + 1e-300
     with np.errstate(over="ignore"):
@@ -87,7 +87,7 @@ def shortest_step(rows: Array, slack: Array) -> Array:
 
 def as_sampled(posterior: GaussianPosterior, z: Array) -> SampledPosterior:
     """Its noise model only lifts the curves on a log y axis. All else is asked of `posterior`."""
-    sd = math.sqrt(2 * posterior._lift / posterior.y_axis.unit) + 1e-300
+    sd = math.sqrt(2 * posterior.lift / posterior.y_axis.unit) + 1e-300
     zero, zeros = np.zeros(1), np.zeros((len(z), 2))
     noise = SampledNoise(zero, np.log([sd]), zero, zeros[:, 0], 0.0, 0.0, 1.0)
     curves = Curves.on_basis(posterior.features, posterior.weights + z @ posterior.root.T)

@@ -83,7 +83,7 @@ class SampledPosterior:
     def _sorted(self, u: Array, own: Sample) -> Sample:
         """Moves the draws so that their mean takes its rank among the family's, at each u."""
         means = np.array([each.curve(u).mean() for each in self.family])
-        rank = [getattr(each, "quantile", None) for each in self.family].index(self.quantile)
+        rank = [each.quantile for each in self.family].index(self.quantile)
         ours, due = self.y_axis.forward(np.stack([means[rank], np.sort(means, axis=0)[rank]]))
         return replace(own, values=own.values + (due - ours))
 

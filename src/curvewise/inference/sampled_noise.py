@@ -12,6 +12,8 @@ from curvewise.inference.distributions import Sample
 from curvewise.inference.errors import Quoted, Systematics, on_axis
 from curvewise.inference.noise_shape import PARTS, skewed_mixture
 
+_GOLDEN = (5**0.5 - 1) / 2
+
 
 @dataclass(frozen=True)
 class SampledNoise:
@@ -109,12 +111,9 @@ class Measurement:
             chosen = (
                 (even_chances(count, 7)[0] * labs.offsets.size).astype(np.intp).reshape(repeats, -1)
             )
-            levels = values.T[:, None, :] + self.curves.axis.centre / self.curves.axis.unit
+            levels = values.T[:, None, :] - self.curves.axis.zero
             points += labs.offsets[chosen] + labs.scales[chosen] * levels
         return Sample(points.reshape(-1, count).T, self.curves.axis).central(level)
-
-
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 def even_chances(count: int, *primes: int) -> Array:

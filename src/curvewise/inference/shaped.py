@@ -41,8 +41,7 @@ class Positive(Sample):
     def of(cls, free: Sample) -> Self:
         """Where nearly all lie below zero they are first raised together, to leave a band."""
         axis, values = free.axis, free.values
-        zero = -axis.centre / axis.unit
-        zero -= 1e-14 * abs(zero)  # so that rounding cannot leave a held draw above `LEAST`
+        zero = axis.zero - 1e-14 * abs(axis.zero)  # lest rounding leave a held draw above `LEAST`
         deficit = zero - _DEEPEST * values.std(axis=0) - values.mean(axis=0)
         values = values + np.maximum(deficit, 0)
         held = np.maximum(values, zero)

@@ -16,8 +16,7 @@ from curvewise.many.fits import Fits
 from curvewise.many.job import Curve, Job, Outcome
 from curvewise.many.splitting import Key, column_of, keys_of, labels_of, pieces_of, split
 from curvewise.many.spreading import outcomes
-from curvewise.methods.interface import Method
-from curvewise.methods.registry import DEFAULT, method_named
+from curvewise.methods.registry import DEFAULT, as_method
 
 Name = str | int
 _MOST_NAMED = 5
@@ -60,8 +59,7 @@ def prepare(
     """The job, each curve's columns, each key's rows, and the rows without a key."""
     inspect.signature(fit).bind(None, None, **options)
     options = {name: value for name, value in options.items() if value is not None or name == "rng"}
-    method = options.pop("method", DEFAULT)
-    method = method if isinstance(method, Method) else method_named(method)
+    method = as_method(options.pop("method", DEFAULT))
     named = {"y": y} | {
         role: options.pop(role)
         for role in ("sigma", "sigma_x", "groups")

@@ -13,7 +13,7 @@ from curvewise._fitting import fit
 from curvewise.data.arrays import as_numbers
 from curvewise.data.measurements import Measurements
 from curvewise.inference.sampler.cores import crowded
-from curvewise.many.listening import listening
+from curvewise.many.listening import Heard, listening
 from curvewise.methods.adaptive import Adaptive
 from curvewise.methods.free_knot import FreeKnotSpline
 from curvewise.methods.interface import Method
@@ -77,7 +77,7 @@ class Job:
 
             compiled()
 
-    def _outcome(self, curve: Curve, heard: list[tuple[type[Warning], str]]) -> Outcome:
+    def _outcome(self, curve: Curve, heard: Heard) -> Outcome:
         heard.clear()
         try:
             value = self._fit(curve)

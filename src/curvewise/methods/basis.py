@@ -11,7 +11,7 @@ from curvewise.data.axes import Axis
 from curvewise.data.measurements import Measurements
 from curvewise.methods.interface import Method, Result, Seed
 from curvewise.methods.single_basis import Layout, Problem, check_precisions
-from curvewise.methods.weighted import weighted
+from curvewise.methods.weighted import result_on
 from curvewise.terms.sets import Functions
 
 
@@ -53,5 +53,4 @@ class Basis(Method):
         )
         names = {f"weight {place + 1}": place for place in range(len(functions))}
         model = f"a sum of {len(functions)} given functions"
-        problem = weighted(problem, data, lambda each: each.consider(layout))
-        return problem.result(problem.consider(layout), model, names)
+        return result_on(layout, problem, data, model, names)

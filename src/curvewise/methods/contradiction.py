@@ -32,7 +32,7 @@ def contradiction(data: Measurements, free: SampledPosterior, constraint: Constr
         )
     else:
         start, stop = 0, grid.size - 1
-        scores = (-axis.centre / axis.unit - mean) / (sds + 1e-12)
+        scores = (axis.zero - mean) / (sds + 1e-12)
         worst, score = int(scores.argmax()), float(scores.max())
         claim = f"is {y[worst]:.3g} at {data.x_name} = {_place(x, worst)}"
     if score < _PLAIN or _cost(data, free, sign, grid[start], grid[stop]) < _COSTLY:
@@ -71,7 +71,7 @@ def _cost(
         v, curve = v[order], curve[order]
         mended = scipy.optimize.isotonic_regression(v, weights=sds**-2, increasing=sign > 0).x
     else:
-        mended = np.maximum(curve, -axis.centre / axis.unit)
+        mended = np.maximum(curve, axis.zero)
     before, after = (scipy.special.huber(_WILD, (v - fit) / sds) for fit in (curve, mended))
     return 2 * float(np.sum(after - before))
 

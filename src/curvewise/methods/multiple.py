@@ -14,7 +14,7 @@ from curvewise.inference.surfaces.basis import Basis, Prior
 from curvewise.inference.surfaces.posterior import Noise, SurfacePosterior
 from curvewise.methods.interface import Result
 from curvewise.methods.single_basis import Layout, Problem
-from curvewise.methods.weighted import weighted
+from curvewise.methods.weighted import result_on
 
 
 @dataclass(frozen=True)
@@ -40,17 +40,16 @@ def multiple_regression(
     blur = np.append(np.zeros(first), rounding_of(axes))
     kept = np.arange(first + count) if alpha else _independent(design, blur)
     to_raw = np.diag([1.0] * first + [1 / axis.unit for axis in axes])
-    to_raw[:first, first:] = [-axis.centre / axis.unit for axis in axes]
+    to_raw[:first, first:] = [axis.zero for axis in axes]
     columns = _Columns(design[:, kept])
     layout = Layout(columns, to_raw[np.ix_(kept, kept)], first, 0 if intercept else None)
     numbered = replace(data, x=np.arange(len(t), dtype=float))
     problem = Problem.of(numbered, Axis(), alpha, beta, has_constant=intercept)
-    problem = weighted(problem, data, lambda each: each.consider(layout))
     model = f"a linear function of {count} inputs" + " through the origin" * (not intercept)
     labels = ["intercept"] * first + [
         name + " (input)" * (name == "intercept") for name in data.input_names
     ]
-    result = problem.result(problem.consider(layout), model, {k: j for j, k in enumerate(labels)})
+    result = result_on(layout, problem, data, model, {k: j for j, k in enumerate(labels)})
 
     found = result.coefficients
     assert found is not None

@@ -9,7 +9,7 @@ from curvewise.data.measurements import Measurements
 from curvewise.methods.interface import Method, Result, Seed, check_count
 from curvewise.methods.multiple import multiple_regression
 from curvewise.methods.single_basis import Layout, Problem, check_precisions, powers_to_raw
-from curvewise.methods.weighted import weighted
+from curvewise.methods.weighted import result_on
 from curvewise.terms.sets import Terms
 from curvewise.terms.shapes import monomial
 
@@ -48,8 +48,7 @@ class Polynomial(Method):
         if not self.intercept:
             model += " through the origin"
         names = {self._name(power): place for place, power in enumerate(powers)}
-        problem = weighted(problem, data, lambda each: each.consider(layout))
-        return problem.result(problem.consider(layout), model, names)
+        return result_on(layout, problem, data, model, names)
 
     def _name(self, power: int) -> str:
         if self.degree == 1:

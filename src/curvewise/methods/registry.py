@@ -22,6 +22,10 @@ METHODS: dict[str, Any] = {
 }
 
 
+def as_method(method: Method | str) -> Method:
+    return method if isinstance(method, Method) else method_named(method)
+
+
 def method_named(name: str, **settings: object) -> Method:
     kind = METHODS.get(name.lower()) if isinstance(name, str) else None
     if kind is None:

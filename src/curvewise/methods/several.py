@@ -12,11 +12,11 @@ from curvewise.data.axes import Axis
 from curvewise.data.measurements import Measurements
 from curvewise.data.roughness import copied_rows
 from curvewise.inference.surfaces.attempt import Attempt
-from curvewise.inference.surfaces.conditioning import one_thread
 from curvewise.inference.surfaces.errors import noise_of, with_errors
 from curvewise.inference.surfaces.evidence import Settings
 from curvewise.inference.surfaces.learning import Search
 from curvewise.inference.surfaces.posterior import SurfacePosterior
+from curvewise.inference.threads import one_thread
 from curvewise.methods.interface import Result, Seed
 from curvewise.methods.multiple import left_out, rounding_of, scaled_inputs
 from curvewise.methods.weighted import experiments_of, observations_of
@@ -194,7 +194,7 @@ def _result(
     posterior = SurfacePosterior(
         axes, bends, y_axis, basis, solution.mean, noise, dof, None, sites, widening
     )
-    vars(posterior)["_root"] = solution.root  # spares rebuilding it
+    vars(posterior)["covariance_root"] = solution.root  # spares rebuilding it
     return Result(
         posterior,
         _in_words(posterior, options),

@@ -14,7 +14,7 @@ from curvewise.inference.shaped import Constraint
 from curvewise.methods.contradiction import contradiction
 from curvewise.methods.interface import Coefficients, Result, Seed
 from curvewise.methods.single_basis import powers_to_raw
-from curvewise.terms.places import across, is_sharp
+from curvewise.terms.places import across, among, is_sharp
 from curvewise.terms.sets import Features, Functions, Terms
 from curvewise.terms.shapes import SHAPES, gaussian, monomial
 
@@ -30,10 +30,8 @@ def obeying_shape(data: Measurements, result: Result, rng: Seed) -> Result:
         return result
     constraint = Constraint(data.shape, _grid(posterior, posterior.x_axis.forward(data.x)))
     if isinstance(posterior, SampledPosterior):
-        free, result = (
-            posterior,
-            replace(result, posterior=replace(posterior, constraint=constraint)),
-        )
+        free = posterior
+        result = replace(result, posterior=replace(free, constraint=constraint))
     elif restricted.surely_obeys(posterior, constraint):
         return result
     else:
@@ -73,16 +71,13 @@ def _grid(posterior: GaussianPosterior | SampledPosterior, u: Array) -> Array:
     sites = np.unique(u)
     terms: Features
     if isinstance(posterior, SampledPosterior):
-        terms, knots = (
-            posterior.curves.terms,
-            [g.coefficients.shape[1] for g in posterior.curves.splines],
-        )
+        terms = posterior.curves.terms
+        knots = [group.coefficients.shape[1] for group in posterior.curves.splines]
     else:
         terms, knots = posterior.features, []
     count = 4 * max([*knots, min(sites.size, _EVEN // 16)])
-    among_data = np.interp(np.linspace(0, sites.size - 1, count), np.arange(sites.size), sites)
     low, high, least = sites[0], sites[-1], _CLOSEST * (sites[-1] - sites[0])
-    parts = [np.linspace(low, high, max(count, _EVEN)), among_data]
+    parts = [np.linspace(low, high, max(count, _EVEN)), among(sites, count)]
     if isinstance(terms, Terms):
         corners = terms.parameters[is_sharp(terms), 0]
         parts += [across(terms, 4), corners - least, corners + least]

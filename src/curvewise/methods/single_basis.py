@@ -199,5 +199,5 @@ def powers_to_raw(axis: Axis, degree: int) -> Array:
     matrix[0, 0] = 1.0
     for j in range(degree):
         matrix[1:, j + 1] = matrix[:-1, j] / axis.unit
-        matrix[:, j + 1] -= matrix[:, j] * (axis.centre / axis.unit)
+        matrix[:, j + 1] += matrix[:, j] * axis.zero
     return matrix

@@ -43,6 +43,14 @@ def weighted(
     return current
 
 
+def result_on(
+    layout: Layout, problem: Problem, data: Measurements, model: str, names: dict[str, int]
+) -> Result:
+    """The fit of a basis that is given, and so need not be chosen."""
+    problem = weighted(problem, data, lambda each: each.consider(layout))
+    return problem.result(problem.consider(layout), model, names)
+
+
 def observations_of(data: Measurements, axis: Axis, beta: float | None) -> Observations:
     if beta is not None and data.sigma is not None:
         raise InputError("beta and sigma both state the noise in y: give only one of them.")
@@ -50,7 +58,7 @@ def observations_of(data: Measurements, axis: Axis, beta: float | None) -> Obser
     if beta is not None:
         quoted = np.full(data.y.size, 1 / math.sqrt(beta) / axis.unit)
     groups = None if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
-    zero = None if axis.log else -axis.centre / axis.unit
+    zero = None if axis.log else axis.zero
     return Observations(axis.forward(data.y), quoted, groups, zero, trusted=beta is not None)
 
 

@@ -97,7 +97,7 @@ def _sampled(
     for _ in range(4):  # one would do, but for log axes and for what is new beyond the data
         posterior = replace(posterior, widening=Widening(u, factors))
         with np.errstate(all="ignore"):
-            short = _shortfall(posterior.curve(u), other, log=posterior.y_axis.log)
+            short = shortfall(posterior.curve(u), other, log=posterior.y_axis.log)
         short = np.clip(_ROUGH_MARGIN * np.nan_to_num(short, nan=0.0, posinf=0.0), 1, most)
         if short.max() < 1.01:
             return posterior
@@ -105,7 +105,7 @@ def _sampled(
     return replace(posterior, widening=Widening(u, factors))
 
 
-def _shortfall(mine: Distribution, other: Distribution, *, log: bool) -> Array:
+def shortfall(mine: Distribution, other: Distribution, *, log: bool) -> Array:
     """The factor by which `mine` must spread, on the model's axis, to be as wide as `other`.
 
     On a log axis only the 95% band counts: one wild draw can rule the sd in y's units, and

@@ -30,7 +30,7 @@ def solve(
     if sigma is not None:
         check_finite("sigma", sigma)
         check_positive("sigma", sigma, or_zero=True)
-    elif getattr(posterior, "quantile", None):
+    elif posterior.quantile:
         sigma = 0.0  # readings do not scatter about a quantile
     check_level(level)
     reach = -float(scipy.special.ndtri((1 - level) / 2))

@@ -25,17 +25,18 @@ def derivative(
     check_count("order", order, 1, 4)
     check_level(level)
     sites = data_sites(posterior, data_x)
+    constraint = posterior.constraint if isinstance(posterior, SampledPosterior) else None
 
     def query(u: Array) -> Array:
         answer = summarise(posterior, _derivatives(posterior, sites, u, order), level)
-        if order == 1 and isinstance(posterior, SampledPosterior) and posterior.constraint:
+        if order == 1 and constraint:
             inside = (sites[0] <= u) & (u <= sites[-1])
-            wrong = inside & (posterior.constraint.sign * answer < 0)  # a stencil overshot a corner
+            wrong = inside & (constraint.sign * answer < 0)  # a stencil overshot a corner
             wrong[1] = False  # the sd
             answer[wrong] = 0.0
         return answer
 
-    if getattr(posterior, "constraint", None):  # which leaves small corners anywhere
+    if constraint:  # which leaves small corners anywhere
         return Estimate(*evaluate_exactly(posterior, x, query))
     places, _ = breaks(posterior, sites)
     near = places + np.outer([-1, 0, 1], order * gaps(sites, places))

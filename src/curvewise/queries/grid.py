@@ -5,7 +5,7 @@ import numpy as np
 from curvewise._base import Array, Indices
 from curvewise.inference.posterior import GaussianPosterior, Posterior
 from curvewise.inference.sampled import SampledPosterior
-from curvewise.terms.places import across, is_sharp
+from curvewise.terms.places import across, among, is_sharp
 from curvewise.terms.sets import Terms
 
 _MOST_SITES = 4096
@@ -24,10 +24,9 @@ def gaps(sites: Array, u: Array) -> Array:
 def fine_grid(posterior: Posterior, sites: Array) -> Array:
     """Spans the data: even steps, the data's own places, and small steps across narrow terms."""
     count = min(2 * sites.size - 1, _MOST_SITES)
-    among_data = np.interp(np.linspace(0, sites.size - 1, count), np.arange(sites.size), sites)
     even = np.linspace(sites[0], sites[-1], 257)
     terms = _terms(posterior)
-    grid = np.concatenate([even, among_data, across(terms) if terms else []])
+    grid = np.concatenate([even, among(sites, count), across(terms) if terms else []])
     return np.unique(np.clip(grid, sites[0], sites[-1]))
 
 

@@ -1,4 +1,4 @@
-"""Where on the x axis some terms have their detail."""
+"""Where on the x axis some terms, or the data, have their detail."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,11 @@ _SHARP = (shapes.step, shapes.pulse, shapes.kink, shapes.rise, shapes.threshold)
 def is_sharp(terms: Terms) -> NDArray[np.bool_]:
     """Whether each has a jump or a corner at its centre."""
     return np.isin(terms.shapes, [shapes.SHAPES.index(shape) for shape in _SHARP])
+
+
+def among(sites: Array, count: int) -> Array:
+    """`count` places from the first of the sorted `sites` to the last, crowded where they are."""
+    return np.interp(np.linspace(0, sites.size - 1, count), np.arange(sites.size), sites)
 
 
 def across(terms: Terms, parts: int = 1) -> Array:

@@ -1,7 +1,5 @@
 """The posterior of a basis's weights, given points and their errors."""
 
-import importlib
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,15 +63,6 @@ def spread_of(columns: Array, root: Array) -> Array:
     """φ'·root·root'·φ for each row φ, where `root` is upper triangular."""
     products = scipy.linalg.blas.dtrmm(1.0, root, columns.T, trans_a=True)
     return np.einsum("kn,kn->n", products, products)
-
-
-def one_thread() -> AbstractContextManager[object]:
-    """NumPy and SciPy each bring a pool of BLAS threads. Called in turn on small matrices, the
-    pools fight for the cores, and run several times slower than one thread does."""
-    import threadpoolctl
-
-    importlib.import_module("scipy.linalg")  # only a library that is loaded can be limited
-    return threadpoolctl.threadpool_limits(1, "blas")
 
 
 def independent(sds: Array) -> Whitening:

@@ -8,11 +8,12 @@ import numpy as np
 
 from curvewise._base import Array, InputError
 from curvewise.data.axes import Axis
-from curvewise.inference.distributions import StudentT
+from curvewise.inference.distributions import StudentT, student_steps
 from curvewise.inference.errors import Systematics, on_axis
 from curvewise.inference.posterior import new_experiment
 from curvewise.inference.surfaces.basis import Basis
-from curvewise.inference.surfaces.conditioning import Sites, one_thread
+from curvewise.inference.surfaces.conditioning import Sites
+from curvewise.inference.threads import one_thread
 from curvewise.terms.radial import bent
 
 _FARTHEST = 1e100  # on a scaled axis, so that squares stay finite
@@ -70,6 +71,10 @@ class SurfacePosterior:
         return self.weights.size + 512 * len(self.basis.prior.radials)
 
     @property
+    def quantile(self) -> float | None:
+        return None
+
+    @property
     def is_linear(self) -> bool:
         return not self.basis.prior.radials
 
@@ -117,10 +122,8 @@ class SurfacePosterior:
         w = self._places(u)[0]
         columns, remainder = self.basis(w)
         unseen = np.sqrt(remainder)[:, None] * self.basis.remainder_directions(w, columns, rng)
-        spread = self.widening * np.hstack([columns @ self._root, unseen])
-        steps = rng.standard_normal((count, spread.shape[1]))
-        if math.isfinite(self.dof):
-            steps *= np.sqrt(self.dof / rng.chisquare(self.dof, (count, 1)))
+        spread = self.widening * np.hstack([columns @ self.covariance_root, unseen])
+        steps = student_steps(count, spread.shape[1], self.dof, rng)
         return self.y_axis.back(self._lifted(columns @ self.weights) + steps @ spread.T)
 
     def derivative(self, u: Array, along: int, order: int) -> StudentT:
@@ -145,7 +148,8 @@ class SurfacePosterior:
         return StudentT(value, size * np.sqrt(variance), self.dof, Axis())
 
     @functools.cached_property
-    def _root(self) -> Array:
+    def covariance_root(self) -> Array:
+        """`root`, or the one that `sites` imply."""
         if self.sites is None:
             assert self.root is not None
             return self.root
@@ -167,7 +171,8 @@ class SurfacePosterior:
         return columns @ self.weights, self._variance(columns, remainder)
 
     def _variance(self, columns: Array, remainder: Array) -> Array:
-        return self.widening**2 * (np.square(columns @ self._root).sum(axis=1) + remainder)
+        carried = np.square(columns @ self.covariance_root).sum(axis=1)
+        return self.widening**2 * (carried + remainder)
 
     def _lifted(self, level: Array) -> Array:
         """From the mean of log y to the log of y's mean: E[exp(ε)] = exp(σ²/2)."""
