@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from curvewise._base import Array
+from curvewise.formula.frame import Extent, Frame, round_to
 from curvewise.formula.sums import CENTRE, WIDTH, A, B, Term
-from curvewise.formula.target import JUMPING, Extent, Frame, jumps, round_to
+from curvewise.formula.target import JUMPING, jumps
 from curvewise.inference.posterior import Posterior
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.terms import shapes

@@ -9,8 +9,8 @@ import numpy as np
 
 from curvewise._base import Array
 from curvewise.formula.atoms import RANK, Family
+from curvewise.formula.frame import Candidate, Frame
 from curvewise.formula.sums import CENTRE, WIDTH, Sum, Term
-from curvewise.formula.target import Candidate, Frame
 from curvewise.inference.restricted import shortest_step
 from curvewise.inference.shaped import SIGNS
 from curvewise.terms import shapes

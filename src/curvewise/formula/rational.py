@@ -7,7 +7,7 @@ import scipy
 
 from curvewise._base import Array
 from curvewise.data.axes import Axis
-from curvewise.formula.target import Frame
+from curvewise.formula.frame import Frame
 from curvewise.methods.single_basis import powers_to_raw
 from curvewise.terms.elementary import Value
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from curvewise._base import Array
-from curvewise.formula.target import Candidate, Frame, round_to
+from curvewise.formula.frame import Candidate, Frame, round_to
 
 
 def rounded(frame: Frame, candidate: Candidate, effects: Array | None = None) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from curvewise._base import Array
-from curvewise.formula.target import Extent, Frame
+from curvewise.formula.frame import Extent, Frame
 from curvewise.terms import shapes
 from curvewise.terms.elementary import Value
 from curvewise.terms.shapes import Shape
@@ -142,7 +142,10 @@ class Sum:
 
     def in_order(self, rank: dict[Shape, int]) -> "Sum":
         """The same sum, with its terms by the rank of their shapes and then from left to right."""
-        keys = [(rank[term.shape], term.parameters[CENTRE]) for term in self.terms]
+        return self.sorted_by([(rank[term.shape], term.parameters[CENTRE]) for term in self.terms])
+
+    def sorted_by(self, keys: Sequence[Any]) -> "Sum":
+        """The same sum, with its terms in the order of their keys."""
         order = sorted(range(len(keys)), key=keys.__getitem__)
         return replace(self, terms=tuple(self.terms[j] for j in order), weights=self.weights[order])
 

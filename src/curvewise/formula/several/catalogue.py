@@ -6,9 +6,9 @@ import numpy as np
 import scipy
 
 from curvewise._base import Array
+from curvewise.formula.frame import round_to
 from curvewise.formula.several.products import Factor, Product, Variable
 from curvewise.formula.sums import CENTRE, WIDTH, Term
-from curvewise.formula.target import round_to
 from curvewise.terms import shapes
 from curvewise.terms.elementary import exp
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from curvewise._base import Array
 from curvewise.formula.atoms import origin_of
+from curvewise.formula.frame import Frame
 from curvewise.formula.several.products import Factor, Product, Variable
 from curvewise.formula.sums import WIDTH, A, Term
-from curvewise.formula.target import Frame
 from curvewise.terms import shapes
 from curvewise.terms.elementary import Value
 

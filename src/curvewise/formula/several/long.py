@@ -7,10 +7,10 @@ import numpy as np
 import scipy
 
 from curvewise._base import Array
+from curvewise.formula.frame import Frame
 from curvewise.formula.several import catalogue
 from curvewise.formula.several.products import Product, Variable
 from curvewise.formula.sums import Sum
-from curvewise.formula.target import Frame
 
 MOST_TERMS = 3000
 _RADIAL = (0.7, 0.35, 0.18)  # widths, as multiples of the model's

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
 from curvewise._base import Array
+from curvewise.formula.frame import Extent, Frame
 from curvewise.formula.sums import CENTRE, WIDTH, Sum, Term
-from curvewise.formula.target import Extent, Frame
 from curvewise.terms import shapes
 from curvewise.terms.elementary import Value, exp
 
@@ -108,8 +108,7 @@ class Product:
 def in_order(total: Sum) -> Sum:
     """The same sum, with the simplest terms first."""
     keys = [(len(t.factors), sorted(f.rank for f in t.factors)) for t in total.terms]
-    order = sorted(range(len(keys)), key=keys.__getitem__)
-    return replace(total, terms=tuple(total.terms[j] for j in order), weights=total.weights[order])
+    return total.sorted_by(keys)
 
 
 def effects(frame: Frame, total: Sum) -> Array:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from curvewise.formula.frame import Frame
 from curvewise.formula.several.products import Factor, Product
 from curvewise.formula.several.short import Grower, Offer
 from curvewise.formula.sums import CENTRE, A, Sum, Term
-from curvewise.formula.target import Frame
 from curvewise.terms import shapes
 
 _TRIED = 6  # simplifications at a time

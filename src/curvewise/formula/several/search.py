@@ -8,13 +8,14 @@ import numpy as np
 
 from curvewise._base import Array
 from curvewise.formula.atoms import Family
+from curvewise.formula.frame import Frame
 from curvewise.formula.several import laws, short
 from curvewise.formula.several.long import Stepwise
 from curvewise.formula.several.products import Product, Variable, in_order
 from curvewise.formula.several.pruning import exchanged, pruned
 from curvewise.formula.several.survey import Survey, misses
 from curvewise.formula.sums import Sum
-from curvewise.formula.target import Frame, Target
+from curvewise.formula.target import Target
 from curvewise.inference.surface import Surface
 from curvewise.inference.surfaces.posterior import SurfacePosterior
 from curvewise.terms import shapes
