@@ -153,7 +153,8 @@ class _Request:
         return Gathered(data, selection.rows(run.tally), selection.facts(run.tally), table)
 
     def _table(self, block: Block) -> Table:
-        return Table(block, name_of(self.file), *map(self.reading.get, ("decimal", "dates")))  # type: ignore[arg-type]
+        decimal, dates = self.reading.get("decimal"), self.reading.get("dates")
+        return Table(block, name_of(self.file), decimal, dates)
 
     def _named(self, blocks: Iterator[Block]) -> Iterator[Block]:
         with named(self.file):

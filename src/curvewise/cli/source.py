@@ -1,4 +1,4 @@
-"""From a table and the options that name its columns, to measurements and an account of them."""
+"""From a table and the options that name its columns, to those columns and an account of them."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from curvewise._base import InputError
 from curvewise.cli.tally import Tally
 from curvewise.data.columns import choose_columns, choose_several, likely_errors, place_of
-from curvewise.data.measurements import Measurements
 from curvewise.data.table import Table
 from curvewise.views.summary import Row, some
 
@@ -34,9 +33,6 @@ class Selection:
             arguments["x"] = {names[role]: arguments.pop(role) for role in names if role[0] == "x"}
         return arguments | {"x_name": names.get("x"), "y_name": names["y"]}
 
-    def measurements(self, **options: Any) -> Measurements:
-        return Measurements.of(**self.arguments(), **options)
-
     def of(self, table: Table) -> "Selection":
         """The same columns of further rows."""
         columns = {role: _column(table, role, place) for role, place in self.places.items()}
@@ -59,9 +55,9 @@ class Selection:
             kept &= ~missing
         return tally
 
-    def facts(self, tally: Tally | None = None) -> dict[str, Any]:
-        """What was used and what was left out, ready for JSON. A stream gives its own `tally`."""
-        table, places, tally = self.table, self.used(), tally or self.tally()
+    def facts(self, tally: Tally) -> dict[str, Any]:
+        """What was used and what was left out, ready for JSON."""
+        table, places = self.table, self.used()
         unused = [j for j in range(len(table.names)) if j not in places.values()]
         errors = None if "sigma" in self.values else likely_errors(table, places["y"], unused)
         return {
@@ -74,9 +70,8 @@ class Selection:
             "hint": None if errors is None else self._hint(errors),
         }
 
-    def rows(self, tally: Tally | None = None) -> list[Row]:
+    def rows(self, tally: Tally) -> list[Row]:
         """The same, as rows of the summary."""
-        tally = tally or self.tally()
         table, facts = self.table, self.facts(tally)
         sheet = f", sheet {table.sheet!r}" if table.sheet else ""
         span = f"{table.unit}s {tally.first} to {tally.last}"

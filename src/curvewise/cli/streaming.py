@@ -60,7 +60,7 @@ class Pass:
             if not block.pieces:
                 self.tally.skip(block.skipped)
                 continue
-            table = table._continued(block)
+            table = table.continued(block)
             selection = self.selection.of(table)
             selection.tally(self.tally)
             few.append((selection.arguments(), table.lines))

@@ -41,7 +41,7 @@ class Table:
         known = known or [Known() for _ in block.names]
         self._columns = [Column(block, place, source, each) for place, each in enumerate(known)]
         self._clocks: dict[int, int | None] = {}
-        self._decimal, self._dates = decimal, dates
+        self.decimal, self._dates = decimal, dates
         self.names = tuple(column.name for column in self._columns)
         self.source = source
         self.sheet = block.sheet
@@ -49,11 +49,11 @@ class Table:
         self.lines = np.concatenate([piece.lines for piece in block.pieces])
         self.skipped = block.skipped
 
-    def _continued(self, block: Block) -> "Table":
+    def continued(self, block: Block) -> "Table":
         """The next rows of a stream, to be understood as these were."""
         known = [column.known for column in self._columns]
         block = replace(block, names=list(self.names))
-        table = Table(block, self.source, self._decimal, self._dates, known)
+        table = Table(block, self.source, self.decimal, self._dates, known)
         table.kinds, table._clocks = self.kinds, self._clocks
         return table
 
@@ -72,7 +72,7 @@ class Table:
             return self.numbers(place)
         dates = self._columns[place].dates(self._dates)
         if (clock := self.clock(place)) is not None:
-            return dates + as_duration(self._columns[clock].seconds())
+            return dates + as_duration(self.seconds(clock))
         return dates
 
     def __repr__(self) -> str:
@@ -114,8 +114,12 @@ class Table:
         if self.kinds[place] == "time":
             return self._columns[place].times()
         return self._columns[place].numbers(
-            self._decimal, lambda: [cell for column in self._columns for cell in column.sample]
+            self.decimal, lambda: [cell for column in self._columns for cell in column.sample]
         )
+
+    def seconds(self, place: int) -> Array:
+        """A column of times of day, with no day added where the clock starts again."""
+        return self._columns[place].seconds()
 
     def labels(self, column: str | int) -> NDArray[np.object_]:
         """The column's text as the file has it, with None for an empty cell."""

@@ -39,7 +39,7 @@ def column_of(table: Any, name: Any) -> Any:
 def pieces_of(table: Any, name: Any, rows: Iterable[Indices]) -> list[NDArray[Any]]:
     """Each curve's part of a column. A clock that goes back between curves starts no new day."""
     if isinstance(table, Table) and table.kinds[place := table.place(name)] == "time":
-        seconds = table._columns[place].seconds()
+        seconds = table.seconds(place)
         return [past_midnight(seconds[own]) for own in rows]
     values = _values(table, name)
     return [values[own] for own in rows]
@@ -116,7 +116,7 @@ def _numbers_and_words(table: Table, place: int) -> NDArray[Any] | None:
     cells = table.labels(place)
     numeric = np.array([bool(cell) and is_number(cell) for cell in cells])
     texts = cells[numeric].tolist()
-    marks = [table._decimal] if table._decimal else MARKS
+    marks = [table.decimal] if table.decimal else MARKS
     readings = [to_numbers(texts, mark) for mark in marks if first_misfit(texts, mark) is None]
     if not readings or not np.array_equal(readings[0], readings[-1]):
         return None
