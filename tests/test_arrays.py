@@ -147,6 +147,25 @@ def test_series_with_clashing_indexes_are_not_paired():
         cw.fit(X, frame.y, sigma=frame.x[::-1])
 
 
+def test_series_in_a_mapping_are_not_paired_if_their_indexes_clash():
+    frame = pd.DataFrame(np.random.default_rng(0).random((9, 3)), columns=["a", "b", "y"])
+    aligned, clashing = {"a": frame.a, "b": frame.b}, {"a": frame.a, "b": frame.b.sort_values()}
+    with pytest.raises(cw.InputError, match=r"x\['a'\] and x\['b'\] have different pandas"):
+        cw.fit(clashing, frame.y, method="line")
+    with pytest.raises(cw.InputError, match=r"x\['a'\] and y have different pandas"):
+        cw.fit(aligned, frame.y.sort_values(), method="line")
+    with pytest.raises(cw.InputError, match="different pandas indexes"):
+        cw.fit(aligned, frame.y, method="line")(clashing)
+
+
+def test_a_mapping_of_one_column_is_one_input():
+    named, plain = (cw.fit(x, Y, method="line") for x in ({"depth": X}, X))
+    assert named({"depth": [1.0, 2.0]}).tolist() == plain([1.0, 2.0]).tolist()
+    assert named.formula().x_name == "depth"
+    with pytest.raises(cw.InputError, match="sigma must hold real numbers"):
+        cw.fit(X, Y, sigma={"lab": 0.1})
+
+
 def test_inputs_are_neither_changed_nor_kept():
     given = {name: np.arange(1.0, 6) for name in ("x", "y", "sigma", "sigma_x", "groups")}
     for column in given.values():

@@ -1,6 +1,6 @@
 """`Fit`: a thin front for the layers below."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from datetime import date, timedelta
 from os import PathLike
@@ -29,7 +29,8 @@ from curvewise.views import plot, report, summary
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Places = ArrayLike | date | timedelta | Sequence[date | timedelta | None]  # along the x axis
+# Along the x axis. A data frame is array-like.
+Places = ArrayLike | date | timedelta | Sequence[date | timedelta | None] | Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

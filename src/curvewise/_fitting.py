@@ -43,7 +43,7 @@ def fit(  # type: ignore[misc]
     """Fits a curve to the measurements y(x). Rows with a missing value are left out, and counted.
 
     Columns are lists, or NumPy, pandas, Polars, Arrow or Dask ones. x may hold dates or
-    durations, or several inputs as an (n, d) array or a frame.
+    durations, or several inputs as an (n, d) array, a frame or a mapping of columns.
     `sigma` and `sigma_x` are quoted standard deviations: one number, or a column.
     `groups` names each point's experiment. `shape` is "increasing", "decreasing" or "positive".
     `quantile` fits that quantile of y instead of its mean. The answer is a `Fit`, or for a list of

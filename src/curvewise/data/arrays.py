@@ -17,11 +17,23 @@ _KINDS: dict[str, Kind] = {"M": "date", "m": "duration"}
 
 def as_numbers(values: Any, name: str) -> Array:
     """`values` as float64, with NaN where they are missing."""
-    return as_x(values, name, "number")
+    return _on_axis(values, name, "number")
 
 
 def as_x(values: Any, name: str, kind: Kind) -> Array:
     """Places on an x axis of this kind. Plain numbers are taken to be in its units already."""
+    return _on_axis(unwrapped(values)[1], name, kind)
+
+
+def unwrapped(x: Any) -> tuple[str | None, Any]:
+    """The name and the column in a mapping of one. Anything else is as it was, with no name."""
+    if isinstance(x, Mapping) and len(x) == 1:
+        [(name, column)] = x.items()
+        return str(name), column
+    return None, x
+
+
+def _on_axis(values: Any, name: str, kind: Kind) -> Array:
     array = typed(values, name, DATES if kind == "date" else _NUMBERS)
     if (given := kind_of(array)) == "number":
         return array
@@ -127,9 +139,13 @@ def is_missing(value: Any) -> bool:
 
 def check_indexes(columns: Mapping[str, Any]) -> None:
     """Rows are paired by position, which pandas users would not expect if their labels differ."""
+    each: dict[str, Any] = {}
+    for name, values in columns.items():
+        inner = values.items() if isinstance(values, Mapping) else ()
+        each |= {f"{name}[{key!r}]": column for key, column in inner} or {name: values}
     indexes = [
         (name, values.index)
-        for name, values in columns.items()
+        for name, values in each.items()
         if _library(values) == "pandas" and hasattr(values, "index")
     ]
     for name, index in indexes[1:]:

@@ -15,6 +15,7 @@ from curvewise.data.arrays import (
     kind_of,
     name_of,
     typed,
+    unwrapped,
 )
 from curvewise.data.axes import Scale, check_scale
 from curvewise.data.dates import date_text
@@ -41,9 +42,10 @@ def checked(
     A name that is not given is the column's own. `partial` rows are some of many: they are sorted
     by x alone, and need not make a curve by themselves.
     """
+    key, x = unwrapped(x)
     inputs = columns_of(x)
     table = None if inputs is None else as_table(inputs)
-    x_name, y_name = _names(None if inputs else x, y, x_name, y_name)
+    x_name, y_name = _names(None if inputs else x, y, x_name or key, y_name)
     given = _column(typed(x, x_name, DATES), x_name) if table is None else table[:, 0]
     kind = kind_of(given)
     if inputs is None or table is None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from curvewise._base import Array, InputError
-from curvewise.data.arrays import as_numbers, frame_of, series_of
+from curvewise.data.arrays import as_numbers, check_indexes, frame_of, series_of
 
 MOST_INPUTS = 50
 
@@ -44,6 +44,7 @@ def as_points(x: Any, names: Sequence[str]) -> Array:
     """Where to evaluate a fit, shape (..., d). A frame or mapping is matched by name."""
     named = _named(x)
     if named is not None and set(names) <= named.keys():
+        check_indexes({"x": {name: named[name] for name in names}})
         return np.stack(np.broadcast_arrays(*(as_numbers(named[k], k) for k in names)), axis=-1)
     if named is not None and (isinstance(x, Mapping) or not (_nameless(names) or _nameless(named))):
         missing = ", ".join(name for name in names if name not in named)
