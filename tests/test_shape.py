@@ -125,6 +125,13 @@ def test_a_contradiction_is_reported(method, shape, words):
     assert obeys([fit(x), fit.formula()(x)], shape)
 
 
+def test_a_contradiction_among_dates_is_placed_by_date():
+    x, y = noisy(lambda x: np.sin(2 * np.pi * x), sd=0.05)
+    days = np.datetime64("2024-01-01") + (365 * x).astype("m8[D]")
+    with pytest.warns(cw.ShapeWarning, match=r"between x = 2024-0[34]-\d\d and 2024-(09|10)-\d\d,"):
+        cw.fit(days, y, method="rbf", shape="increasing")
+
+
 def test_ringing_about_a_step_is_no_contradiction():
     with warnings.catch_warnings():
         warnings.simplefilter("error")

@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from curvewise._base import Array
+from curvewise.data.dates import date_text
 from curvewise.data.measurements import Measurements
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.inference.shaped import Constraint
@@ -28,13 +29,13 @@ def contradiction(data: Measurements, free: SampledPosterior, constraint: Constr
         start, stop, score = _clearest_fall(sign * draws)
         claim = (
             f"{'falls' if sign > 0 else 'rises'} by {abs(y[stop] - y[start]):.3g} between "
-            f"{data.x_name} = {_place(x, start)} and {_place(x, stop)}"
+            f"{data.x_name} = {_place(data, x, start)} and {_place(data, x, stop)}"
         )
     else:
         start, stop = 0, grid.size - 1
         scores = (axis.zero - mean) / (sds + 1e-12)
         worst, score = int(scores.argmax()), float(scores.max())
-        claim = f"is {y[worst]:.3g} at {data.x_name} = {_place(x, worst)}"
+        claim = f"is {y[worst]:.3g} at {data.x_name} = {_place(data, x, worst)}"
     if score < _PLAIN or _cost(data, free, sign, grid[start], grid[stop]) < _COSTLY:
         return None
     return (
@@ -76,7 +77,9 @@ def _cost(
     return 2 * float(np.sum(after - before))
 
 
-def _place(x: Array, index: int) -> str:
+def _place(data: Measurements, x: Array, index: int) -> str:
     """With enough digits to tell it within the range."""
+    if data.dated:
+        return date_text(x[index], (x[-1] - x[0]) / 10)
     digits = 3 + max(int(np.log10(abs(x[index]) / (x[-1] - x[0]) + 1)), 0)
     return f"{x[index]:.{digits}g}"
