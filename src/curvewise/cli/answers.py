@@ -26,14 +26,14 @@ def is_outside(data: Measurements, *places: Any) -> bool:
 
 def show(data: Measurements, rows: list[Row], as_json: bool, **asked: float | None) -> None:
     if as_json:
-        rows = [row | _dates(row, exact=True) if data.dated else row for row in map(_nulled, rows)]
-        answer = extent(data) | _nulled(asked) | {"rows": rows}
+        rows = [row | _dates(row, exact=True) if data.dated else row for row in map(nulled, rows)]
+        answer = extent(data) | nulled(asked) | {"rows": rows}
         print(json.dumps(answer, allow_nan=False))
     else:
         print(_table(rows, data.dated) if rows else "None found.")
 
 
-def _nulled(row: Row) -> Row:
+def nulled(row: Row) -> Row:
     """JSON has no NaN or infinity."""
     return {
         name: None if isinstance(value, float) and not math.isfinite(value) else value

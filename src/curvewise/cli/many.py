@@ -12,9 +12,10 @@ from typing import Any
 from curvewise._base import InputError
 from curvewise._fit import Fit
 from curvewise._fitting import load
-from curvewise.cli.answers import _nulled
+from curvewise.cli.answers import nulled as _nulled
 from curvewise.cli.folder import TABLE, Folder
-from curvewise.cli.source import _axes, _is_constant
+from curvewise.cli.source import axes_of as _axes
+from curvewise.cli.source import is_constant as _is_constant
 from curvewise.data.columns import place_of
 from curvewise.data.table import Table
 from curvewise.many.fitting import names_of, prepare, troubles

@@ -106,10 +106,10 @@ def select(table: Table, x: list[str], y: str | None, **others: str | None) -> S
     constants = {
         role: float(text)
         for role, text in given.items()
-        if role != "group" and _is_constant(table, text)
+        if role != "group" and is_constant(table, text)
     }
     places = {role: place_of(table, text) for role, text in given.items() if role not in constants}
-    axes = _axes(table, x, y, list(places.values()))
+    axes = axes_of(table, x, y, list(places.values()))
     for role, place in places.items():
         if place == axes["y"] or (place in axes.values() and role != "group"):
             option = "--" + role.replace("_", "-")
@@ -118,14 +118,15 @@ def select(table: Table, x: list[str], y: str | None, **others: str | None) -> S
     return Selection(table, places, dict.fromkeys(places) | constants).of(table)
 
 
-def _axes(table: Table, x: list[str], y: str | None, taken: list[int]) -> dict[str, int]:
+def axes_of(table: Table, x: list[str], y: str | None, taken: list[int]) -> dict[str, int]:
+    """The places of x, or of x1, x2 and so on, and last of y."""
     if len(x) < 2:
         return dict(zip("xy", choose_columns(table, x[0] if x else None, y, taken), strict=True))
     inputs, y_place = choose_several(table, x, y, taken)
     return {f"x{j + 1}": place for j, place in enumerate(inputs)} | {"y": y_place}
 
 
-def _is_constant(table: Table, text: str) -> bool:
+def is_constant(table: Table, text: str) -> bool:
     """Digits alone are a column's number; 2.0 is a constant."""
     if text.isdecimal() and text not in table.names and not 1 <= int(text) <= len(table.names):
         raise InputError(
