@@ -34,4 +34,9 @@ def shown(data: Measurements, posterior: Posterior) -> Shown:
             sources[language] = str(formula.to(language))
         except InputError as error:
             refusals[language] = str(error)
-    return Shown(f"{formula.describe()}.", formula, pieces, sources, refusals)
+    count = formula.n_parameters
+    about = (
+        f"It has {count} fitted number{'s' * (count != 1)} and holds within the data's range, "
+        f"where it is at most {formula.largest_distance:.1f} standard errors from the fit."
+    )
+    return Shown(about, formula, pieces, sources, refusals)

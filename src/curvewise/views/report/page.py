@@ -16,8 +16,9 @@ from curvewise.data.measurements import Measurements
 from curvewise.data.table import Table
 from curvewise.methods.interface import Result
 from curvewise.views import summary
-from curvewise.views.report import charts, formulas, values, words
+from curvewise.views.report import charts, drawing, formulas, values, words
 from curvewise.views.report.lookup import Lookup
+from curvewise.views.report.points import Points
 from curvewise.views.style import COLOURS, DARK, RED
 
 
@@ -26,7 +27,7 @@ def render(data: Measurements, results: Sequence[Result], table: Table | None) -
     quantiles = [getattr(posterior, "quantile", None) for posterior in posteriors]
     labels = [f"{quantile:g} quantile" if quantile else "" for quantile in quantiles]
     lines = data.rows + 1 if table is None else np.asarray(table.lines)[data.rows]
-    seen = charts.Points.of(data, results[0], "data row" if table is None else table.unit, lines)
+    seen = Points.of(data, results[0], "data row" if table is None else table.unit, lines)
     shown = [formulas.shown(data, posterior) for posterior in posteriors]
     palette = cycle(COLOURS if data.groups is None else [DARK])
     colours = [next(palette) for _ in results]
@@ -47,8 +48,9 @@ def render(data: Measurements, results: Sequence[Result], table: Table | None) -
         unit=UNITS.get(data.x_kind),
         labels=labels,
         colours=colours,
-        look={"band": charts.BAND, "interval": charts.INTERVAL, "outlier": RED},
-        findings=_findings(data, results, table),
+        look={"band": drawing.BAND, "interval": drawing.INTERVAL, "outlier": RED},
+        findings=_findings(data, results, labels, table),
+        symbols=_symbols(data),
         formulas=shown,
         values=listed,
         csv=b64encode(listed.csv.encode(errors="backslashreplace")).decode(),
@@ -62,11 +64,21 @@ def render(data: Measurements, results: Sequence[Result], table: Table | None) -
 
 
 def _findings(
-    data: Measurements, results: Sequence[Result], table: Table | None
-) -> list[list[words.Finding]]:
-    """What further quantiles share with the first is said once."""
-    first, *rest = (words.findings(summary.summary_rows(data, r, table)) for r in results)
-    return [first, *([each for each in later if each not in first] for later in rest)]
+    data: Measurements, results: Sequence[Result], labels: list[str], table: Table | None
+) -> dict[str, list[words.Finding]]:
+    """Under their headings. What all the quantiles share comes first, with none."""
+    every = [words.findings(summary.summary_rows(data, result, table)) for result in results]
+    shared = [finding for finding in every[0] if all(finding in each for each in every)]
+    own = ([finding for finding in each if finding not in shared] for each in every)
+    return {"": shared} | {label: each for label, each in zip(labels, own, strict=True) if each}
+
+
+def _symbols(data: Measurements) -> list[tuple[str, str]]:
+    """The typeset formula's letters and what each stands for, unless that goes without saying."""
+    several = [(f"x{j + 1}", name) for j, name in enumerate(data.input_names)]
+    pairs = [("y", data.y_name), *(several or [("x", data.x_name)])]
+    lowered = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+    return [(letter.translate(lowered), name) for letter, name in pairs if letter != name]
 
 
 def _by_lookup(data: Measurements, result: Result, lookups: list[Lookup]) -> dict[str, Any]:

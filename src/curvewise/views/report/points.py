@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 
 from curvewise._base import Array, Indices
+from curvewise.data.dates import date_text
 from curvewise.data.measurements import Measurements
 from curvewise.methods.interface import Result
 from curvewise.queries.surface import sample_rows
 from curvewise.views.style import COLOURS, DARK
+from curvewise.views.summary import short
 
 _MOST, _MOST_OUTLIERS, _MOST_NAMED = 3000, 10_000, 30
 _MARKERS = {"circle": "●", "square": "■", "triangle": "▲", "diamond": "◆", "inverted_triangle": "▼"}
@@ -26,7 +29,30 @@ class Style:
         return _MARKERS[self.marker]
 
 
-def thinned(data: Measurements, result: Result) -> Indices:
+@dataclass(frozen=True)
+class Points:
+    """The measurements that are drawn."""
+
+    data: Measurements
+    outlying: Indices
+    styles: list[Style]
+    style: Indices
+    labels: dict[str, list[Any]]  # for the hover
+
+    @classmethod
+    def of(cls, data: Measurements, result: Result, unit: str, lines: Indices) -> "Points":
+        chosen, (styles, style) = _thinned(data, result), _styles(data)
+        some = data.take(chosen)
+        labels: dict[str, list[Any]] = {unit: list(map(str, lines[chosen].tolist()))}
+        if data.dated:
+            labels["date"] = list(map(date_text, some.x))
+        if some.groups is not None:
+            labels["experiment"] = [short(data.group_names[group]) for group in some.groups]
+        outlying = np.isin(chosen, result.outliers).nonzero()[0]
+        return cls(some, outlying, styles, style[chosen], labels)
+
+
+def _thinned(data: Measurements, result: Result) -> Indices:
     """A random sample, with the outliers, and with points where x or an experiment has few."""
     count = data.y.size
     if count <= _MOST:
@@ -43,7 +69,7 @@ def thinned(data: Measurements, result: Result) -> Indices:
     return np.unique(np.concatenate(parts))
 
 
-def styles(data: Measurements) -> tuple[list[Style], Indices]:
+def _styles(data: Measurements) -> tuple[list[Style], Indices]:
     """The styles, and each point's. Past what a key can hold, the smallest experiments share one.
 
     Five markers and six colours give thirty pairs.

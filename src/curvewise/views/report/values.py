@@ -54,7 +54,11 @@ def of(data: Measurements, posteriors: Sequence[Posterior]) -> Values:
         brief += [f"{quantile:g} quantile" if quantile else data.y_name, "standard error"]
     lines = [a + b for a, b in zip(inputs, np.vstack(every).T.tolist(), strict=True)]
     excerpt = [
-        ([date_text(x[j])] if data.dated else [f"{place:.12g}" for place in inputs[j]])
+        (
+            [date_text(x[j])]
+            if data.dated
+            else [f"{place:.{6 if data.input_names else 15}g}" for place in inputs[j]]
+        )
         + [text for figures in every for text in _rounded(*figures[:2, j])]
         for j in few
     ]

@@ -14,3 +14,15 @@ for (const button of document.querySelectorAll("button[data-source]")) {
     }
   });
 }
+
+// A term cannot break, so one that is wider than the screen is set smaller. Past a limit it scrolls.
+function fitEquations() {
+  for (const equation of document.querySelectorAll(".equation")) {
+    equation.style.fontSize = "";
+    const room = equation.clientWidth / equation.scrollWidth;
+    const size = parseFloat(getComputedStyle(equation).fontSize);
+    if (room < 1) equation.style.fontSize = `${Math.max(0.97 * room, 0.65) * size}px`;
+  }
+}
+addEventListener("resize", fitEquations);
+fitEquations();
