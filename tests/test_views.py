@@ -1,16 +1,25 @@
 """The summary and the plot, given a result whose figures are known."""
 
+import base64
 import json
+import re
 from dataclasses import replace
+from itertools import pairwise
 
+import matplotlib
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import curvewise as cw
 from curvewise.data.measurements import Measurements
+from curvewise.views import frame, notebook, plot, table
 from curvewise.views.facts import as_object
+from curvewise.views.summary import as_text, summary_rows
 
 X = np.linspace(0, 10, 400)
 NOISE = np.random.default_rng(0).normal(0, 0.05, X.size)
@@ -42,9 +51,13 @@ def test_the_summary_names_only_those_that_disagree_among_many():
 
 def test_the_summary_fits_a_screen_when_all_disagree():
     names = [f"laboratory {j}" for j in range(25)]
-    text = with_experiments(names, odd=names).summary()
-    assert len(text.splitlines()) <= 30
-    assert all(name in " ".join(text.split()) for name in names)
+    fit = with_experiments(names, odd=names)
+    lines = fit.summary().splitlines()
+    assert len(lines) < 24
+    assert max(map(len, lines)) <= 80
+    assert lines[-1] == "Cut short   experiments: the report has the rest"
+    uncut = " ".join(text for _, text in summary_rows(fit._data, fit._result))
+    assert all(name in uncut for name in names)
 
 
 def test_the_summary_lists_the_highest_real_peaks():
@@ -76,3 +89,118 @@ def test_each_named_experiment_has_its_own_style_and_error_bars(count):
     upright, level = (np.diff(bars.get_segments(), axis=1) for bars in ax.collections[:2])
     assert_allclose(upright - [0, 0.1], 0, atol=1e-12)
     assert_allclose(level - [0.2, 0], 0, atol=1e-12)
+
+
+def drawn(fit):
+    figure = Figure()
+    plot.figure_of(figure, fit._data, fit._result)
+    figure.draw_without_rendering()
+    return figure.axes
+
+
+def test_the_command_lines_summary_of_25_experiments_fits_a_screen(command, tmp_path):
+    labs = np.arange(X.size) % 25
+    y = np.sin(X) + NOISE + np.random.default_rng(1).normal(0, 0.3, 25)[labs]
+    rows = "\n".join(f"{a},{b},laboratory {c}" for a, b, c in zip(X, y, labs, strict=True))
+    (tmp_path / "labs.csv").write_text("energy_in_MeV,\x1b[31mstopping_power,lab\n" + rows)
+    text = command("fit", tmp_path / "labs.csv", "--group", "lab")
+    assert len(text.splitlines()) < 24
+    assert max(map(len, text.splitlines())) <= 80
+    assert "\x1b" not in text
+    assert "Formula" in text
+
+
+def test_what_the_reader_must_see_is_never_cut():
+    rows = [("Left out", f"line {j}") for j in range(30)] + [("Doubt", "two readings")]
+    assert len(as_text(rows).splitlines()) == 31
+
+
+def test_dropped_rows_are_counted_when_only_the_first_are_listed():
+    fit = cw.fit(X, np.where(X < 0.06, np.nan, NOISE), method="line")
+    data = replace(fit._data, missing=5000)
+    text = " ".join(cw.Fit(data, fit._result).summary().split())
+    assert "5000 left out for a missing value (data row 1, 2, 3 and 4997 more)" in text
+    assert as_object(data, fit._result)["dropped"] == 5000
+    assert table.figures(data, fit._result)["dropped"] == 5000
+
+
+@pytest.mark.parametrize("yscale", ["linear", "log"])
+def test_the_lower_panel_holds_the_residuals(yscale):
+    y = 3 + X + NOISE
+    fit = cw.fit(X, y, method="line", yscale=yscale)
+    main, below = drawn(fit)
+    assert_allclose(below.lines[0].get_ydata(), y / fit(X) if yscale == "log" else y - fit(X))
+    assert (main.get_yscale(), below.get_xlabel()) == (yscale, "x")
+    main.set(xlabel="time (s)")
+    assert (below.xaxis.label.get_text(), main.xaxis.label.get_text()) == ("time (s)", "")
+
+
+def test_residuals_are_in_sigmas_where_the_noise_varies_widely():
+    sigma = np.exp(X / 2)
+    _, below = drawn(cw.fit(X, X + 20 * NOISE * sigma, sigma=sigma, method="line"))
+    assert below.get_ylabel() == "residual / σ"
+    assert below.lines[0].get_ydata().std() == pytest.approx(1, abs=0.1)
+
+
+def test_gross_outliers_are_marked_on_the_frame_and_do_not_set_the_scale():
+    y = np.sin(X) + NOISE
+    y[[50, 300]] = 1e4, -1e3
+    for ax in drawn(cw.fit(X, y)):
+        assert np.abs(ax.get_ylim()).max() < 3
+        marks = {line.get_marker(): line.get_xdata().tolist() for line in ax.lines}
+        assert (marks["^"], marks["v"]) == ([X[50]], [X[300]])
+
+
+@pytest.mark.parametrize("own_figure", [True, False])
+@pytest.mark.parametrize("y", [NOISE, X + NOISE, np.cos(X * 1.9) + NOISE, np.exp(20 * NOISE)])
+def test_the_legend_covers_neither_points_nor_bands(y, own_figure):
+    fit = cw.fit(X, y, method="rbf", yscale="log" if y.min() > 0 else "linear")
+    ax = drawn(fit)[0] if own_figure else fit.plot(Figure(figsize=(4, 3)).add_subplot())
+    ax.figure.draw_without_rendering()
+    box = ax.get_legend().get_window_extent()
+    for height in (y, fit(X), *fit.interval(X)):
+        assert box.count_contains(ax.transData.transform(np.c_[X, height])) == 0
+    assert len(ax.figure.axes) == 1 + own_figure
+
+
+def test_a_second_fit_on_an_axes_keeps_the_first_in_view():
+    ax = Figure().add_subplot()
+    for level in (0, 100):
+        cw.fit(X, level + NOISE, method="line").plot(ax)
+    assert ax.get_ylim()[0] < NOISE.min()
+    assert ax.get_ylim()[1] > 100 + NOISE.max()
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(st.floats(-9, 9), st.floats(0.01, 4) | st.floats(4, 30))
+def test_a_log_axis_has_labels_that_stay_apart(start, decades):
+    ax = frame.for_print(Figure(figsize=(2.2, 1.8)).add_subplot())
+    frame.use_log(ax, "x", True)
+    low, high = ax.set_xlim(10**start, 10 ** (start + decades))
+    ax.figure.draw_without_rendering()
+    labels = ax.get_xticklabels(which="both")
+    seen = [t for t in labels if t.get_text() and low <= t.get_position()[0] <= high]
+    assert len({text.get_text() for text in seen}) == len(seen) >= 2
+    assert not any(a.get_window_extent().overlaps(b.get_window_extent()) for a, b in pairwise(seen))
+
+
+@pytest.mark.parametrize(
+    ("kind", "mark"), [("png", b"PNG"), ("svg", b"<svg"), ("pdf", b"/FontFile2")]
+)
+def test_saving_a_plot_leaves_the_users_settings_alone(kind, mark, tmp_path):
+    fit, before = cw.fit(X, NOISE, method="line"), matplotlib.rcParams.copy()
+    plot.save(tmp_path / f"fit.{kind}", fit._data, fit._result)
+    assert mark in (tmp_path / f"fit.{kind}").read_bytes()
+    assert matplotlib.rcParams == before
+
+
+def test_a_notebook_gets_a_picture_and_names_as_text():
+    data = Measurements.of(X, X + NOISE, y_name="<script>")
+    result, figures = cw.Line().solve(data, 0), pyplot.get_fignums()
+    page = notebook.fit_html(data, result)
+    assert base64.b64decode(re.search('base64,(.*?)"', page)[1]).startswith(b"\x89PNG")
+    assert "&lt;script&gt;" in page
+    assert "<script>" not in page
+    assert pyplot.get_fignums() == figures
+    formula = cw.fit(X, X + NOISE, method="line").formula()
+    assert notebook.formula_latex(formula) == f"$\\displaystyle {formula.to('latex')}$"

@@ -34,11 +34,17 @@ def extent(data: Measurements) -> dict[str, Any]:
     return facts | ({"x_unit": UNITS[data.x_kind]} if data.x_kind in UNITS else {})
 
 
+def count_dropped(data: Measurements) -> int:
+    """Of very many rows, `data.dropped` lists only the first."""
+    return data.dropped.size if data.missing is None else data.missing
+
+
 def as_object(data: Measurements, result: Result) -> dict[str, Any]:
     """The summary's figures, ready for JSON. Rows count from 1."""
     posterior = result.posterior
-    mean, sd, noise, y = _at_data(data, result)
+    mean, sd, noise, y = at_data(data, result)
     facts = extent(data) | {
+        "dropped": count_dropped(data),
         "dropped_rows": (data.dropped + 1).tolist(),
         "xscale": _scale(posterior.x_axis),
         "yscale": _scale(posterior.y_axis),
@@ -69,7 +75,7 @@ def as_object(data: Measurements, result: Result) -> dict[str, Any]:
     return facts
 
 
-def _at_data(data: Measurements, result: Result) -> Array:
+def at_data(data: Measurements, result: Result) -> Array:
     """The curve, its sd, the noise and y. Of very many rows, a sample serves."""
     posterior, rows = result.posterior, np.arange(data.y.size)
     if data.total:  # the sample has more than its share of outliers

@@ -1,8 +1,9 @@
 """A fit in plain words."""
 
 import math
-import textwrap
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,10 +13,11 @@ from curvewise.data.measurements import Measurements
 from curvewise.data.table import Table
 from curvewise.formula.formula import Formula, NoShortFormula
 from curvewise.methods.interface import Experiment, Result
-from curvewise.views.facts import as_object
+from curvewise.views.facts import as_object, count_dropped
+from curvewise.views.screen import LABEL, WIDTH, printable
+from curvewise.views.screen import Row as Row
+from curvewise.views.screen import as_text as as_text
 
-Row = tuple[str, str]
-_LABEL, _WIDTH = 12, 88
 _LONGEST_FORMULA = 40  # numbers; a longer one is for pasting, not for reading
 _MOST_PEAKS, _MOST_EXPERIMENTS, _LONGEST_NAME = 4, 8, 24
 _ERRORS = {"offset": "offset", "scale": "scale factor"}
@@ -32,7 +34,7 @@ def summary_rows(data: Measurements, result: Result, table: Table | None = None)
     ]
     weights = {k: with_error(w["value"], w["sd"]) for k, w in facts.get("weights", {}).items()}
     if data.input_names:
-        rows += _under("Weights", _aligned([[short(k), text] for k, text in weights.items()]))
+        rows += _under("Weights", aligned([[short(k), text] for k, text in weights.items()]))
     else:
         rows += [(name.capitalize(), text) for name, text in weights.items()]
     if weights and ("log" in facts["xscale"] or facts["yscale"] == "log"):
@@ -87,10 +89,11 @@ def _experiment_rows(groups: Sequence[Experiment], yscale: str) -> list[Row]:
     lines = [
         f"{len(groups)}, each with its own {_ERRORS[groups[0].kind]}; {verdict} with the consensus"
     ]
-    if shown := groups if len(groups) <= _MOST_EXPERIMENTS else odd[:_MOST_EXPERIMENTS]:
+    others = [g for g in groups if g not in odd] if len(groups) <= _MOST_EXPERIMENTS else []
+    if shown := odd[:_MOST_EXPERIMENTS] + others:
         table = [["name", "points", "error", "scatter", ""]]
         table += [_experiment(group, yscale) for group in shown]
-        lines += _aligned(table)
+        lines += aligned(table)
     if rest := odd[_MOST_EXPERIMENTS:]:
         lines.append(f"Also disagreeing: {some([short(group.name) for group in rest], 20)}")
     return _under("Experiments", lines)
@@ -116,10 +119,10 @@ def _input_rows(facts: dict[str, Any]) -> list[Row]:
         table.append(
             [short(name), f"{share:.1%}", span, "log scale" * (facts["xscale"][j] == "log")]
         )
-    return _under("Inputs", _aligned(table))
+    return _under("Inputs", aligned(table))
 
 
-def _aligned(table: list[list[str]]) -> list[str]:
+def aligned(table: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
 
@@ -130,7 +133,7 @@ def _under(label: str, lines: list[str]) -> list[Row]:
 
 def short(name: str) -> str:
     """A user's label on one line, with no control characters, and cut in the middle if long."""
-    text = "".join(letter if letter.isprintable() else " " for letter in name)
+    text = printable(name)
     return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 11]}...{text[-8:]}"
 
 
@@ -139,21 +142,12 @@ def _formula_rows(data: Measurements, result: Result) -> list[Row]:
         formula = Formula.of(data, result.posterior, 1.0, _LONGEST_FORMULA)
     except NoShortFormula as error:
         return [("Formula", f"not shown. {error}")]
+    if data.input_names:  # whose ranges are listed already
+        about = re.sub(r"valid for .*; ", "valid within the inputs' ranges; ", formula.describe())
+        return [("Formula", str(formula)), ("", about)]
+    if len(str(formula)) > WIDTH - LABEL:
+        formula = replace(formula, x_name="x", y_name="y")
     return [("Formula", str(formula)), ("", formula.describe())]
-
-
-def as_text(rows: list[Row]) -> str:
-    return "\n".join(
-        textwrap.fill(
-            text,
-            _WIDTH,
-            initial_indent=f"{label:{_LABEL}}",
-            subsequent_indent=" " * _LABEL,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        for label, text in rows
-    )
 
 
 def with_error(value: float, error: float, digits: int = 3) -> str:
@@ -180,14 +174,15 @@ def _noise(facts: dict[str, Any]) -> str:
     level = partial(_level, yscale=facts["yscale"])
     low, high = facts["noise_range"]
     spread = f", ranging from {level(low)} to {level(high)}" if high > 1.3 * low else ""
-    return f"standard deviation {level(facts['noise_sd'])}{spread}"
+    return f"standard deviation {level(facts['noise_sd'])}{spread.replace(' of y', '')}"
 
 
 def _points(data: Measurements) -> str:
     if not data.dropped.size:
         return f"{data.count} used"
-    rows = some((data.dropped + 1).tolist())
-    return f"{data.count} used; {data.dropped.size} left out for a missing value (data row {rows})"
+    count, first = count_dropped(data), (data.dropped[:10] + 1).tolist()
+    rows = some(first) + f" and {count - len(first)} more" * (count > len(first))
+    return f"{data.count} used; {count} left out for a missing value (data row {rows})"
 
 
 def _x_axis(data: Measurements, facts: dict[str, Any]) -> str:
@@ -201,6 +196,8 @@ def _axis(name: str, span: list[float], scale: str) -> str:
     digits = 6
     while low != high and f"{low:.{digits - 2}g}" == f"{high:.{digits - 2}g}":
         digits += 1
-    return f"column {name!r}, from {low:.{digits}g} to {high:.{digits}g}" + (
-        ", fitted on a log scale" if scale == "log" else ""
-    )
+    text = f"column {name!r}, from {low:.{digits}g} to {high:.{digits}g}"
+    if scale != "log":
+        return text
+    full = f"{text}, fitted on a log scale"
+    return full if len(full) <= WIDTH - LABEL else f"{text}, log scale"

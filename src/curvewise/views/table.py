@@ -28,8 +28,8 @@ _NOT_TEXT = re.compile(  # to a spreadsheet: a formula, a number, a date or a tr
 def figures(data: Measurements, result: Result) -> Row:
     """What is cheap to say about a fit. The noise on a log axis is that of log y."""
     extent = facts.extent(data)
-    mean, _, noise, y = facts._at_data(data, result)
-    found: Row = {"n": data.count, "dropped": data.dropped.size}
+    mean, _, noise, y = facts.at_data(data, result)
+    found: Row = {"n": data.count, "dropped": facts.count_dropped(data)}
     spans = extent["x_range"] if data.input_names else [extent["x_range"]]
     for name, span in [*zip(data.input_names or "x", spans, strict=True), ("y", extent["y_range"])]:
         found[f"{name}_min"], found[f"{name}_max"] = map(range_end, span)

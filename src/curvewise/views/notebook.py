@@ -1,0 +1,35 @@
+"""A fit and a formula as Jupyter shows them."""
+
+import base64
+import html
+import io
+
+from curvewise.data.measurements import Measurements
+from curvewise.formula.formula import Formula
+from curvewise.methods.interface import Result
+from curvewise.views import plot, summary
+
+_DPI = 240  # shown at half size, so as to be sharp on a fine screen
+_MOST_TYPESET = 60  # numbers; a longer formula would stall the page
+
+
+def fit_html(data: Measurements, result: Result) -> str:
+    """The picture beside the summary, or above it in a narrow window."""
+    picture = io.BytesIO()
+    plot.save(picture, data, result, dpi=_DPI)
+    png = picture.getvalue()
+    width = int.from_bytes(png[16:20], "big") // 2  # from the PNG's header
+    text = summary.as_text(summary.summary_rows(data, result))
+    return (
+        '<div style="display:flex;flex-wrap:wrap;gap:1em;align-items:flex-start">'
+        f'<img src="data:image/png;base64,{base64.b64encode(png).decode()}" width="{width}" '
+        'style="max-width:100%;height:auto" alt="The data and the fit">'
+        f'<pre style="margin:0">{html.escape(text)}</pre></div>'
+    )
+
+
+def formula_latex(formula: Formula) -> str | None:
+    """None leaves Jupyter to show it as text."""
+    if formula.n_parameters > _MOST_TYPESET:
+        return None
+    return rf"$\displaystyle {formula.to('latex')}$"
