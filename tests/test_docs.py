@@ -36,6 +36,7 @@ def readers_data():
     Path("runs").mkdir()
     pd.DataFrame({"time": x, "load": y}).to_parquet("runs/first.parquet")
     names |= {"table": {"t": x, "signal": y, "sensor": np.resize(["A7", "B1"], 90)}, "dask": dask}
+    pd.DataFrame(names["table"]).to_csv("log.csv", index=False)
     return names | {"fit": cw.fit(x, y), "cw": cw, "np": np, "datetime": datetime}
 
 

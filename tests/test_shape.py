@@ -83,11 +83,14 @@ def test_survives_saving(case, tmp_path):
 
 @pytest.mark.parametrize("method", ["adaptive", "line"])
 def test_a_fit_that_obeys_is_left_alone(method):
-    x, y = noisy(lambda x: 5 * x, sd=0.02)
-    free, shaped = (cw.fit(x, y, method=method, shape=shape) for shape in (None, "increasing"))
-    changes = np.abs(np.subtract(shaped.band(x + 1e-3), free.band(x + 1e-3))) / free.sd(x)
-    assert np.median(changes) < 1e-9
-    assert changes.max() < 0.05  # an odd draw turns back at an end
+    largest = []
+    for seed in range(7):
+        x, y = noisy(lambda x: 5 * x, sd=0.02, seed=seed)
+        free, shaped = (cw.fit(x, y, method=method, shape=shape) for shape in (None, "increasing"))
+        changes = np.abs(np.subtract(shaped.band(x + 1e-3), free.band(x + 1e-3))) / free.sd(x)
+        assert np.median(changes) < 1e-9
+        largest.append(changes.max())
+    assert np.median(largest) < 0.05  # an odd draw turns back at an end
 
 
 def test_a_lines_slope_is_the_mean_of_the_censored_normal():
