@@ -1,6 +1,7 @@
 """Fits many points through their bins' means, and then restores the noise of single points."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -109,11 +110,7 @@ def _with_point_noise(
     u, axis = posterior.x_axis.forward(data.x[rows]), posterior.y_axis
     if data.sigma is None:
         sites, sds = posterior.x_axis.forward(bins.x), _point_sds(bins, posterior)
-        quoted = (
-            Quoted(sites, scipy.ndimage.median_filter(np.log(sds), 7, mode="mirror"), 1.0)
-            if data.groups is None
-            else Quoted.of(sites, sds, 1.0)
-        )
+        quoted = _smoothed(sites, sds, bins) if data.groups is None else Quoted.of(sites, sds, 1.0)
         own = quoted.typical(u)
     else:
         own = on_axis(data.sigma[rows], data.y[rows], axis)
@@ -131,6 +128,18 @@ def _with_point_noise(
     assert isinstance(posterior, SampledPosterior)
     noise = replace(posterior.noise_model, quoted=quoted, excess_parts=None, skew=skew)
     return replace(posterior, noise_model=replace(noise, outlier_rate=rate, outlier_reach=12.0))
+
+
+def _smoothed(sites: Array, sds: Array, bins: Bins) -> Quoted:
+    """The smoothest profile that the bins' own estimates allow."""
+    rough = scipy.ndimage.median_filter(np.log(sds), 7, mode="mirror")
+    allowed = max(3.5 / math.sqrt(max(3 * float(np.median(bins.points)), 190)), 0.04)
+    for width in (sites.size, sites.size // 8, sites.size // 32):
+        smooth = scipy.ndimage.uniform_filter1d(rough, width + 1, mode="mirror")
+        if np.abs(smooth - rough).max() < allowed:
+            kept = np.unique(np.r_[0 : sites.size : width // 3 + 1, sites.size - 1])
+            return Quoted(sites[kept], smooth[kept], 1.0)
+    return Quoted(sites, rough, 1.0)
 
 
 def _chi2(bins: Bins) -> float:
