@@ -225,3 +225,11 @@ def test_no_terms_pile_up_in_a_gap_that_no_point_can_see():
     for seed in range(6):
         fit = cw.fit(x, np.random.default_rng(seed).normal(size=301), sigma=1.0)
         assert len(fit._result.posterior.curves.terms) < 200 * 6
+
+
+def test_a_stray_last_point_does_not_send_the_curve_flying():
+    x, misses = np.linspace(0, 1, 80), []
+    for seed in range(10):
+        y = x + np.random.default_rng(seed).normal(0, 0.05, 80) + 0.3 * (x == 1)
+        misses.append(cw.fit(x, y)(1.2) - 1.2)
+    assert np.abs(misses).mean() < 0.4

@@ -115,4 +115,4 @@ class SampledPosterior:
         )
         for group in self.curves.splines:
             sds[group.owners] = np.hypot(sds[group.owners], group.unknown(u))
-        return sds * self.surprises[:, (u > 0).astype(np.intp)]
+        return np.hypot(sds, self.curves.withheld(u)) * self.surprises[:, (u > 0).astype(np.intp)]

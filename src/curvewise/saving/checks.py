@@ -143,6 +143,7 @@ def _rules(record: Any) -> Iterator[tuple[Any, str]]:
             yield np.diff(record.owners) > 0, "owners must rise"
         case Curves():
             yield record.count >= 3, "count must be 3 or more"
+            yield record.held is None or record.held < len(record.terms), "held must point to terms"
             if shared := record.shared:
                 yield len(shared.weights) == record.count, "each curve must have shared weights"
             for owners in (record.owners, *(group.owners for group in record.splines)):

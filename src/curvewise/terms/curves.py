@@ -70,6 +70,7 @@ class Curves:
     splines: tuple[Splines, ...] = ()
     _: KW_ONLY
     shared: Shared | None = None
+    held: Indices | None = None  # terms that keep their end values beyond u = ±1
 
     @classmethod
     def on_basis(cls, features: Features, weights: Array) -> Self:
@@ -85,7 +86,16 @@ class Curves:
             values[:, start : start + step] = self._terms_at(u[start : start + step])
         for group in self.splines:
             values[group.owners] += group(u)
+        if self.held is not None and (beyond := np.abs(u) > 1).any():
+            values[:, beyond] -= self.withheld(u[beyond])
         return values + self.shared(u) if self.shared else values
+
+    def withheld(self, u: Array) -> Array:
+        """What the held terms would add to each curve if they went on."""
+        held = np.zeros(0, np.intp) if self.held is None else self.held
+        terms = Terms(self.terms.shapes[held], self.terms.parameters[held])
+        mixer = _mixer(self.count, self.weights[held], self.owners[held])
+        return mixer @ (terms(u) - terms(np.clip(u, -1, 1)))
 
     def first(self, count: int) -> Self:
         """The first few curves alone."""

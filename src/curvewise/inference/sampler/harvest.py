@@ -16,6 +16,9 @@ from curvewise.inference.sampled_noise import SampledNoise, even_chances
 from curvewise.inference.sampler.model import Model
 from curvewise.terms.curves import Curves, Splines
 from curvewise.terms.sets import Terms
+from curvewise.terms.shapes import SHAPES, bend, damped_wave, decay, kink, power, rise, threshold
+
+_RUNAWAY = [SHAPES.index(shape) for shape in (decay, damped_wave, kink, bend, threshold, rise)]
 
 
 def drawn(chains: Sequence[Chain], name: str) -> NDArray[Any]:
@@ -66,6 +69,25 @@ def _curves(model: Model, chains: Sequence[Chain]) -> Curves:
         terms["weight"],
         owners[order],
         splines,
+        held=held if (held := _barely_seen(model, terms)).size else None,
+    )
+
+
+def _barely_seen(model: Model, terms: Records) -> Indices:
+    """Terms that only the last point or two can see, and that would run away beyond them."""
+    kinds, place, sites = model.prior.kinds[terms["kind"]], terms["place"], model.prior.sites
+    inner = min(2, sites.size - 1)
+    reach = np.minimum(
+        np.where(place[:, CENTRE] > 0, 1 - sites[-1 - inner], sites[inner] + 1), 0.15
+    )
+    reach = np.maximum(reach, min(4 / sites.size, 0.15))
+    has_width = kinds["low"][:, WIDTH] < kinds["high"][:, WIDTH]
+    narrow = ~has_width | (np.exp(place[:, WIDTH]) < 1.5 * reach)
+    steep = np.isin(kinds["shape"], _RUNAWAY) | (kinds["shape"] == SHAPES.index(power)) & (
+        place[:, FIRST] < -1
+    )
+    return np.flatnonzero(
+        steep & narrow & ~kinds["from_origin"] & (np.abs(place[:, CENTRE]) > 1 - reach)
     )
 
 
