@@ -51,6 +51,7 @@ def fit(  # type: ignore[misc]
     `method` is a settings object such as `RBF(n_basis=7)`, or a method's name for its defaults.
     `xscale` and `yscale` are "auto", "linear" or "log". `rng` is a seed or a NumPy generator.
 
+    >>> import numpy as np
     >>> x = np.linspace(0, 6, 50)
     >>> y = np.sin(x) + np.random.default_rng(1).normal(0, 0.05, x.size)
     >>> lower, upper = fit(x, y).band(2.0)

@@ -14,6 +14,7 @@ from curvewise.inference.posterior import GaussianPosterior
 from curvewise.inference.sampled import SampledPosterior
 from curvewise.inference.sampled_noise import SampledNoise
 from curvewise.inference.shaped import Constraint
+from curvewise.inference.surface import Surface
 from curvewise.methods.interface import Coefficients, Experiment, Result
 from curvewise.saving.surface_checks import surface_rules, surface_shapes
 from curvewise.terms.curves import Curves, Shared, Splines
@@ -43,7 +44,7 @@ def check_together(data: Measurements, result: Result) -> None:
     outliers, names = result.outliers, tuple(experiment.name for experiment in result.experiments)
     require(outliers.ndim == 1 and all(outliers < data.y.size), "result.outliers is not among data")
     require(names in ((), data.group_names), "result.experiments are not data.group_names")
-    inputs = len(getattr(result.posterior, "axes", ()))
+    inputs = len(result.posterior.input_axes) if isinstance(result.posterior, Surface) else 0
     require(inputs == len(data.input_names), "result.posterior has other inputs than data")
     require(not (data.dated and result.posterior.x_axis.log), "dates cannot be on a log axis")
 
@@ -171,7 +172,7 @@ def _relatives_rules(posterior: SampledPosterior) -> Iterator[tuple[Any, str]]:
     for other in filter(None, [origin, *posterior.family]):
         yield other.x_axis == posterior.x_axis, "origin and family must have the same axes"
         yield other.y_axis.log == posterior.y_axis.log, "origin and family must have the same axes"
-    quantiles = [getattr(each, "quantile", None) for each in posterior.family]
+    quantiles = [each.quantile for each in posterior.family]
     yield not quantiles or (quantile and quantile in quantiles), "family must hold this quantile"
 
 

@@ -110,5 +110,5 @@ def prior_for(
         usual_quoted=math.exp(np.log(quoted).mean()),
         slight_excess=math.log(slight),
         log_bias=math.log(expected_bias(noise, 1.0)),
-        zero=-y_axis.centre / y_axis.unit,
+        zero=y_axis.zero,
     )
