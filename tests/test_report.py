@@ -222,6 +222,22 @@ def test_a_fit_without_a_formula_says_why():
     assert "data-source=" not in text
 
 
+def test_several_inputs_without_a_formula_say_why(monkeypatch):
+    monkeypatch.setattr("curvewise.views.report.formulas.MOST_PARAMETERS", 1)
+    x = np.random.default_rng(1).uniform(0, 1, (60, 2))
+    text = cw.fit(x, noisy(lambda x: x @ [2, -1], x), method="line").report()
+    assert "this fit has none short enough" in text
+    assert "<input value" not in text
+
+
+def test_curve_is_drawn_exactly_where_the_panels_run_out(sharp, monkeypatch):
+    monkeypatch.setattr("curvewise.views.report.lookup._MOST_PANELS", 20)
+    lookup = Lookup.of(sharp._result.posterior, sharp._data.x)
+    x, y, _ = lookup.outline()
+    assert np.isnan(lookup.value.coefficients).any()
+    assert (np.abs(y - sharp(x)) < 0.03 * sharp.sd(x)).all()
+
+
 @pytest.mark.parametrize(
     ("body", "reading"),
     [

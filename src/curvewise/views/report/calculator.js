@@ -72,7 +72,7 @@
     if (!Number.isFinite(value)) return "?";
     if (!(sd > 0)) return String(Number(value.toPrecision(12)));
     const places = 2 - Math.floor(Math.log10(sd));
-    if (places >= 0 && places < 9) return value.toFixed(places);
+    if (places >= 0 && places < 11) return value.toFixed(places);
     const digits = Math.min(Math.max(places + Math.floor(Math.log10(Math.abs(value) || sd)), 0), 15);
     const text = value.toExponential(digits);
     return places < 0 && Math.abs(value) < 1e7 ? String(Number(text)) : text;

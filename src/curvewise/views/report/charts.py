@@ -33,11 +33,10 @@ def curve(
     name = data.x_name + (" (UTC)" if data.dated else " (s)" if data.elapsed else "")
     top, below = _pair(seen, name, data.y_name, kind, log)
     for lookup, colour in zip(lookups, colours, strict=True):
-        u = lookup.places()
-        x, mean, ends = axis.back(u) * factor, lookup.value(u)[0], lookup.limits(u)
-        drawing.curve(top, x, mean, ends, colour)
+        x, mean, ends = lookup.outline()
+        drawing.curve(top, x * factor, mean, ends, colour)
         if lookup is lookups[0]:
-            drawing.curve(below, x, 0 * mean, _residual(ends, mean, log), colour)
+            drawing.curve(below, x * factor, 0 * mean, _residual(ends, mean, log), colour)
     x = data.x * factor
     across = [] if data.sigma_x is None else [x + k * factor * data.sigma_x for k in (-1, 1)]
     mean = curve_and_sd(result.posterior, data.x)[0]

@@ -1,6 +1,6 @@
 """What a report's plots are made of. Users' names enter only as `PlainText` or as column values."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from bokeh import models, plotting
@@ -33,15 +33,23 @@ def frame(x: str, y: str, x_kind: str, y_kind: str, height: int, vector: bool = 
         axis.update(axis_line_color="#8a9199", major_tick_line_color="#8a9199", major_tick_in=0)
         axis.minor_tick_line_color = "#c5cad0" if isinstance(axis, models.LogAxis) else None
     if x_kind == "datetime":
-        days = {"days": "%d %b", "months": "%b %Y", "hours": "%H:%M", "minutes": "%H:%M"}
-        figure.xaxis.formatter = models.DatetimeTickFormatter(**cast(Any, days))
+        figure.xaxis.formatter = _date_ticks()
     return figure
 
 
+def _date_ticks() -> Any:
+    """What the ticks leave out, such as the year or the day, stands under the first of them."""
+    ticks: Any = models.DatetimeTickFormatter
+    clock = dict.fromkeys(("minutes", "hourmin", "hours"), "%H:%M")
+    clock |= dict.fromkeys(("seconds", "minsec"), "%H:%M:%S")
+    clock |= {"milliseconds": "%H:%M:%S.%3N", "microseconds": "%S.%f"}
+    rest = dict.fromkeys(clock, "%d %b %Y") | {"days": "%Y", "months": "", "years": ""}
+    return ticks(**clock, days="%d %b", months="%b %Y", context=ticks(**rest))
+
+
 def curve(figure: Any, x: Array, mean: Array, ends: Array, colour: str) -> None:
-    known = np.isfinite(mean) & np.isfinite(ends).all(axis=0)
     columns = {"x": x, "y": mean} | {f"end{j}": end for j, end in enumerate(ends)}
-    source = models.ColumnDataSource({name: column[known] for name, column in columns.items()})
+    source = models.ColumnDataSource(columns)
     for j, opacity in zip(range(0, len(ends), 2), (BAND, INTERVAL), strict=False):
         figure.varea("x", f"end{j}", f"end{j + 1}", source=source, color=colour, alpha=opacity)
     figure.line("x", "y", source=source, color=colour, line_width=1.8, level="annotation")
@@ -56,7 +64,7 @@ def points(
     """
     size = float(np.clip(24 / y.size**0.28, 2.5, 6)) + (len(seen.styles) > 1)
     log = isinstance(figure.y_scale, models.LogScale)
-    shown = y.clip(*reach(np.delete(y, seen.outlying), 1.0, log)) if seen.outlying.size else y
+    shown = y.clip(*reach(np.delete(y, seen.outlying), 2.0, log)) if seen.outlying.size else y
     spans = [np.where(shown == y, end, shown) for end in spans]
     drawn = []
     for j, style in enumerate(seen.styles):

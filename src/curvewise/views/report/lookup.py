@@ -8,6 +8,7 @@ holds one, and the nodes avoid the ends, so a step is not smeared.
 from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -17,7 +18,7 @@ from curvewise.inference.posterior import Posterior
 from curvewise.queries.grid import breaks, data_sites, fine_grid
 from curvewise.queries.pointwise import in_batches
 
-LEVEL = 0.95
+_LEVEL = 0.95
 _NODES, _CHECKS = chebyshev.chebpts1(6), chebyshev.chebpts2(7) * (1 - 1e-6)
 _TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, _NODES.size - 1)).T
 _VALUE, _BAND, _INTERVAL = 0.01, 0.02, 0.005  # errors allowed: of the sd, and of each one's width
@@ -49,6 +50,7 @@ class Panels:
 
 @dataclass(frozen=True)
 class Lookup:
+    posterior: Posterior
     value: Panels  # the curve and its sd
     limits: Panels  # the band's ends; then the interval's, unless the curve is a quantile
 
@@ -68,29 +70,39 @@ class Lookup:
             return np.array([[mean, sd], [_VALUE * sd + rounding(mean)] * 2])
 
         def ends(u: Array) -> Array:
-            found = limits(posterior, u)
+            found = _limits(posterior, u)
             widths = np.repeat(found[1::2] - found[::2], 2, axis=0)
             shares = np.repeat([_BAND, _INTERVAL], 2)[: len(found), None]
             return np.array([found, shares * widths + rounding(found)])
 
         grid = np.union1d(fine_grid(posterior, sites), (jumps[1:] + jumps[:-1]) / 2)
         first = _refined(posterior, value, np.linspace(sites[0], sites[-1], 9), grid, jumps)
-        return cls(first, _refined(posterior, ends, first.edges, sites[[0, -1]], jumps))
+        return cls(posterior, first, _refined(posterior, ends, first.edges, sites[[0, -1]], jumps))
 
-    def places(self) -> Array:
-        """Enough values of u to draw the curve through."""
+    def outline(self) -> tuple[Array, Array, Array]:
+        """Enough values of x to draw the curve through, the curve there, and its limits."""
         edges = self.value.edges
         steps = np.linspace(1e-6, 1 - 1e-6, np.clip(2000 // edges.size, 4, 12))
         within = edges[:-1, None] + np.diff(edges)[:, None] * steps
-        return np.union1d(within, np.linspace(edges[0], edges[-1], 600))
+        u = np.union1d(within, np.linspace(edges[0], edges[-1], 600))
+        rows, posterior = np.vstack([self.value(u), self.limits(u)]), self.posterior
+        if (missing := np.isnan(rows).any(axis=0)).any():
+            rows[:, missing] = in_batches(posterior, u[missing], partial(figures, posterior))
+        return posterior.x_axis.back(u), rows[0], rows[2:]
 
 
-def limits(posterior: Posterior, u: Array) -> Array:
+def figures(posterior: Posterior, u: Array) -> Array:
+    """The curve, its sd and its limits, exactly."""
+    curve = posterior.curve(u)
+    return np.vstack([curve.mean(), curve.sd(), _limits(posterior, u)])
+
+
+def _limits(posterior: Posterior, u: Array) -> Array:
     """The ends of the band, and then of the interval, which a quantile does not have."""
-    band = posterior.curve(u).central(LEVEL)
+    band = posterior.curve(u).central(_LEVEL)
     if getattr(posterior, "quantile", None):
         return band
-    return np.vstack([band, posterior.measurement(u).central(LEVEL)])
+    return np.vstack([band, posterior.measurement(u).central(_LEVEL)])
 
 
 def _refined(

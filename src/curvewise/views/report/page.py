@@ -29,7 +29,7 @@ def render(data: Measurements, results: Sequence[Result], table: Table | None) -
     lines = data.rows + 1 if table is None else np.asarray(table.lines)[data.rows]
     seen = Points.of(data, results[0], "data row" if table is None else table.unit, lines)
     shown = [formulas.shown(data, posterior) for posterior in posteriors]
-    palette = cycle(COLOURS if data.groups is None else [DARK])
+    palette = cycle(COLOURS if data.groups is None or data.input_names else [DARK])
     colours = [next(palette) for _ in results]
     if data.input_names:
         plots = [charts.agreement(seen, results[0]), *charts.effects(data, results[0])]

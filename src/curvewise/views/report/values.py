@@ -5,6 +5,7 @@ import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -16,7 +17,7 @@ from curvewise.inference.posterior import Posterior
 from curvewise.inference.surface import Surface
 from curvewise.queries.pointwise import evaluate_exactly
 from curvewise.queries.surface import at_points
-from curvewise.views.report.lookup import limits
+from curvewise.views.report.lookup import figures
 from curvewise.views.table import _cell, range_end
 
 _ROWS, _SHOWN = 400, 12  # at most
@@ -47,10 +48,10 @@ def of(data: Measurements, posteriors: Sequence[Posterior]) -> Values:
         few = np.searchsorted(x, rough)
     every = [_figures(posterior, x) for posterior in posteriors]
     full, brief = list(header), list(header)
-    for posterior, figures in zip(posteriors, every, strict=True):
+    for posterior, rows in zip(posteriors, every, strict=True):
         quantile = getattr(posterior, "quantile", None)
         tag = f" ({quantile:g} quantile)" if quantile else ""
-        full += [name + tag for name in (f"fitted {data.y_name}", *_FIGURES)[: len(figures)]]
+        full += [name + tag for name in (f"fitted {data.y_name}", *_FIGURES)[: len(rows)]]
         brief += [f"{quantile:g} quantile" if quantile else data.y_name, "standard error"]
     lines = [a + b for a, b in zip(inputs, np.vstack(every).T.tolist(), strict=True)]
     excerpt = [
@@ -59,17 +60,14 @@ def of(data: Measurements, posteriors: Sequence[Posterior]) -> Values:
             if data.dated
             else [f"{place:.{6 if data.input_names else 15}g}" for place in inputs[j]]
         )
-        + [text for figures in every for text in _rounded(*figures[:2, j])]
+        + [text for rows in every for text in _rounded(*rows[:2, j])]
         for j in few
     ]
     return Values(_csv([full, *lines]), len(lines), brief, excerpt)
 
 
 def _figures(posterior: Posterior, x: Array) -> Array:
-    def query(u: Array) -> Array:
-        curve = posterior.curve(u)
-        return np.vstack([curve.mean(), curve.sd(), limits(posterior, u)])
-
+    query = partial(figures, posterior)
     if x.ndim > 1:
         return at_points(cast(Surface, posterior), x, query)
     return evaluate_exactly(posterior, x, query)
