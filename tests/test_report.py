@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import curvewise as cw
+from curvewise.cli import gathering, streaming
 from curvewise.formula.expression import X
 from curvewise.views.report import mathml
 from curvewise.views.report.lookup import Lookup
@@ -274,3 +275,17 @@ def test_destination_is_checked_before_fitting(command, tmp_path, monkeypatch):
 def test_demo_writes_a_report(command, tmp_path):
     command("demo", "--method", "line", "--report", tmp_path / "demo.html")
     assert "What the fit found" in (tmp_path / "demo.html").read_text("utf-8")
+
+
+def test_a_streamed_file_keeps_its_line_numbers(visit, command, tmp_path, monkeypatch):
+    monkeypatch.setitem(gathering.HELD, "bytes", 50_000)
+    monkeypatch.setattr("curvewise.data.files.stream.PART", 30_000)
+    monkeypatch.setattr(streaming, "MOST_KEPT", 900)
+    x = np.arange(2.0, 20_002)  # each row's line
+    pd.DataFrame({"x": x, "y": noisy(np.sqrt, x)}).to_csv(tmp_path / "long.csv", index=False)
+    path = tmp_path / "long.html"
+    command("fit", tmp_path / "long.csv", "--report", path, "--save", tmp_path / "long.json")
+    assert cw.load(tmp_path / "long.json")._data.total == x.size
+    drawn = f"{TOP}.model.renderers.map(r => r.data_source.data).find(d => d.label0)"
+    x, lines = visit(path).evaluate(f"(d => [[...d.x], d.label0])({drawn})")
+    assert x == list(map(int, lines))

@@ -26,8 +26,7 @@ def render(data: Measurements, results: Sequence[Result], table: Table | None) -
     posteriors = [result.posterior for result in results]
     quantiles = [getattr(posterior, "quantile", None) for posterior in posteriors]
     labels = [f"{quantile:g} quantile" if quantile else "" for quantile in quantiles]
-    lines = data.rows + 1 if table is None else np.asarray(table.lines)[data.rows]
-    seen = Points.of(data, results[0], "data row" if table is None else table.unit, lines)
+    seen = Points.of(data, results[0], table)
     shown = [formulas.shown(data, posterior) for posterior in posteriors]
     palette = cycle(COLOURS if data.groups is None or data.input_names else [DARK])
     colours = [next(palette) for _ in results]

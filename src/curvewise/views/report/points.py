@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 
 from curvewise._base import Array, Indices
 from curvewise.data.dates import date_text
 from curvewise.data.measurements import Measurements
+from curvewise.data.table import Table
 from curvewise.methods.interface import Result
 from curvewise.queries.surface import sample_rows
 from curvewise.views.style import COLOURS, DARK
@@ -37,13 +37,14 @@ class Points:
     outlying: Indices
     styles: list[Style]
     style: Indices
-    labels: dict[str, list[Any]]  # for the hover
+    labels: dict[str, list[str]]  # for the hover
 
     @classmethod
-    def of(cls, data: Measurements, result: Result, unit: str, lines: Indices) -> "Points":
+    def of(cls, data: Measurements, result: Result, table: Table | None) -> "Points":
         chosen, (styles, style) = _thinned(data, result), _styles(data)
         some = data.take(chosen)
-        labels: dict[str, list[Any]] = {unit: list(map(str, lines[chosen].tolist()))}
+        places = [str(row + 1 if table is None else table.lines[row]) for row in some.rows.tolist()]
+        labels = {"data row" if table is None else table.unit: places}
         if data.dated:
             labels["date"] = list(map(date_text, some.x))
         if some.groups is not None:
