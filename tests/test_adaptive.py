@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import signal
 from scipy.interpolate import make_smoothing_spline
 from scipy.signal import lfilter
 
@@ -233,3 +234,21 @@ def test_a_stray_last_point_does_not_send_the_curve_flying():
         y = x + np.random.default_rng(seed).normal(0, 0.05, 80) + 0.3 * (x == 1)
         misses.append(cw.fit(x, y)(1.2) - 1.2)
     assert np.abs(misses).mean() < 0.4
+
+
+def test_correlated_noise_does_not_stand_in_for_a_cycle():
+    """Like sunspots: cycles of uneven length and height, whose scatter grows with them."""
+    shocks = np.random.default_rng(5).normal(0, 1.15, 289)
+    y = np.maximum(6.4 + signal.lfilter([1], [1, -1.4, 0.7], shocks), 0) ** 2
+    for seed in range(4):
+        curve = cw.fit(np.arange(y.size), y, rng=seed)(np.arange(y.size))
+        assert 0.3 < np.mean(y > curve) < 0.7
+
+
+def test_doubt_about_the_noise_does_not_lift_a_log_curve_off_the_points():
+    """A vapour pressure over seven decades, rounded as old tables are."""
+    celsius = np.arange(0.0, 361, 20)
+    exact = np.exp(18.4 - 7400 / (celsius + 273))
+    y = np.array([float(f"{p:.{1 + (p > 0.1) + (p > 10)}g}") for p in exact])
+    for seed in range(4):
+        np.testing.assert_allclose(cw.fit(celsius, y, rng=seed)(celsius), exact, rtol=0.6)

@@ -416,3 +416,15 @@ def test_a_data_loggers_three_header_rows(read):
     header = "TOA5,site,CR1000,12\nTIMESTAMP,RECORD,T\nTS,RN,Deg C\n,,Avg\n"
     rows = "".join(f"2024-01-01 0{i}:00:00,{i},{i}.5\n" for i in range(4))
     assert read(header + rows).names == ("TIMESTAMP", "RECORD", "T")
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", " "])
+def test_rs_row_names_do_not_shift_the_names(separator, tmp_path):
+    rows = [['"conc"', '"rate"', '"state"']]
+    rows += [[f'"{j + 1}"', f"0.{j + 2}", str(70 + j), '"treated"'] for j in range(6)]
+    text = "\n".join(map(separator.join, rows))
+    (file := tmp_path / "table.txt").write_text(text)
+    assert cw.read_table(file)["rate"].tolist() == list(range(70, 76))
+    file.write_text(text.replace('"', ""))
+    with pytest.raises(cw.InputError, match="3 names for 4 columns"):
+        cw.read_table(file)

@@ -203,4 +203,4 @@ def test_a_notebook_gets_a_picture_and_names_as_text():
     assert "<script>" not in page
     assert pyplot.get_fignums() == figures
     formula = cw.fit(X, X + NOISE, method="line").formula()
-    assert notebook.formula_latex(formula) == f"$\\displaystyle {formula.to('latex')}$"
+    assert formula._repr_latex_() == f"$\\displaystyle {formula.to('latex')}$"

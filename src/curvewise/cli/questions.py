@@ -1,5 +1,6 @@
 """The commands that ask something of a saved fit."""
 
+import sys
 from dataclasses import asdict, astuple
 from itertools import product
 from pathlib import Path
@@ -112,6 +113,9 @@ def solve(
         for x in calibration.solve(result.posterior, data.x, y, sigma, level)
     ]
     show(data, rows, as_json, level=level, sigma=sigma)
+    solved = {row["reading"] for row in rows}
+    if rows and (unsolved := [f"{y:.15g}" for y in readings if y not in solved]):
+        print(f"No x within the data's range gives {', '.join(unsolved)}.", file=sys.stderr)
 
 
 def _read_curve(file: Path) -> tuple[Measurements, Result]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from curvewise._base import InputError
+from curvewise.data.cells import is_word
 from curvewise.data.table import Table
 
 _WITH_UNIT = re.compile(
@@ -44,6 +45,12 @@ def choose_several(
 ) -> tuple[list[int], int]:
     """The places of several inputs, and of y: the column so named, or the only one left."""
     inputs = [place_of(table, text) for text in x]
+    for place in (place for place in inputs if table.kinds[place] == "text"):
+        if all(map(is_word, table.sample(place))):
+            raise InputError(
+                f"{table.names[place]} holds labels, and an input must be a number. To fit each "
+                "label's curve use --by; to pool them as experiments, --group."
+            )
     left = [j for j in table.numeric if j not in inputs and j not in taken]
     found = [place_of(table, y)] if y else [j for j in table.named("y") if j in left] or left
     if len(found) != 1:

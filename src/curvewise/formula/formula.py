@@ -120,11 +120,18 @@ class Formula:
         note = f", with {names[0]} in {self._unit}" if self._unit else ""
         return f"{self.y_name} = {printing.TEXT.write(self._body, names)}{note}"
 
+    def _repr_latex_(self) -> str | None:
+        """For Jupyter. A very long formula would stall the page, and is left as text."""
+        return rf"$\displaystyle {self.to('latex')}$" if self.n_parameters <= 60 else None
+
     def describe(self) -> str:
         """Where it holds, and how closely."""
 
+        spreads = [max(-a, b) / (b - a) for a, b in self._ranges if b > a]
+        digits = min(6 + max(int(math.log10(max(spreads))), 0), 15)
+
         def end(x: float) -> str:
-            return f"{x:.15g}" + (f" ({date_text(x)})" if self._x_kind == "date" else "")
+            return f"{x:.{digits}g}" + (f" ({date_text(x)})" if self._x_kind == "date" else "")
 
         spans = [f"from {end(low)} to {end(high)}" for low, high in self._ranges]
         if self.input_names:

@@ -91,8 +91,10 @@ class SampledPosterior:
         """On a log axis, from the mean of log y to the log of y's mean."""
         if not self.y_axis.log or self.quantile:
             return 0.0
-        unit = self.y_axis.unit
-        return self.noise_model.log_mean_exp(unit * self.noise_model.sds(u)) / unit
+        unit, noise = self.y_axis.unit, self.noise_model
+        # exp(sd²/2) has no mean over a doubtful sd, so only scatter that was seen counts.
+        sds = np.minimum(noise.sds(u), noise.largest_miss or np.inf)
+        return noise.log_mean_exp(unit * sds) / unit
 
     def _values(self, u: Array) -> Array:
         """Remembers its last answer, since a curve and its band are asked for at the same x."""

@@ -33,6 +33,7 @@ class SampledNoise:
     quoted: Quoted | None = None
     excess_parts: Array | None = None  # (2, draws): a and b
     systematics: Systematics | None = None
+    largest_miss: float | None = None  # of any point from the curve
 
     def typical(self, u: Array) -> Array:
         """The whole sd of a usual point."""

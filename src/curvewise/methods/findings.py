@@ -31,7 +31,9 @@ def result_of(
             f"two searches ended {distance:.1f} standard errors apart, so the data allow more "
             "than one reading; the band spans both"
         )
-    outlying = tallied(chains, "outlying") > 0.8
+    chances = tallied(chains, "outlying")
+    scores = np.abs(tallied(chains, "residuals")[0]) * np.exp(-tallied(chains, "log_sd"))
+    outlying = chances > np.where(scores > 5, 0.4, 0.8)
     model = runs[0].model
     return Result(
         posterior_of(model, chains),

@@ -154,6 +154,7 @@ def _rules(record: Any) -> Iterator[tuple[Any, str]]:
             yield abs(record.skew) < 100, "skew must be between -100 and 100"
             yield 0 <= record.outlier_rate <= 1, "outlier_rate must be from 0 to 1"
             yield record.outlier_reach > 0, "outlier_reach must be positive"
+            yield (record.largest_miss or 0) >= 0, "largest_miss must not be negative"
             parts = record.excess_parts
             yield parts is None or parts >= 0, "excess_parts must not be negative"
         case SampledPosterior():

@@ -5,12 +5,10 @@ import html
 import io
 
 from curvewise.data.measurements import Measurements
-from curvewise.formula.formula import Formula
 from curvewise.methods.interface import Result
 from curvewise.views import plot, summary
 
 _DPI = 240  # shown at half size, so as to be sharp on a fine screen
-_MOST_TYPESET = 60  # numbers; a longer formula would stall the page
 
 
 def fit_html(data: Measurements, result: Result) -> str:
@@ -26,10 +24,3 @@ def fit_html(data: Measurements, result: Result) -> str:
         'style="max-width:100%;height:auto" alt="The data and the fit">'
         f'<pre style="margin:0">{html.escape(text)}</pre></div>'
     )
-
-
-def formula_latex(formula: Formula) -> str | None:
-    """None leaves Jupyter to show it as text."""
-    if formula.n_parameters > _MOST_TYPESET:
-        return None
-    return rf"$\displaystyle {formula.to('latex')}$"

@@ -155,9 +155,15 @@ def with_error(value: float, error: float, digits: int = 3) -> str:
     if not 0 < error < math.inf or value == 0:
         return f"{value:.6g} ± {error:.3g}"
     places = digits + math.floor(math.log10(abs(value))) - math.floor(math.log10(error))
-    return f"{value:#.{min(max(places, 1), 15)}g}".removesuffix(
-        "."
-    ) + f" ± {error:#.{digits}g}".removesuffix(".")
+    return f"{_to_digits(value, min(max(places, 1), 15))} ± {_to_digits(error, digits)}"
+
+
+def _to_digits(value: float, digits: int) -> str:
+    """With its trailing zeros, and no exponent below a million."""
+    text = f"{value:#.{digits}g}"
+    if "e+" in text and abs(value) < 1e6:
+        return f"{float(text):.0f}"
+    return text.replace(".e", "e").removesuffix(".")
 
 
 def some(numbers: Sequence[int | str], most: int = 10) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from curvewise._base import InputError
 from curvewise.data.cells import is_missing, is_value, is_word
 from curvewise.data.files.dates import is_date, is_time
 from curvewise.data.files.lines import GAP
@@ -38,6 +39,22 @@ def find_header(above: list[Row], first: Row, width: int) -> Row | None:
     while len(headers) > 1 and _is_units(headers[-1]) and _is_close(*headers[-2:]):
         headers.pop()
     return headers[-1] if headers else None
+
+
+def check_row_numbers(last: Row, header: Row | None, rows: list[Row]) -> None:
+    """R writes no name for its row numbers. Unquoted, they look like a column of data.
+
+    `last` is the row just above the table, and `rows` are its first two.
+    """
+    count = len(last.cells)
+    names = count > 1 and all(map(is_word, last.cells)) and not last.comment
+    unsure = header.line == last.line and not header.cell(count) if header else not last.aligned
+    numbered = [(row.cells[0], len(row.cells)) for row in rows] == [(n, count + 1) for n in "12"]
+    if names and unsure and numbered:
+        raise InputError(
+            f"line {last.line} has {count} names for {count + 1} columns. Either the first column "
+            "holds row numbers, as R writes them, or the last has no name. Add the missing name."
+        )
 
 
 def _is_units(row: Row) -> bool:
@@ -86,6 +103,6 @@ def _unnamed(first: Row) -> int | None:
     for place, cell in enumerate(first.cells):
         if is_date(cell) and is_time(first.cell(place + 1)):
             return place + 1
-    if first.aligned.startswith('"') or is_word(first.cells[0]):
+    if first.labelled or first.aligned.startswith('"') or is_word(first.cells[0]):
         return 0
     return len(first.cells) - 1 if is_word(first.cells[-1]) else None

@@ -29,7 +29,8 @@ def split(lines: Sequence[str], first: int, separator: str) -> Iterator[Row]:
             text, resume = " ".join([text, *more]), i + 1 + len(more)
         row = row_of(first + i, _cells(text, separator), bool(comment), text if aligned else "")
         if row.cells:
-            yield row
+            labelled = text.startswith('"') and text.count('"') < 2 * len(row.cells)
+            yield row._replace(labelled=True) if labelled else row
 
 
 def find_separator(lines: Sequence[str]) -> str:

@@ -32,6 +32,7 @@ class Row(NamedTuple):
     comment: bool = False
     aligned: str = ""  # the line itself, where spaces part the columns
     bulk: Piece | None = None  # many rows of data, for which this one stands
+    labelled: bool = False  # the first cell is in quotes and some other is not, as R writes rows
 
     @property
     def size(self) -> int:

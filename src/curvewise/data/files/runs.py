@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from curvewise.data.cells import is_missing, is_value, is_word
 from curvewise.data.files.edges import Layout, cores, is_key, is_under
-from curvewise.data.files.header import REACH, find_header, is_rule
+from curvewise.data.files.header import REACH, check_row_numbers, find_header, is_rule
 from curvewise.data.files.rows import Row
 
 
@@ -29,6 +29,8 @@ def find_runs(rows: list[Row]) -> list[Run]:
         for start, stop, layout in cores(live, 0, len(live), depth=2):
             top = places[start]
             header = find_header(rows[max(floor, top - REACH) : top], live[start], layout.width)
+            if top > floor:
+                check_row_numbers(rows[top - 1], header, live[start : start + 2])
             if header and all(is_under(header, row, layout) for row in live[:start]):
                 start = next((i for i in range(start) if live[i].line > header.line), start)
             while runs and runs[-1].rows[0].line >= live[start].line:

@@ -123,6 +123,7 @@ def _noise(model: Model, chains: Sequence[Chain]) -> SampledNoise:
         quoted=Quoted.of(sites, np.sqrt(quoted), 1.0) if quoted.size else None,
         excess_parts=parts if quoted.size else None,
         systematics=_systematics(chains) if model.points.group.size else None,
+        largest_miss=float(np.sqrt(tallied(chains, "residuals")[1].max())),
     )
 
 

@@ -91,6 +91,11 @@ class Model:
         points = self.points._replace(suspect=np.zeros(self.points.n))
         return replace(self, prior=prior, points=points)
 
+    def with_independent_noise(self) -> Self:
+        odds = self.prior.noise_odds.copy()
+        odds[3] = -np.inf
+        return replace(self, prior=self.prior._replace(noise_odds=odds))
+
     def looks_correlated(self) -> bool:
         n, allowed = self.points.n, self.prior.noise_odds[3] > -np.inf
         return bool(allowed) and looks_correlated(self.points.u[:n], self.points.v[:n])

@@ -38,6 +38,17 @@ class Run:
         squares = self.chain.history.curve[1] / self.chain.status["tallied"]
         return bool(squares.max() < 1e4 * (1 + np.square(self.model.points.v).max()))
 
+    def hides_curve_in_noise(self) -> bool:
+        """The heights that the noise grows with are learnt from the data and then held. Correlated
+        noise in proportion to them can stand in for the curve: the residuals then follow them."""
+        chain, n = self.chain, self.model.points.n
+        drawn = chain.history.noise[: chain.status["kept"]]
+        if not (drawn["correlation"] * drawn["exponent"]).any():
+            return False
+        residuals, heights = chain.history.residuals[0], chain.noise.height[:n]
+        shared = np.mean(residuals * (heights - heights.mean()))
+        return bool(abs(shared) > 0.5 * residuals.std() * heights.std())
+
     def fork(self) -> "Run":
         """A new chain in the same state."""
         new, old = new_chain(self.model, DRAWS), self.chain

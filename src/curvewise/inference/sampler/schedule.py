@@ -16,6 +16,13 @@ _HOPELESS = 10.0  # a chain this far behind in log posterior mass is stuck, and 
 
 def sample(models: Sequence[Model], rng: np.random.Generator) -> list[Run]:
     """Two chains on the best of `models`, with their draws."""
+    runs = _sample(models, rng)
+    if any(run.hides_curve_in_noise() for run in runs):
+        return _sample([model.with_independent_noise() for model in models], rng)
+    return runs
+
+
+def _sample(models: Sequence[Model], rng: np.random.Generator) -> list[Run]:
     runs = [run for first in map(Run.start, models) for run in (first, first.fork())]
     with Workers(rng, runs[0]) as workers:
         workers.advance(runs, [plans.TERMS_FIRST, plans.SMOOTH_FIRST] * len(models), "Searching")
