@@ -3,21 +3,17 @@ import sys
 
 import curvewise
 
-LISTING = "import sys, {}; print(*sys.modules)"
-
 
 def modules_after(imports):
-    code = LISTING.format(imports)
+    code = f"import sys, {imports}; print(*sys.modules)"
     return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
 
 def test_import_loads_no_library_but_numpy_and_scipys_front():
     """Numba, scipy.linalg, matplotlib and the rest would each add tenths of a second."""
-    added = modules_after("curvewise") - modules_after("numpy, scipy")
-    assert {name.partition(".")[0] for name in added} - sys.stdlib_module_names <= {
-        "curvewise",
-        "numpy",
-    }
+    added = modules_after("curvewise") - modules_after("numpy.random, scipy")
+    libraries = {name.partition(".")[0] for name in added} - sys.stdlib_module_names
+    assert libraries <= {"curvewise", "numpy"}
 
 
 def test_every_public_name_exists():
