@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import signal
 from scipy.interpolate import make_smoothing_spline
 from scipy.signal import lfilter
 
@@ -252,3 +251,12 @@ def test_doubt_about_the_noise_does_not_lift_a_log_curve_off_the_points():
     y = np.array([float(f"{p:.{1 + (p > 0.1) + (p > 10)}g}") for p in exact])
     for seed in range(4):
         np.testing.assert_allclose(cw.fit(celsius, y, rng=seed)(celsius), exact, rtol=0.6)
+
+
+def test_a_square_waves_edges_are_not_written_off_as_outliers():
+    x = np.linspace(0, 10, 600)
+    square = np.sign(np.sin(2 * np.pi * x + 0.1))
+    for seed in range(4):
+        fit = cw.fit(x, np.random.default_rng(seed).normal(square, 0.03))
+        assert fit.outliers.size <= 2
+        assert np.quantile(np.abs(fit(x) - square), 0.98) < 0.05

@@ -153,7 +153,7 @@ def test_the_summary_plot_and_exports_say_what_x_is(fit):
     ax = fit.plot()
     ax.figure.canvas.draw()
     assert_array_equal(ax.lines[0].get_xdata(), TIMES)
-    assert "Mar" in [label.get_text() for label in ax.get_xticklabels()]
+    assert "Mar" in [label.get_text() for label in ax.figure.axes[1].get_xticklabels()]
     formula = fit.formula()
     for text in (str(formula), *map(formula.to, ["python", "c", "fortran", "latex"])):
         assert "days since 1970-01-01 UTC" in text

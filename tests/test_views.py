@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose
 
 import curvewise as cw
 from curvewise.data.measurements import Measurements
-from curvewise.views import frame, notebook, plot, table
+from curvewise.views import frame, plot, table
 from curvewise.views.facts import as_object
 from curvewise.views.summary import as_text, summary_rows
 
@@ -197,7 +197,7 @@ def test_saving_a_plot_leaves_the_users_settings_alone(kind, mark, tmp_path):
 def test_a_notebook_gets_a_picture_and_names_as_text():
     data = Measurements.of(X, X + NOISE, y_name="<script>")
     result, figures = cw.Line().solve(data, 0), pyplot.get_fignums()
-    page = notebook.fit_html(data, result)
+    page = cw.Fit(data, result)._repr_html_()
     assert base64.b64decode(re.search('base64,(.*?)"', page)[1]).startswith(b"\x89PNG")
     assert "&lt;script&gt;" in page
     assert "<script>" not in page

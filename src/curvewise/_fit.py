@@ -24,7 +24,7 @@ from curvewise.queries.integral import integral
 from curvewise.queries.peaks import Peak, peaks
 from curvewise.queries.pointwise import Query, check_level, evaluate, measurement_limits, model_axis
 from curvewise.saving.files import write_fit
-from curvewise.views import plot, report, summary
+from curvewise.views import notebook, plot, report, summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -113,12 +113,8 @@ class Fit:
         return summary.as_text(summary.summary_rows(self._data, self._result))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draws the data, the curve and both 95% bands, on a new figure unless `ax` is given."""
-        if ax is None:
-            from matplotlib import pyplot
-
-            ax = pyplot.figure(figsize=plot.SIZE, layout="constrained").add_subplot()
-        return plot.draw(ax, self._data, self._result)
+        """Draws the fit above its residuals on a new figure, or the main panel alone on `ax`."""
+        return plot.show(ax, self._data, self._result)
 
     @overload
     def report(self, path: None = None) -> str: ...
@@ -138,7 +134,7 @@ class Fit:
     @property
     def quantile(self) -> float | None:
         """Which quantile of y the curve is; None if it is the mean."""
-        return getattr(self._result.posterior, "quantile", None)
+        return self._result.posterior.quantile
 
     @property
     def outliers(self) -> Indices:
@@ -205,6 +201,9 @@ class Fit:
     def _end(self, x: Any, name: str) -> Any:
         """One date or duration as a number. Anything else is left for the query to check."""
         return x if as_time(x) is None else float(as_x(x, name, self._data.x_kind))
+
+    def _repr_html_(self) -> str:
+        return notebook.fit_html(self._data, self._result)
 
     def __repr__(self) -> str:
         return f"<Fit of {self._data.count} points: {self._result.model}>"

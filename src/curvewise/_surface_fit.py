@@ -1,7 +1,7 @@
 """A `Fit` of several inputs."""
 
 from dataclasses import astuple
-from typing import TYPE_CHECKING, Any, NoReturn, cast
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
@@ -13,10 +13,6 @@ from curvewise.methods.interface import Seed, check_count
 from curvewise.queries import surface
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.pointwise import Query
-from curvewise.views import effects
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class SurfaceFit(Fit):
@@ -59,14 +55,6 @@ class SurfaceFit(Fit):
 
     def solve(self, *_: Any, **__: Any) -> NoReturn:
         raise self._needs_one_input("Solving for x")
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draws predicted against measured y; and unless `ax` is given, each input's effect too."""
-        if ax is not None:
-            return effects.draw_agreement(ax, self._data, self._result)
-        from matplotlib import pyplot
-
-        return effects.draw(pyplot.figure(layout="constrained"), self._data, self._result)
 
     @property
     def _surface(self) -> Surface:

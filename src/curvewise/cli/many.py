@@ -12,10 +12,9 @@ from typing import Any
 from curvewise._base import InputError
 from curvewise._fit import Fit
 from curvewise._fitting import load
-from curvewise.cli.answers import nulled as _nulled
+from curvewise.cli.answers import nulled
 from curvewise.cli.folder import TABLE, Folder
-from curvewise.cli.source import axes_of as _axes
-from curvewise.cli.source import is_constant as _is_constant
+from curvewise.cli.source import axes_of, is_constant
 from curvewise.data.columns import place_of
 from curvewise.data.table import Table
 from curvewise.many.fitting import names_of, prepare, troubles
@@ -87,7 +86,7 @@ def run(
         whole = {"by": names, **counts, "interrupted": interrupted, "unused_columns": unused}
         whole |= {"lines_without_key": table.lines[dropped].tolist()}
         each = [{"key": k, **line, **e} for k, line, e in zip(keys, lines, extents, strict=True)]
-        whole |= {"skipped_lines": table.skipped_lines, "curves": list(map(_nulled, each))}
+        whole |= {"skipped_lines": table.skipped_lines, "curves": list(map(nulled, each))}
         print(json.dumps(_extent(extents) | whole, default=str))
     else:
         print(_heading(table, used, unused, counts, save), _text(found, len(by)), sep="\n\n")
@@ -107,12 +106,12 @@ def _roles(
     others: dict[str, Any] = {}
     taken = list(keys)
     for role, text in given.items():
-        if text is not None and role != "group" and _is_constant(table, text):
+        if text is not None and role != "group" and is_constant(table, text):
             others[role] = float(text)
         elif text is not None:
             taken.append(place_of(table, text))
             others["groups" if role == "group" else role] = table.names[taken[-1]]
-    *inputs, y_place = _axes(table, x, y, taken).values()
+    *inputs, y_place = axes_of(table, x, y, taken).values()
     for place in {*inputs, y_place} & set(taken):
         raise InputError(f"{table.names[place]} is x or y, so it cannot serve another option too.")
     return inputs, y_place, others

@@ -47,6 +47,10 @@ class Measurements:
         return self.total or self.y.size
 
     @property
+    def x_label(self) -> str:
+        return self.x_name + (" (UTC)" if self.dated else " (s)" if self.elapsed else "")
+
+    @property
     def x_kind(self) -> Kind:
         return "date" if self.dated else "duration" if self.elapsed else "number"
 

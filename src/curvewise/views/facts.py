@@ -64,7 +64,7 @@ def as_object(data: Measurements, result: Result) -> dict[str, Any]:
         real = _real_peaks(data, result, mean, sd)
         facts["peaks"] = None if real is None else [_peak(peak, data.dated) for peak in real]
     facts |= _options(data, result)
-    if quantile := getattr(posterior, "quantile", None):
+    if quantile := posterior.quantile:
         facts |= {"quantile": quantile, "share_below": float(np.mean(data.y < mean))}
     if known := result.coefficients:
         facts["log_evidence"] = known.log_evidence

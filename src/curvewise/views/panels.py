@@ -39,7 +39,7 @@ class Trace:
             _curve(posterior, x),
             evaluate(posterior, x, lambda u: posterior.curve(u).central(_LEVEL)),
         ]
-        if not (quantile := getattr(posterior, "quantile", None)):
+        if not (quantile := posterior.quantile):
             rows.append(measurement_limits(posterior, x, None, _LEVEL))
         return cls(x, np.vstack(rows), quantile)
 

@@ -67,8 +67,7 @@ def figure_of(figure: "Figure", data: Measurements, *results: Result) -> "Axes":
 
 
 def _label_x(ax: "Axes", data: Measurements) -> None:
-    unit = " (UTC)" if data.dated else " (s)" if data.elapsed else ""
-    ax.set_xlabel(textwrap.fill(data.x_name + unit, 50), parse_math=False)
+    ax.set_xlabel(textwrap.fill(data.x_label, 50), parse_math=False)
     if data.dated:
         frame.use_dates(ax)
 

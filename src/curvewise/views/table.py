@@ -33,7 +33,7 @@ def figures(data: Measurements, result: Result) -> Row:
     spans = extent["x_range"] if data.input_names else [extent["x_range"]]
     for name, span in [*zip(data.input_names or "x", spans, strict=True), ("y", extent["y_range"])]:
         found[f"{name}_min"], found[f"{name}_max"] = map(range_end, span)
-    if quantile := getattr(result.posterior, "quantile", None):
+    if quantile := result.posterior.quantile:
         found["quantile"] = quantile
     if not data.input_names:
         found["xscale"] = "log" if result.posterior.x_axis.log else "linear"
@@ -71,11 +71,11 @@ def columns(by: Sequence[str], keys: Sequence[Any], rows: Sequence[Row]) -> dict
 def write_csv(path: str | PathLike[str], table: dict[str, list[Any]]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(map(_cell, line) for line in [table, *zip(*table.values(), strict=True)])
+    writer.writerows(map(csv_cell, line) for line in [table, *zip(*table.values(), strict=True)])
     Path(path).write_bytes(text.getvalue().encode(errors="backslashreplace"))
 
 
-def _cell(value: Any) -> Any:
+def csv_cell(value: Any) -> Any:
     if isinstance(value, np.generic) and value.dtype.kind not in "Mm":
         value = value.item()
     return f"'{value}" if isinstance(value, str) and _NOT_TEXT.fullmatch(value) else value

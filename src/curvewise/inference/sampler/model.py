@@ -96,6 +96,10 @@ class Model:
         odds[3] = -np.inf
         return replace(self, prior=self.prior._replace(noise_odds=odds))
 
+    def without_waves(self) -> Self:
+        odds = np.where(self.prior.kinds["wave"][:, None], -np.inf, self.prior.odds)
+        return replace(self, prior=self.prior._replace(odds=odds))
+
     def looks_correlated(self) -> bool:
         n, allowed = self.points.n, self.prior.noise_odds[3] > -np.inf
         return bool(allowed) and looks_correlated(self.points.u[:n], self.points.v[:n])

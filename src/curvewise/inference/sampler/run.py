@@ -49,6 +49,12 @@ class Run:
         shared = np.mean(residuals * (heights - heights.mean()))
         return bool(abs(shared) > 0.5 * residuals.std() * heights.std())
 
+    def rings(self) -> bool:
+        """Many waves and many outliers: harmonics may be standing in for edges that recur."""
+        chain = self.chain
+        waves = chain.basis.counts[chain.prior.kinds["wave"]].sum()
+        return bool(waves >= 4 and chain.noise.settings["log_rate"][0] > math.log(0.02))
+
     def fork(self) -> "Run":
         """A new chain in the same state."""
         new, old = new_chain(self.model, DRAWS), self.chain

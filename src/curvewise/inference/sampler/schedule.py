@@ -19,6 +19,9 @@ def sample(models: Sequence[Model], rng: np.random.Generator) -> list[Run]:
     runs = _sample(models, rng)
     if any(run.hides_curve_in_noise() for run in runs):
         return _sample([model.with_independent_noise() for model in models], rng)
+    if any(run.rings() for run in runs):
+        rivals = _sample([runs[0].model.without_waves()], rng)
+        return max(runs, rivals, key=lambda pair: max(map(Run.score, pair)))
     return runs
 
 

@@ -30,7 +30,7 @@ def curve(
     data, axis, log = seen.data, result.posterior.x_axis, result.posterior.y_axis.log
     factor = _MILLISECONDS if data.dated else 1
     kind = "datetime" if data.dated else drawing.kind(axis.log)
-    name = data.x_name + (" (UTC)" if data.dated else " (s)" if data.elapsed else "")
+    name = data.x_label
     top, below = _pair(seen, name, data.y_name, kind, log)
     for lookup, colour in zip(lookups, colours, strict=True):
         x, mean, ends = lookup.outline()

@@ -100,7 +100,7 @@ def figures(posterior: Posterior, u: Array) -> Array:
 def _limits(posterior: Posterior, u: Array) -> Array:
     """The ends of the band, and then of the interval, which a quantile does not have."""
     band = posterior.curve(u).central(_LEVEL)
-    if getattr(posterior, "quantile", None):
+    if posterior.quantile:
         return band
     return np.vstack([band, posterior.measurement(u).central(_LEVEL)])
 

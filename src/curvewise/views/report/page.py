@@ -24,7 +24,7 @@ from curvewise.views.style import COLOURS, DARK, RED
 
 def render(data: Measurements, results: Sequence[Result], table: Table | None) -> str:
     posteriors = [result.posterior for result in results]
-    quantiles = [getattr(posterior, "quantile", None) for posterior in posteriors]
+    quantiles = [posterior.quantile for posterior in posteriors]
     labels = [f"{quantile:g} quantile" if quantile else "" for quantile in quantiles]
     seen = Points.of(data, results[0], table)
     shown = [formulas.shown(data, posterior) for posterior in posteriors]

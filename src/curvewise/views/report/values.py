@@ -18,7 +18,7 @@ from curvewise.inference.surface import Surface
 from curvewise.queries.pointwise import evaluate_exactly
 from curvewise.queries.surface import at_points
 from curvewise.views.report.lookup import figures
-from curvewise.views.table import _cell, range_end
+from curvewise.views.table import csv_cell, range_end
 
 _ROWS, _SHOWN = 400, 12  # at most
 _SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400)
@@ -43,13 +43,13 @@ def of(data: Measurements, posteriors: Sequence[Posterior]) -> Values:
         log = posteriors[0].x_axis.log
         rough = _round_places(data, log, _SHOWN)
         x = np.union1d(_round_places(data, log, _ROWS), np.r_[rough, data.x[[0, -1]]])
-        header = [data.x_name + (" (UTC)" if data.dated else " (s)" if data.elapsed else "")]
+        header = [data.x_label]
         inputs = [[range_end(date_text(place)) if data.dated else place] for place in x.tolist()]
         few = np.searchsorted(x, rough)
     every = [_figures(posterior, x) for posterior in posteriors]
     full, brief = list(header), list(header)
     for posterior, rows in zip(posteriors, every, strict=True):
-        quantile = getattr(posterior, "quantile", None)
+        quantile = posterior.quantile
         tag = f" ({quantile:g} quantile)" if quantile else ""
         full += [name + tag for name in (f"fitted {data.y_name}", *_FIGURES)[: len(rows)]]
         brief += [f"{quantile:g} quantile" if quantile else data.y_name, "standard error"]
@@ -110,5 +110,5 @@ def _rounded(value: float, sd: float) -> list[str]:
 
 def _csv(lines: list[list[Any]]) -> str:
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, line) for line in lines)
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(csv_cell, line) for line in lines)
     return text.getvalue()
