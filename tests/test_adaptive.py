@@ -238,7 +238,7 @@ def test_a_stray_last_point_does_not_send_the_curve_flying():
 def test_correlated_noise_does_not_stand_in_for_a_cycle():
     """Like sunspots: cycles of uneven length and height, whose scatter grows with them."""
     shocks = np.random.default_rng(5).normal(0, 1.15, 289)
-    y = np.maximum(6.4 + signal.lfilter([1], [1, -1.4, 0.7], shocks), 0) ** 2
+    y = np.maximum(6.4 + lfilter([1], [1, -1.4, 0.7], shocks), 0) ** 2
     for seed in range(4):
         curve = cw.fit(np.arange(y.size), y, rng=seed)(np.arange(y.size))
         assert 0.3 < np.mean(y > curve) < 0.7

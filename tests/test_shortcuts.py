@@ -57,7 +57,7 @@ def test_quantile_of_many_points_is_close_and_covered(n, digits):
         return scipy.stats.gamma(3, scale=0.1 + 0.02 * x)
 
     covered = []
-    for seed in range(3):
+    for seed in range(8):
         rng = np.random.default_rng(seed)
         x = rng.uniform(0, 10, n).round(digits)
         y, places = np.cos(x) + noise(x).rvs(random_state=rng), np.sort(x)[:: n // 100]

@@ -4,9 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+
+try:
+    from sklearn.base import BaseEstimator, RegressorMixin
+    from sklearn.utils import check_random_state
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(
+        "curvewise.sklearn needs scikit-learn 1.6 or later. Install the extra curvewise[sklearn], "
+        "or run: pip install --upgrade scikit-learn"
+    ) from error
 
 from curvewise._base import Array
 from curvewise._fitting import fit

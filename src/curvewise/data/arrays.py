@@ -81,8 +81,8 @@ def plain(values: Any) -> NDArray[Any]:
         return np.fromiter(values, object)  # NumPy would make times of any numbers among them
     if not np.ma.is_masked(values):
         return array
-    blanks: dict[str, Any] = {"f": np.nan, "M": np.datetime64("NaT"), "m": np.timedelta64("NaT")}
-    blank: Any = blanks.get(array.dtype.kind)
+    kind, blanks = array.dtype.kind, {"f": "NaN", "M": "NaT", "m": "NaT"}
+    blank: Any = np.array(blanks[kind], array.dtype) if kind in blanks else None
     return np.where(np.ma.getmaskarray(values), blank, array)
 
 

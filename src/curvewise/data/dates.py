@@ -30,7 +30,8 @@ def as_time(value: Any) -> Time | None:
     if hasattr(value, "to_numpy"):  # pandas, which keeps nanoseconds
         return value.to_numpy()
     if isinstance(value, datetime) and value.tzinfo:
-        return np.datetime64(value.replace(tzinfo=None)) - np.timedelta64(value.utcoffset() or 0)
+        offset = value.utcoffset() or timedelta()
+        return np.datetime64(value.replace(tzinfo=None)) - np.timedelta64(offset)
     return np.datetime64(value) if isinstance(value, date) else np.timedelta64(value)
 
 

@@ -127,11 +127,8 @@ class Formula:
     def describe(self) -> str:
         """Where it holds, and how closely."""
 
-        spreads = [max(-a, b) / (b - a) for a, b in self._ranges if b > a]
-        digits = min(6 + max(int(math.log10(max(spreads))), 0), 15)
-
         def end(x: float) -> str:
-            return f"{x:.{digits}g}" + (f" ({date_text(x)})" if self._x_kind == "date" else "")
+            return f"{x:.15g}" + (f" ({date_text(x)})" if self._x_kind == "date" else "")
 
         spans = [f"from {end(low)} to {end(high)}" for low, high in self._ranges]
         if self.input_names:
