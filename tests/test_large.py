@@ -146,3 +146,12 @@ def test_many_stretches_do_not_fill_the_sample_with_their_extremes():
     data = Digest.merged([Digest.of(*part) for part in parts]).measurements()
     assert data.y.std() == pytest.approx(0.1, rel=0.02)
     assert (data.x[0], data.y.max()) == (x.min(), y.max())
+
+
+def test_an_instruments_overload_value_costs_the_bins_no_digits():
+    rng, x = points(300_000)
+    y = truth(x) + rng.normal(0, 0.1, x.size)
+    y[rng.random(x.size) < 0.002] = 9.9e37
+    bins = Digest.of(x, y).series[""].bins
+    assert bins.points @ bins.y == pytest.approx(y[y < 9].sum(), abs=3)
+    assert np.abs(cw.fit(x, y)(GRID) - truth(GRID)).max() < 0.01

@@ -21,17 +21,10 @@ def reduced(x: Any, y: Any, **options: Any) -> Measurements:
     columns = {name: column for name, column in columns.items() if _length(column)}
     n = _length(x)
     alike = "y" in columns and all(_length(column) == n for column in columns.values())
-    if (
-        n > MOST_KEPT
-        and alike
-        and options.get("sigma_x") is None
-        and not columns_of(stretch_of(x, 0, 9))
-    ):
-        edges = (
-            np.linspace(0, n, max(n >> 20, min(n // 200_000, 5)) * _THREADS + 1)
-            .astype(int)
-            .tolist()
-        )
+    reducible = n > MOST_KEPT and alike and options.get("sigma_x") is None
+    if reducible and not columns_of(stretch_of(x, 0, 9)):
+        count = max(n >> 20, min(n // 200_000, 5)) * _THREADS  # few, yet small beside the input
+        edges = [n * j // count for j in range(count + 1)]
 
         def digest(start: int, stop: int) -> Digest:
             stretch = {name: stretch_of(column, start, stop) for name, column in columns.items()}

@@ -89,11 +89,8 @@ class Bins(NamedTuple):
             kept = np.flatnonzero(changes[starts] >> (_DEPTH - level))
             if kept.size > 2 and (kept.size < 0.7 * starts.size or level == _DEPTH):
                 bins, starts = bins.joined(kept), starts[kept]
-                yield (
-                    level,
-                    starts,
-                    np.minimum(np.abs(pseudo_residuals(bins.x, bins.y, bins.sds)), 1e12),
-                )
+                scores = np.abs(pseudo_residuals(bins.x, bins.y, bins.sds))
+                yield level, starts, np.minimum(scores, 1e12)
 
 
 def _beyond_noise(levels: list[Level]) -> Iterator[Level]:
@@ -104,9 +101,8 @@ def _beyond_noise(levels: list[Level]) -> Iterator[Level]:
     for j, (level, starts, scores) in enumerate(levels):
         usual = np.clip(min(typical[j:]), 1, 2 * usual)
         tails = np.quantile(scores[:: scores.size // 20_000 + 1], 0.99) / (2.58 * usual)
-        heavy = (
-            np.clip(tails, 1, 1.36) ** 3 if scores.size > 2000 else 1.0
-        )  # small bins are not normal
+        # The means of small bins are not normal.
+        heavy = np.clip(tails, 1, 1.36) ** 3 if scores.size > 2000 else 1.0
         plain = scores / (usual * heavy)
         if scores.size > 256:  # a faint pattern that is everywhere
             squares = np.minimum(scores / usual, _PLAIN) ** 2

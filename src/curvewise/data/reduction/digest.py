@@ -37,14 +37,14 @@ class Series:
         else:
             found = Screened.of(x, y, sigma)
         weights = np.ones(n) if sigma is None else sigma**-2
-        weights[found.outliers] *= 1e-100  # not 0, so that a bin of outliers alone has a mean
         variances = weights * found.variances.repeat(BLOCK)[:n]
-        counts = np.ones(n)
-        counts[found.outliers] = 0
-        bins = Bins(x, y, weights, variances, counts, np.zeros(n)).joined(
-            _starts(x, block, found.sharp)
+        x, y, weights, variances = (
+            np.delete(column, found.outliers) if found.outliers.size else column
+            for column in (x, y, weights, variances)
         )
-        bins = Bins(*(column[bins.points > 0] for column in bins))
+        sharp = found.sharp - found.outliers.searchsorted(found.sharp)
+        points = Bins(x, y, weights, variances, np.ones(x.size), np.zeros(x.size))
+        bins = points.joined(_starts(x, block, sharp))
         return cls(bins, _sample(data, found.outliers, room), found.outliers.size)
 
     @classmethod
