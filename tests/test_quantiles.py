@@ -1,6 +1,7 @@
 """Quantile curves against planted answers, and their likelihood against quadrature."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -124,3 +125,8 @@ def test_the_command_fits_several_quantiles(command, tmp_path):
         assert facts["share_below"] == pytest.approx(q, abs=0.04)
         assert f"def curve_0_{round(10 * q)}(" in facts["formula"]
         assert cw.load(tmp_path / f"fit-{q}.json").quantile == q
+
+
+def test_the_summary_of_many_points_gives_the_share_below():
+    text = cw.fit(*sample(6, n=8000), quantile=0.9).summary()
+    assert float(re.search(r"0.9; ([\d.]+)% of the points", text)[1]) == pytest.approx(90, abs=1)

@@ -65,7 +65,7 @@ def as_object(data: Measurements, result: Result) -> dict[str, Any]:
         facts["peaks"] = None if real is None else [_peak(peak, data.dated) for peak in real]
     facts |= _options(data, result)
     if quantile := posterior.quantile:
-        facts |= {"quantile": quantile, "share_below": float(np.mean(data.y < mean))}
+        facts |= {"quantile": quantile, "share_below": float(np.mean(y < mean))}
     if known := result.coefficients:
         facts["log_evidence"] = known.log_evidence
         facts["weights"] = {
