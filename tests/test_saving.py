@@ -56,7 +56,7 @@ def test_the_json_is_strict_even_where_numbers_overflow(file):
     np.testing.assert_array_equal(cw.load(file).covariance, fit.covariance)
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", [*KINDS, "experiments", "several"])
 def test_kept_files_give_their_old_answers_and_save_unchanged(name, file):
     fit, expected = cw.load(FIXTURES / f"{name}.json"), contents(f"{name}.expected")
     np.testing.assert_allclose(answers(fit, expected["x"]), expected["answers"], rtol=1e-9)
