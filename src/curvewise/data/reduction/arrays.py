@@ -4,8 +4,6 @@ import contextlib
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
-
 from curvewise._base import InputError
 from curvewise.data.inputs import columns_of
 from curvewise.data.measurements import Measurements
