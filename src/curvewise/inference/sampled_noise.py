@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from curvewise._base import Array
-from curvewise.inference.distributions import Sample
+from curvewise._base import Array, Indices
+from curvewise.inference.distributions import Sample, normal_scores
 from curvewise.inference.errors import Quoted, Systematics, on_axis
 from curvewise.inference.noise_shape import PARTS, skewed_mixture
 
@@ -119,5 +119,14 @@ class Measurement:
 
 def even_chances(count: int, *primes: int) -> Array:
     """For each prime, `count` evenly spread chances in an order unrelated to the others'."""
+    return (_unrelated_ranks(count, primes) + 0.5) / count
+
+
+def surprises_for(count: int) -> Array:
+    """Normal scores for what each of `count` curves does beyond either end, shape (count, 2)."""
+    return normal_scores(count)[_unrelated_ranks(count, (2, 3)).T]
+
+
+def _unrelated_ranks(count: int, primes: tuple[int, ...]) -> Indices:
     turns = np.sqrt(primes)[:, None] * np.arange(count) % 1
-    return (turns.argsort().argsort() + 0.5) / count
+    return turns.argsort().argsort()

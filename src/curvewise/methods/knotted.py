@@ -8,14 +8,13 @@ import numpy as np
 from curvewise._base import Array, InputError
 from curvewise.data.axes import Axis
 from curvewise.data.measurements import Measurements
-from curvewise.inference.distributions import normal_scores
 from curvewise.inference.errors import Quoted, on_axis
 from curvewise.inference.knot_draws import Knots
 from curvewise.inference.knots.draws import Draws
 from curvewise.inference.knots.space import Space
 from curvewise.inference.knots.state import LEAST_NOISE
 from curvewise.inference.sampled import SampledPosterior
-from curvewise.inference.sampled_noise import SampledNoise, even_chances
+from curvewise.inference.sampled_noise import SampledNoise, surprises_for
 from curvewise.methods.interface import Result, Seed, check_count, check_positive
 
 if TYPE_CHECKING:
@@ -126,8 +125,7 @@ class Knotted:
         mean = draws.moments(u)[0]
         bends = mean - np.polyval(np.polyfit(u, mean, 1), u)
         novelty = 0.5 * float(np.hypot(bends.std(), np.median(noise.typical(u))))
-        order = even_chances(curves.count, 2, 3).argsort().argsort()
-        surprises = normal_scores(curves.count)[order.T]
+        surprises = surprises_for(curves.count)
         knots = Knots(draws.counts, self.x_axis.back(draws.knots()))
         return Result(
             SampledPosterior(self.x_axis, self.y_axis, curves, noise, novelty, surprises),

@@ -8,11 +8,10 @@ import scipy
 from numpy.typing import NDArray
 
 from curvewise._base import Array, Indices
-from curvewise.inference.distributions import normal_scores
 from curvewise.inference.errors import BIAS_DOF, Quoted, Systematics
 from curvewise.inference.kernels.state import CENTRE, FIRST, SECOND, WIDTH, Chain, Records
 from curvewise.inference.sampled import SampledPosterior
-from curvewise.inference.sampled_noise import SampledNoise, even_chances
+from curvewise.inference.sampled_noise import SampledNoise, even_chances, surprises_for
 from curvewise.inference.sampler.model import Model
 from curvewise.terms.curves import Curves, Splines
 from curvewise.terms.sets import Terms
@@ -39,8 +38,7 @@ def posterior_of(model: Model, chains: Sequence[Chain]) -> SampledPosterior:
     centred = u - u.mean()
     bends = mean - mean.mean() - centred * (centred * mean).sum() / (centred * centred).sum()
     novelty = 0.5 * float(np.hypot(bends.std(), np.exp(noise.log_sd.mean())))
-    turns = np.arange(curves.count)[:, None] * np.sqrt([2, 3]) % 1
-    surprises = normal_scores(curves.count)[turns.argsort(axis=0).argsort(axis=0)]
+    surprises = surprises_for(curves.count)
     return SampledPosterior(model.x_axis, model.y_axis, curves, noise, novelty, surprises)
 
 
