@@ -14,7 +14,7 @@ from curvewise._fit import Fit
 from curvewise._fitting import load
 from curvewise.cli.answers import nulled
 from curvewise.cli.folder import TABLE, Folder
-from curvewise.cli.source import axes_of, is_constant
+from curvewise.cli.source import axes_of, roles_of
 from curvewise.data.columns import place_of
 from curvewise.data.table import Table
 from curvewise.many.fitting import names_of, prepare, troubles
@@ -103,18 +103,13 @@ def _roles(
     table: Table, keys: list[int], x: list[str], y: str | None, **given: str | None
 ) -> tuple[list[int], int, dict[str, Any]]:
     """The places of x and y, and the other columns or constants as `fit_many` takes them."""
-    others: dict[str, Any] = {}
-    taken = list(keys)
-    for role, text in given.items():
-        if text is not None and role != "group" and is_constant(table, text):
-            others[role] = float(text)
-        elif text is not None:
-            taken.append(place_of(table, text))
-            others["groups" if role == "group" else role] = table.names[taken[-1]]
+    places, constants = roles_of(table, given)
+    named = {"groups" if role == "group" else role: table.names[j] for role, j in places.items()}
+    taken = [*keys, *places.values()]
     *inputs, y_place = axes_of(table, x, y, taken).values()
     for place in {*inputs, y_place} & set(taken):
         raise InputError(f"{table.names[place]} is x or y, so it cannot serve another option too.")
-    return inputs, y_place, others
+    return inputs, y_place, named | constants
 
 
 def _keep(fit: Fit, path: Path | None) -> tables.Row:

@@ -102,13 +102,7 @@ class Selection:
 
 def select(table: Table, x: list[str], y: str | None, **others: str | None) -> Selection:
     """`others` has the text of --sigma, --sigma-x and --group."""
-    given = {role: text for role, text in others.items() if text is not None}
-    constants = {
-        role: float(text)
-        for role, text in given.items()
-        if role != "group" and is_constant(table, text)
-    }
-    places = {role: place_of(table, text) for role, text in given.items() if role not in constants}
+    places, constants = roles_of(table, others)
     axes = axes_of(table, x, y, list(places.values()))
     for role, place in places.items():
         if place == axes["y"] or (place in axes.values() and role != "group"):
@@ -116,6 +110,20 @@ def select(table: Table, x: list[str], y: str | None, **others: str | None) -> S
             raise InputError(f"{table.names[place]} is x or y, so it cannot serve {option} too.")
     places = axes | places
     return Selection(table, places, dict.fromkeys(places) | constants).of(table)
+
+
+def roles_of(
+    table: Table, others: dict[str, str | None]
+) -> tuple[dict[str, int], dict[str, float]]:
+    """The options that name a column, and those that give a constant error."""
+    given = {role: text for role, text in others.items() if text is not None}
+    constants = {
+        role: float(text)
+        for role, text in given.items()
+        if role != "group" and _is_constant(table, text)
+    }
+    places = {role: place_of(table, text) for role, text in given.items() if role not in constants}
+    return places, constants
 
 
 def axes_of(table: Table, x: list[str], y: str | None, taken: list[int]) -> dict[str, int]:
@@ -126,7 +134,7 @@ def axes_of(table: Table, x: list[str], y: str | None, taken: list[int]) -> dict
     return {f"x{j + 1}": place for j, place in enumerate(inputs)} | {"y": y_place}
 
 
-def is_constant(table: Table, text: str) -> bool:
+def _is_constant(table: Table, text: str) -> bool:
     """Digits alone are a column's number; 2.0 is a constant."""
     if text.isdecimal() and text not in table.names and not 1 <= int(text) <= len(table.names):
         raise InputError(
