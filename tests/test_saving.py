@@ -65,8 +65,10 @@ def test_kept_files_give_their_old_answers_and_save_unchanged(name, file):
     assert json.loads(file.read_text()) == contents(name)
 
 
-def test_shapes_are_stored_by_name():
-    assert contents("line")["result"]["posterior"]["features"]["shapes"] == ["monomial"] * 2
+def test_shapes_are_stored_by_name(file):
+    cw.fit(X, Y, method=cw.RBF(2)).save(file)
+    terms = json.loads(file.read_text())["result"]["posterior"]["features"]
+    assert terms["shapes"] == ["constant", "line", "gaussian", "gaussian"]
 
 
 def test_predicting_needs_no_compiler():
