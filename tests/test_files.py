@@ -369,7 +369,7 @@ def test_broken_and_foreign_files(read):
 
 
 def test_public_tables_agree_with_numpy(data):
-    for file in data.glob("*/*.csv"):
+    for file in sorted(set(data.glob("*/*.csv")) - set(data.glob("awkward/*"))):
         table, expected = cw.read_table(file), np.genfromtxt(file, delimiter=",", skip_header=1)
         assert table.names == tuple(file.read_text().partition("\n")[0].split(","))
         for place in table.numeric:

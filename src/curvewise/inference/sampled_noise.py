@@ -77,7 +77,8 @@ class SampledNoise:
         if self.skew == 0:
             return sds**2 / 2
         parts = (np.log(w) + sds * mean + (sds * sd) ** 2 / 2 for w, mean, sd in self._mixture.T)
-        return np.logaddexp.reduce(list(parts), axis=0)
+        with np.errstate(invalid="ignore"):  # a NaN x gives NaN
+            return np.logaddexp.reduce(list(parts), axis=0)
 
     def errors(self, chances: Array) -> Array:
         """The standardised error's quantiles."""
