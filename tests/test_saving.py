@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+import zlib
 from functools import cache, reduce
 from operator import getitem, or_
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import curvewise as cw
+from curvewise.saving import format1, schema
 
 FIXTURES = Path(__file__).parent / "fixtures"
 KINDS = ["line", "rbf", "adaptive"]
@@ -122,6 +124,32 @@ def test_a_truncated_file_is_refused(file):
     file.write_bytes((FIXTURES / "rbf.json").read_bytes()[:-20])
     with pytest.raises(cw.InputError, match=r"fit\.json is damaged"):
         cw.load(file)
+
+
+def test_a_later_version_is_called_newer_whatever_it_holds(file):
+    file.write_text(json.dumps({"format": "curvewise fit", "version": 2, "unheard of": [1]}))
+    with pytest.raises(cw.InputError, match=r"newer curvewise.*upgrade"):
+        cw.load(file)
+
+
+def keys_of(kind, seen):
+    """Every record's keys and their kinds, as text."""
+    if isinstance(kind, schema.Record):
+        if kind in seen:
+            return str(seen.index(kind))
+        seen.append(kind)
+        kind = kind.keys
+    if isinstance(kind, dict):
+        return "{" + ",".join(f"{key}:{keys_of(each, seen)}" for key, each in kind.items()) + "}"
+    if isinstance(kind, schema.Numbers):
+        return repr((kind.shape, kind.finite, kind.whole))
+    inner = getattr(kind, "kind", getattr(kind, "item", None))
+    return repr(kind) if inner is None else f"{type(kind).__name__}({keys_of(inner, seen)})"
+
+
+def test_format_1_is_frozen():
+    """If this fails, leave format 1 as it was, and add a version: see docs/saved-fits.md."""
+    assert zlib.crc32(keys_of(format1.FILE, []).encode()) == 3711052549
 
 
 def with_value(tree, path, value):

@@ -4,29 +4,21 @@ import json
 import os
 import shutil
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from curvewise._base import InputError
 from curvewise.data.measurements import Measurements
 from curvewise.methods.interface import Result
-from curvewise.saving.checks import check_together, require
-from curvewise.saving.records import decode, encode
+from curvewise.saving import format1, records
+from curvewise.saving.schema import Node, parse, require, unparse
 
 FORMAT, VERSION = "curvewise fit", 1
 
 
-@dataclass(frozen=True)
-class _Contents:
-    format: str
-    version: int
-    data: Measurements
-    result: Result
-
-
 def write_fit(path: str | os.PathLike[str], data: Measurements, result: Result) -> None:
     """Saves a fit. If that fails, any file already at `path` is left as it was."""
-    contents = encode(_Contents(FORMAT, VERSION, data, result))
+    keys = {"format": FORMAT, "version": VERSION, "data": data, "result": result}
+    contents = unparse(Node(format1.FILE, keys), format1.FILE, records.node_of)
     text = json.dumps(contents, allow_nan=False, separators=(",", ":")) + "\n"
     check_destination(Path(path))
     try:
@@ -41,9 +33,8 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[Measurements, Result]:
         tree = json.loads(Path(path).read_bytes())
         version = _version(tree)
         if version == VERSION:
-            contents = decode(tree, _Contents, "")
-            check_together(contents.data, contents.result)
-            return contents.data, contents.result
+            contents = parse(tree, format1.FILE, "")
+            return records.built(contents.data), records.built(contents.result)
     except (ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not a saved fit: {error}.") from None
     raise InputError(
@@ -66,7 +57,7 @@ def check_destination(path: Path) -> None:
 def _version(tree: object) -> int:
     header = tree if isinstance(tree, dict) else {}
     require(header.get("format") == FORMAT, f"its format is not {FORMAT!r}")
-    version = decode(header.get("version"), int, "version")
+    version = parse(header.get("version"), int, "version")
     require(version >= 1, "its version is below 1")
     return version
 

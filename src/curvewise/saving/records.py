@@ -1,137 +1,95 @@
-"""Turns a fit's records into JSON's types and back, guided by their fields' annotations.
+"""Between the file's records and the objects that hold a fit in memory.
 
-A record's public fields are its keys in the file, so renaming one changes the format. Those that
-are keyword-only belong to options, and are left out at their defaults.
+When a class or a field changes, this file follows, and the format stays as it is.
 """
 
-import math
-from dataclasses import fields, is_dataclass, replace
-from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from curvewise._base import Array, Indices, InputError
-from curvewise.inference.posterior import GaussianPosterior, Posterior
+from curvewise._base import InputError
+from curvewise.data.axes import Axis
+from curvewise.data.measurements import Measurements
+from curvewise.inference.biases import Whitening
+from curvewise.inference.errors import Quoted, Systematics, Widening
+from curvewise.inference.knot_draws import Knots
+from curvewise.inference.posterior import GaussianPosterior
 from curvewise.inference.sampled import SampledPosterior
-from curvewise.inference.surfaces.posterior import SurfacePosterior
-from curvewise.saving.checks import check, require
-from curvewise.terms.sets import Features, Functions, Terms
+from curvewise.inference.sampled_noise import SampledNoise
+from curvewise.inference.shaped import Constraint
+from curvewise.inference.surfaces.basis import Basis, Prior
+from curvewise.inference.surfaces.conditioning import Sites
+from curvewise.inference.surfaces.posterior import Noise, SurfacePosterior
+from curvewise.methods.interface import Coefficients, Experiment, Result
+from curvewise.saving import format1
+from curvewise.saving.schema import Node, Record
+from curvewise.terms.curves import Curves, Shared, Splines
+from curvewise.terms.radial import Radial
+from curvewise.terms.sets import Functions, Terms
 from curvewise.terms.shapes import SHAPES
+from curvewise.terms.spline import Warp
 
-_POSTERIORS: dict[str, type] = {
-    "gaussian": GaussianPosterior,
-    "sampled": SampledPosterior,
-    "surface": SurfacePosterior,
+_NAMES = [shape.__name__ for shape in SHAPES]
+
+
+def _terms(shapes: Any, parameters: Any) -> Terms:
+    return Terms(np.array(list(map(_NAMES.index, shapes)), np.intp), parameters)
+
+
+def _gaussian(root: Any, **keys: Any) -> GaussianPosterior:
+    """The root's order in memory is the one that LAPACK gave, so that sums round alike."""
+    return GaussianPosterior(root=np.asfortranarray(root), **keys)
+
+
+_BUILDERS: dict[Record, Callable[..., Any]] = {
+    format1.AXIS: Axis,
+    format1.TERMS: _terms,
+    format1.QUOTED: Quoted,
+    format1.SYSTEMATICS: Systematics,
+    format1.GAUSSIAN: _gaussian,
+    format1.WARP: Warp,
+    format1.SPLINES: Splines,
+    format1.SHARED: Shared,
+    format1.CURVES: Curves,
+    format1.SAMPLED_NOISE: SampledNoise,
+    format1.WIDENING: Widening,
+    format1.CONSTRAINT: Constraint,
+    format1.SAMPLED: SampledPosterior,
+    format1.RADIAL: Radial,
+    format1.SURFACE_PRIOR: Prior,
+    format1.SURFACE_BASIS: Basis,
+    format1.WHITENING: Whitening,
+    format1.SITES: Sites,
+    format1.SURFACE_NOISE: Noise,
+    format1.SURFACE: SurfacePosterior,
+    format1.DATA: Measurements,
+    format1.COEFFICIENTS: Coefficients,
+    format1.EXPERIMENT: Experiment,
+    format1.KNOTS: Knots,
+    format1.RESULT: Result,
 }
-_KINDS = {kind: name for name, kind in _POSTERIORS.items()}
-_SHAPE_NAMES = [shape.__name__ for shape in SHAPES]
-_NOT_FINITE = ("inf", "-inf", "nan")  # JSON has no such numbers, so they are written as text
-_WORDS = {bool: "true or false", int: "a whole number", str: "text", list: "a list"}
-_WORDS |= {dict: "an object"}
+_POSTERIORS = {
+    GaussianPosterior: format1.GAUSSIAN,
+    SampledPosterior: format1.SAMPLED,
+    SurfacePosterior: format1.SURFACE,
+}
 
 
-def encode(value: Any) -> Any:
-    match value:
-        case Functions():
-            raise InputError(
-                "A fit on your own Basis functions cannot be saved, since a saved fit holds no "
-                "code. Keep its weights and covariance instead, or fit with another method."
-            )
-        case np.ndarray() if np.isfinite(value).all():
-            return value.tolist()
-        case np.ndarray() | np.generic():
-            return encode(value.tolist())
-        case list() | tuple():
-            return [encode(item) for item in value]
-        case dict():
-            return {key: encode(item) for key, item in value.items()}
-        case float() if not math.isfinite(value):
-            return str(value)
-    return _encode_record(value) if is_dataclass(value) else value
+def built(value: Any) -> Any:
+    if isinstance(value, Node):
+        return _BUILDERS[value.record](**{key: built(each) for key, each in value.values.items()})
+    return tuple(map(built, value)) if isinstance(value, tuple) else value
 
 
-def decode(value: Any, kind: Any, where: str) -> Any:
-    """`value` as the type `kind`, or a ValueError that says what is wrong at `where`."""
-    origin, parts = get_origin(kind), get_args(kind)
-    if kind in (Array, Indices):
-        return (_numbers if kind == Array else _indices)(decode(value, list, where), where)
-    if kind is float:
-        require(not isinstance(value, list), f"{where} should be one number")
-        is_count = type(value) is int and abs(value) < 2**53  # such as the setting n_basis
-        return value if is_count else float(_numbers(value, where))
-    if kind is Posterior:
-        rest = dict(decode(value, dict, where))
-        name = _choice(rest.pop("kind", None), list(_POSTERIORS), f"{where}.kind")
-        return decode(rest, _POSTERIORS[name], where)
-    if kind is Features or is_dataclass(kind):
-        return _decode_record(value, Terms if kind is Features else kind, where)
-    if origin in (UnionType, Union):  # X | None
-        return None if value is None else decode(value, parts[0], where)
-    if origin is Literal:
-        return _choice(value, list(parts), where)
-    if origin is tuple:
-        items = enumerate(decode(value, list, where))
-        return tuple(decode(item, parts[0], f"{where}[{j}]") for j, item in items)
-    if origin is dict:
-        pairs = decode(value, dict, where).items()
-        return {key: decode(item, parts[1], f"{where}[{key!r}]") for key, item in pairs}
-    require(type(value) is kind, f"{where} should be {_WORDS[kind]}")
-    return value
-
-
-def _saved_fields(record: Any) -> dict[str, Any]:
-    return {field.name: field.type for field in fields(record) if not field.name.startswith("_")}
-
-
-def _encode_record(record: Any) -> dict[str, Any]:
-    tree = {"kind": _KINDS[type(record)]} if type(record) in _KINDS else {}
-    values = {name: getattr(record, name) for name in _saved_fields(record)}
-    for field in fields(record):  # an option that was not used takes no room
-        if field.kw_only and field.name in values and values[field.name] is field.default:
-            del values[field.name]
-    if isinstance(record, Terms):
-        values["shapes"] = [_SHAPE_NAMES[place] for place in record.shapes]
-    return tree | encode(values)
-
-
-def _decode_record(value: Any, kind: Any, where: str) -> Any:
-    tree, kinds = decode(value, dict, where), _saved_fields(kind)
-    prefix = f"{where}." if where else ""
-    optional = {field.name for field in fields(kind) if field.kw_only}
-    for name in kinds:
-        require(name in tree or name in optional, f"{prefix}{name} is missing")
-    for name in tree:
-        require(name in kinds, f"{prefix + name!r} is not a known field")
-    if kind is Terms:
-        tree = tree | {"shapes": _shape_places(tree["shapes"], f"{prefix}shapes")}
-    record = kind(**{name: decode(tree[name], kinds[name], prefix + name) for name in tree})
-    check(record, where)
-    if kind is GaussianPosterior:  # the order in memory that LAPACK gave, so sums round alike
-        return replace(record, root=np.asfortranarray(record.root))
-    return record
-
-
-def _shape_places(names: Any, where: str) -> list[int]:
-    return [
-        _SHAPE_NAMES.index(_choice(name, _SHAPE_NAMES, where))
-        for name in decode(names, list, where)
-    ]
-
-
-def _choice(value: Any, choices: list[str], where: str) -> str:
-    require(value in choices, f"{where} has the unknown value {value!r:.40}")
-    return value
-
-
-def _numbers(value: Any, where: str) -> Array:
-    cells = np.array(value, dtype=object)
-    sound = all(type(cell) in (float, int) or cell in _NOT_FINITE for cell in cells.ravel())
-    require(sound, f"{where} should hold only numbers, in rows of equal length")
-    return cells.astype(np.float64)
-
-
-def _indices(values: list[Any], where: str) -> Indices:
-    sound = all(type(value) is int and value >= 0 for value in values)
-    require(sound, f"{where} should hold only whole numbers from 0")
-    return np.array(values, dtype=np.intp)
+def node_of(value: Any, kind: Any) -> Node:
+    if isinstance(value, Functions):
+        raise InputError(
+            "A fit on your own Basis functions cannot be saved, since a saved fit holds no "
+            "code. Keep its weights and covariance instead, or fit with another method."
+        )
+    record = _POSTERIORS[type(value)] if kind is format1.POSTERIOR else kind
+    values = {key: getattr(value, key) for key in record.keys}
+    if record is format1.TERMS:
+        values["shapes"] = [_NAMES[place] for place in value.shapes]
+    return Node(record, values)
