@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 
 import curvewise as cw
+from curvewise._pipeline import fitted
 from curvewise.data.measurements import Measurements
-from curvewise.methods.pipeline import fitted
 
 DATA = Path(os.environ.get("CURVEWISE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 RUNS = {"airfoil": slice(1, 5), "concrete": slice(0, 7), "yacht": slice(0, 5)}  # name a specimen

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 import curvewise as cw
-from curvewise.methods.shape import obeying_shape
+from curvewise.wrappers.constraints.imposing import obeying_shape
 
 PROBLEMS = {  # shape, truth on [0, 1], noise, points
     "flat": ("increasing", lambda x: 0 * x, 1.0, 40),

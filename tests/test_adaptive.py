@@ -15,7 +15,7 @@ from scipy.interpolate import make_smoothing_spline
 from scipy.signal import lfilter
 
 import curvewise as cw
-from curvewise.inference.sampler import workers
+from curvewise._jit import workers
 
 X = np.linspace(0, 10, 200)
 

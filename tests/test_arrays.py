@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 
 import curvewise as cw
 from curvewise.data.measurements import Measurements
-from curvewise.inference.posterior import GaussianPosterior
+from curvewise.posterior.gaussian import GaussianPosterior
 
 X, Y = [3, 1, 2, 5, 4], [6.1, 2, 3.9, 10.2, 8]
 GAPPY = [3, 1, None, 5, 4]

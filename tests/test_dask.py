@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import curvewise as cw
-from curvewise.data.reduction.dask import from_dask
+from curvewise.binning.dask import from_dask
 
 dask = pytest.importorskip("dask", reason="needs the extra `dask`")
 da = pytest.importorskip("dask.array", reason="needs the extra `dask`")

@@ -6,9 +6,9 @@ import scipy
 
 import curvewise as cw
 from curvewise.data.axes import Axis
-from curvewise.inference.distributions import Sample, normal_scores
-from curvewise.methods.true_x import were_set
-from curvewise.methods.widening import shortfall
+from curvewise.posterior.distributions import Sample, normal_scores
+from curvewise.wrappers.errors_in_x.true_x import were_set
+from curvewise.wrappers.errors_in_x.widening import shortfall
 
 
 def york_slope(x, y, sigma_x, sigma):

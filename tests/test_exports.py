@@ -11,9 +11,9 @@ from matplotlib.mathtext import MathTextParser
 from numpy.testing import assert_allclose
 
 import curvewise as cw
+from curvewise.basis import shapes
 from curvewise.formula import atoms, expression
 from curvewise.formula.sums import Term
-from curvewise.terms import shapes
 
 AWKWARD = 't */ !\n"s" # $\\ ??/'
 

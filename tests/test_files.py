@@ -18,7 +18,7 @@ from numpy.testing import assert_array_equal
 from pyarrow import parquet
 
 import curvewise as cw
-from curvewise.data.files.limits import LIMITS
+from curvewise.io.limits import LIMITS
 
 BODY = "1,2.5\n2,3.5\n3,5\n4,7.25\n"
 SPACED = BODY.replace(",", "   ")

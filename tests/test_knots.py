@@ -11,8 +11,8 @@ from scipy.special import logsumexp
 
 import curvewise as cw
 from curvewise.data.measurements import Measurements
-from curvewise.inference.knots.schedule import Sampler
-from curvewise.inference.knots.space import Space
+from curvewise.models.splines.schedule import Sampler
+from curvewise.models.splines.space import Space
 
 METHODS = [cw.FreeKnotSpline(), cw.PiecewisePolynomial()]
 FAMILIES = [(d, c, False) for d in range(4) for c in range(-1, d)] + [(3, 2, True)]

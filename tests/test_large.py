@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import curvewise as cw
-from curvewise.data.reduction.digest import Digest
-from curvewise.data.reduction.screening import Screened
-from curvewise.methods.pipeline import fitted
+from curvewise._pipeline import fitted
+from curvewise.binning.digest import Digest
+from curvewise.binning.screening import Screened
 
 GRID = np.linspace(0.001, 0.999, 3000)
 SIZES = [6000, 300_000]

@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import curvewise as cw
-from curvewise.inference.linear import Design, Solution
-from curvewise.inference.tuning import Spectrum
-from curvewise.terms.sets import Terms
-from curvewise.terms.shapes import gaussian
+from curvewise.basis.shapes import gaussian
+from curvewise.basis.terms import Terms
+from curvewise.models.linear.algebra import Design, Solution
+from curvewise.models.linear.tuning import Spectrum
 
 RNG = np.random.default_rng(5)
 X = RNG.uniform(-8, 12, 60)

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import curvewise as cw
-from curvewise.inference.biases import Split, Whitening
-from curvewise.inference.regression import Observations, regress
+from curvewise.models.linear.group_effects import Split, Whitening
+from curvewise.models.linear.regression import Observations, regress
 
 GRID = np.linspace(0.5, 9.5, 19)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import curvewise as cw
+from curvewise.basis.curves import Curves
 from curvewise.queries.interpolation import interpolate
-from curvewise.terms.curves import Curves
 
 X = np.linspace(0, 1, 2000)
 NOISE = np.random.default_rng(0).normal(size=X.size)

@@ -8,13 +8,13 @@ import pytest
 from scipy import stats
 
 import curvewise as cw
+from curvewise.basis import shapes
 from curvewise.data.measurements import Measurements
-from curvewise.inference.kernels.entry import compiled
-from curvewise.inference.sampler.catalogue import Catalogue, Kind
-from curvewise.inference.sampler.model import Model
-from curvewise.inference.sampler.plans import plans
-from curvewise.inference.sampler.start import new_chain
-from curvewise.terms import shapes
+from curvewise.models.adaptive.catalogue import Catalogue, Kind
+from curvewise.models.adaptive.mcmc.entry import compiled
+from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.plans import plans
+from curvewise.models.adaptive.start import new_chain
 
 GRID = np.linspace(0.03, 0.97, 50)
 METHODS = ["adaptive", "piecewise-polynomial"]

@@ -279,7 +279,7 @@ def test_demo_writes_a_report(command, tmp_path):
 
 def test_a_streamed_file_keeps_its_line_numbers(visit, command, tmp_path, monkeypatch):
     monkeypatch.setitem(gathering.HELD, "bytes", 50_000)
-    monkeypatch.setattr("curvewise.data.files.stream.PART", 30_000)
+    monkeypatch.setattr("curvewise.io.stream.PART", 30_000)
     monkeypatch.setattr(streaming, "MOST_KEPT", 900)
     x = np.arange(2.0, 20_002)  # each row's line
     pd.DataFrame({"x": x, "y": noisy(np.sqrt, x)}).to_csv(tmp_path / "long.csv", index=False)

@@ -9,16 +9,16 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import interpolate, special, stats
 
+from curvewise.basis import shapes
 from curvewise.data.measurements import Measurements
-from curvewise.inference.kernels.entry import compiled
-from curvewise.inference.noise_shape import PARTS, skewed_mixture
-from curvewise.inference.sampler.catalogue import Catalogue, Kind
-from curvewise.inference.sampler.harvest import drawn, drawn_terms, posterior_of
-from curvewise.inference.sampler.model import Model
-from curvewise.inference.sampler.plans import plans
-from curvewise.inference.sampler.start import new_chain
-from curvewise.methods.adaptive import KINDS
-from curvewise.terms import shapes
+from curvewise.models.adaptive.catalogue import Catalogue, Kind
+from curvewise.models.adaptive.collect_draws import drawn, drawn_terms, posterior_of
+from curvewise.models.adaptive.mcmc.entry import compiled
+from curvewise.models.adaptive.method import KINDS
+from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.plans import plans
+from curvewise.models.adaptive.start import new_chain
+from curvewise.posterior.likelihood import PARTS, skewed_mixture
 
 SCALES = np.array([0.5, 2.0])
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import curvewise as cw
-from curvewise.inference.monotone import Rising, rising_draws
+from curvewise.wrappers.constraints.monotone import Rising, rising_draws
 
 SIGNS = {"increasing": 1, "decreasing": -1}
 CASES = {  # shape, truth, options

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import curvewise as cw
-from curvewise.inference.biases import Whitening
-from curvewise.inference.panels import Panels
-from curvewise.terms.curves import Curves
-from curvewise.terms.sets import Terms
-from curvewise.terms.shapes import constant, gaussian, line
+from curvewise.basis.curves import Curves
+from curvewise.basis.shapes import constant, gaussian, line
+from curvewise.basis.terms import Terms
+from curvewise.models.linear.group_effects import Whitening
+from curvewise.models.linear.panels import Panels
 
 
 @settings(max_examples=10, deadline=None, derandomize=True)

@@ -14,8 +14,8 @@ from pyarrow import parquet as pq
 
 import curvewise as cw
 from curvewise.cli import gathering, streaming
-from curvewise.data.files import parquet, stream
-from curvewise.data.files.limits import LIMITS
+from curvewise.io import parquet, stream
+from curvewise.io.limits import LIMITS
 
 N = 9000
 X = np.arange(N) / 100

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import curvewise as cw
+from curvewise._pipeline import fitted
 from curvewise.data.measurements import Measurements
-from curvewise.inference.surfaces.evidence import Evidence, Points
-from curvewise.inference.surfaces.learning import Search
-from curvewise.methods.pipeline import fitted
+from curvewise.models.gp.evidence import Evidence, Points
+from curvewise.models.gp.learning import Search
 
 METHODS = [cw.Line(), cw.RBF(), cw.Adaptive()]
 each_method = pytest.mark.parametrize("method", METHODS, ids=["line", "rbf", "default"])
@@ -261,6 +261,6 @@ def test_groups_split_across_batches_give_the_dense_posterior(monkeypatch):
     shared = np.equal.outer(errors.groups, errors.groups) * errors.variances[errors.groups]
     noise = np.diag(errors.sds**2 + remainder) + shared * np.outer(errors.lever, errors.lever)
     dense = np.linalg.inv(np.eye(columns.shape[1]) + columns.T @ np.linalg.solve(noise, columns))
-    monkeypatch.setattr("curvewise.inference.surfaces.basis._CELLS", 17 * columns.shape[1])
+    monkeypatch.setattr("curvewise.models.gp.basis._CELLS", 17 * columns.shape[1])
     root = sites.solve(posterior.basis, y).root
     np.testing.assert_allclose(root @ root.T, dense, atol=1e-7)

@@ -1,21 +1,21 @@
 """Bayesian curve fitting: a curve and honest error bars, with no model to pick."""
 
-from curvewise._base import InputError, ShapeWarning
 from curvewise._fit import Fit
 from curvewise._fitting import fit, load
-from curvewise.data.reading import read_table
-from curvewise.data.table import Table
+from curvewise.exceptions import InputError, ShapeWarning
 from curvewise.formula.formula import Formula
-from curvewise.inference.knot_draws import Knots
+from curvewise.io.reading import read_table
+from curvewise.io.table import Table
 from curvewise.many.fits import Fits
 from curvewise.many.fitting import fit_many
-from curvewise.methods.adaptive import Adaptive
-from curvewise.methods.basis import Basis
-from curvewise.methods.free_knot import FreeKnotSpline
-from curvewise.methods.interface import Experiment
-from curvewise.methods.piecewise import PiecewisePolynomial
-from curvewise.methods.polynomial import Line, Polynomial
-from curvewise.methods.rbf import RBF
+from curvewise.models.adaptive.method import Adaptive
+from curvewise.models.linear.polynomial import Line, Polynomial
+from curvewise.models.linear.rbf import RBF
+from curvewise.models.linear.user_basis import Basis
+from curvewise.models.method import Experiment
+from curvewise.models.splines.free_knot import FreeKnotSpline
+from curvewise.models.splines.knots import Knots
+from curvewise.models.splines.piecewise import PiecewisePolynomial
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.peaks import Peak
 

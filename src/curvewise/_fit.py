@@ -10,19 +10,20 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from curvewise._base import Array, Indices
+from curvewise._types import Array, Indices, Seed
 from curvewise.data.arrays import as_numbers, as_x, check_indexes
 from curvewise.data.dates import as_time
 from curvewise.data.measurements import Measurements
+from curvewise.data.settings import check_count, check_level
 from curvewise.formula.formula import Formula
-from curvewise.inference.knot_draws import Knots
-from curvewise.methods.interface import Coefficients, Experiment, Result, Seed, check_count
+from curvewise.models.method import Coefficients, Experiment, Result
+from curvewise.models.splines.knots import Knots
 from curvewise.queries.calibration import solve
 from curvewise.queries.derivative import derivative
 from curvewise.queries.estimate import Estimate, in_dates, in_durations
 from curvewise.queries.integral import integral
 from curvewise.queries.peaks import Peak, peaks
-from curvewise.queries.pointwise import Query, check_level, evaluate, measurement_limits, model_axis
+from curvewise.queries.pointwise import Query, evaluate, measurement_limits, model_axis
 from curvewise.saving.files import write_fit
 from curvewise.views import notebook, plot, report, summary
 

@@ -6,17 +6,17 @@ from typing import Any, overload
 
 from numpy.typing import ArrayLike
 
-from curvewise._base import Array
 from curvewise._fit import Fit, Places
+from curvewise._pipeline import can_reduce, fitted, fitted_quantiles
 from curvewise._surface_fit import SurfaceFit
+from curvewise._types import Array, Seed
+from curvewise.binning.arrays import reduced
+from curvewise.binning.dask import from_dask, is_dask
 from curvewise.data.arrays import as_numbers
 from curvewise.data.axes import Scale
 from curvewise.data.measurements import Measurements, Shape
-from curvewise.data.reduction.arrays import reduced
-from curvewise.data.reduction.dask import from_dask, is_dask
-from curvewise.methods.interface import Method, Result, Seed
-from curvewise.methods.pipeline import can_reduce, fitted, fitted_quantiles
-from curvewise.methods.registry import DEFAULT, as_method
+from curvewise.models.method import Method, Result
+from curvewise.models.registry import DEFAULT, as_method
 from curvewise.saving.files import read_fit
 
 

@@ -5,11 +5,12 @@ from typing import Any, NoReturn, cast
 
 import numpy as np
 
-from curvewise._base import Array, InputError
 from curvewise._fit import Fit, Places
+from curvewise._types import Array, Seed
 from curvewise.data.inputs import as_points, place_among
-from curvewise.inference.surface import Surface
-from curvewise.methods.interface import Seed, check_count
+from curvewise.data.settings import check_count
+from curvewise.exceptions import InputError
+from curvewise.posterior.interface import Surface
 from curvewise.queries import surface
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.pointwise import Query

@@ -15,12 +15,12 @@ except ImportError as error:
         "or run: pip install --upgrade scikit-learn"
     ) from error
 
-from curvewise._base import Array
 from curvewise._fitting import fit
+from curvewise._types import Array
 from curvewise.data.axes import Scale
 from curvewise.data.measurements import Shape
-from curvewise.methods.interface import Method
-from curvewise.methods.registry import DEFAULT
+from curvewise.models.method import Method
+from curvewise.models.registry import DEFAULT
 
 
 class CurveRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]

@@ -4,9 +4,9 @@ import sys
 
 import typer
 
-from curvewise._base import InputError
 from curvewise.cli import fitting, questions
 from curvewise.cli.options import repeat_list_options
+from curvewise.exceptions import InputError
 
 app = typer.Typer(
     help="Bayesian curve fitting: a curve and honest error bars, with no model to pick.",

@@ -5,16 +5,16 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from curvewise._pipeline import can_reduce
 from curvewise.cli import many
+from curvewise.cli.demo import demo_measurements
 from curvewise.cli.gathering import gather
 from curvewise.cli.options import Json
 from curvewise.cli.running import check_distinct, exporter, run, saved_names
-from curvewise.data.demo import demo_measurements
 from curvewise.data.measurements import Measurements
-from curvewise.data.reading import read_table
 from curvewise.formula.formula import LANGUAGES
-from curvewise.methods.pipeline import can_reduce
-from curvewise.methods.registry import DEFAULT, METHODS, method_named
+from curvewise.io.reading import read_table
+from curvewise.models.registry import DEFAULT, METHODS, method_named
 
 
 def _known(text: str, metavar: str) -> Any:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from curvewise._base import InputError
 from curvewise.cli.running import check_distinct
+from curvewise.exceptions import InputError
 from curvewise.saving import files as saving
 
 TABLE = "fits.csv"

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, BinaryIO
 
+from curvewise.binning.arrays import MOST_KEPT, reduced
 from curvewise.cli.source import select
 from curvewise.cli.streaming import Pass, progress
-from curvewise.data.files import stream
-from curvewise.data.files.limits import LIMITS, TooLarge, check_limit
-from curvewise.data.files.rows import Block
 from curvewise.data.measurements import Measurements
-from curvewise.data.reading import block_in, check_options, name_of, named, read_table
-from curvewise.data.reduction.arrays import MOST_KEPT, reduced
-from curvewise.data.table import Table
+from curvewise.io import stream
+from curvewise.io.limits import LIMITS, TooLarge, check_limit
+from curvewise.io.reading import block_in, check_options, name_of, named, read_table
+from curvewise.io.rows import Block
+from curvewise.io.table import Table
 from curvewise.views.summary import Row
 
 HELD = {"bytes": 1 << 26, "cells": 1 << 23}  # the most that is read whole only to be reduced
@@ -125,7 +125,7 @@ class _Request:
 
     def _from_parquet(self, size: int) -> Gathered | None:
         """None if the file is to be read whole."""
-        from curvewise.data.files.parquet import Parquet
+        from curvewise.io.parquet import Parquet
 
         with named(self.file):
             file = Parquet(self.file)

@@ -9,17 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from curvewise._base import InputError
 from curvewise._fit import Fit
 from curvewise._fitting import load
 from curvewise.cli.answers import nulled
 from curvewise.cli.folder import TABLE, Folder
 from curvewise.cli.source import axes_of, roles_of
-from curvewise.data.columns import place_of
-from curvewise.data.table import Table
+from curvewise.exceptions import InputError
+from curvewise.io.choosing import place_of
+from curvewise.io.table import Table
+from curvewise.many.executors import outcomes
 from curvewise.many.fitting import names_of, prepare, troubles
 from curvewise.many.job import Curve, Job, Outcome
-from curvewise.many.spreading import outcomes
 from curvewise.views import facts, summary
 from curvewise.views import table as tables
 

@@ -9,14 +9,14 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Option
 
-from curvewise._base import InputError
 from curvewise._fitting import as_fit
 from curvewise.cli.answers import Row, is_outside, show
 from curvewise.cli.options import At, Json, Level, Readings, Saved
 from curvewise.data.arrays import as_x
 from curvewise.data.inputs import as_points
 from curvewise.data.measurements import Measurements
-from curvewise.methods.interface import Result
+from curvewise.exceptions import InputError
+from curvewise.models.method import Result
 from curvewise.queries import calibration
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.peaks import peaks as find_peaks

@@ -8,12 +8,12 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from curvewise._base import InputError
+from curvewise._pipeline import fitted, fitted_quantiles
 from curvewise.data.measurements import Measurements
-from curvewise.data.table import Table
+from curvewise.exceptions import InputError
 from curvewise.formula.formula import Formula, check_language
-from curvewise.methods.interface import Method, Result
-from curvewise.methods.pipeline import fitted, fitted_quantiles
+from curvewise.io.table import Table
+from curvewise.models.method import Method, Result
 from curvewise.saving import files as saving
 from curvewise.views import facts, plot, report, summary
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from curvewise._base import InputError
 from curvewise.cli.tally import Tally
-from curvewise.data.columns import choose_columns, choose_several, likely_errors, place_of
-from curvewise.data.table import Table
+from curvewise.exceptions import InputError
+from curvewise.io.choosing import choose_columns, choose_several, likely_errors, place_of
+from curvewise.io.table import Table
 from curvewise.views.summary import Row, some
 
 _SHOWN = 10  # lines left out that the summary lists

@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from curvewise._base import Indices, InputError
+from curvewise._types import Indices
+from curvewise.binning.arrays import MOST_KEPT
+from curvewise.binning.digest import SAMPLE, Digest
 from curvewise.cli.source import Selection, select
 from curvewise.cli.tally import Tally
-from curvewise.data.files.rows import Block
 from curvewise.data.measurements import Measurements
-from curvewise.data.reduction.arrays import MOST_KEPT
-from curvewise.data.reduction.digest import SAMPLE, Digest
-from curvewise.data.table import Table
+from curvewise.exceptions import InputError
+from curvewise.io.rows import Block
+from curvewise.io.table import Table
 
 _MOST_LISTED = 1000  # lines left out, for each reason
 _FAN = 8  # digests merged at once

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from curvewise._base import Indices
+from curvewise._types import Indices
 
 
 class Tally:

@@ -1,1 +1,1 @@
-"""Files and array-likes in; clean, sorted measurements and their axes out."""
+"""The user's columns, checked and sorted, and the axes that models work on."""

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from curvewise._base import Array, InputError
+from curvewise._types import Array
 from curvewise.data.dates import Kind, as_time, counted
+from curvewise.exceptions import InputError
 
 _NUMBERS, DATES = "real numbers", "real numbers or dates (such as 2024-03-01)"
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow", "narwhals")

@@ -5,7 +5,8 @@ from typing import Literal, Self, get_args
 
 import numpy as np
 
-from curvewise._base import Array, InputError
+from curvewise._types import Array
+from curvewise.exceptions import InputError
 
 Scale = Literal["auto", "linear", "log"]
 

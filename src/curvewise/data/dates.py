@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from curvewise._base import Array
+from curvewise._types import Array
 
 Kind = Literal["number", "date", "duration"]
 UNITS: dict[Kind, str] = {"date": "days since 1970-01-01 UTC", "duration": "seconds"}

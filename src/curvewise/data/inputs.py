@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from curvewise._base import Array, InputError
+from curvewise._types import Array
 from curvewise.data.arrays import as_numbers, check_indexes, frame_of, series_of
+from curvewise.exceptions import InputError
 
 MOST_INPUTS = 50
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from curvewise._base import Indices, InputError
+from curvewise._types import Flags, Indices
 from curvewise.data.arrays import is_missing, plain, series_of
+from curvewise.exceptions import InputError
 
 MOST_GROUPS = 500
 
@@ -21,7 +22,7 @@ def as_labels(values: Any) -> NDArray[Any]:
     return plain(values)
 
 
-def numbered(labels: NDArray[Any], wanted: NDArray[np.bool_]) -> tuple[Indices, tuple[str, ...]]:
+def numbered(labels: NDArray[Any], wanted: Flags) -> tuple[Indices, tuple[str, ...]]:
     """Each label's place among the names, and those names in order.
 
     The place is −1 where a label is missing or blank, or is not `wanted`.

@@ -3,10 +3,11 @@
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Self, get_args
 
-from curvewise._base import Array, Indices, InputError
+from curvewise._types import Array, Indices
 from curvewise.data.axes import Scale
 from curvewise.data.dates import Kind
-from curvewise.data.entrance import checked
+from curvewise.data.validation import checked
+from curvewise.exceptions import InputError
 
 Shape = Literal["increasing", "decreasing", "positive"]
 

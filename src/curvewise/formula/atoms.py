@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curvewise._base import Array
-from curvewise.formula.frame import Extent, Frame, round_to
+from curvewise._types import Array
+from curvewise.basis import shapes
+from curvewise.basis.elementary import Value
+from curvewise.basis.shapes import SHAPES, Shape
+from curvewise.basis.terms import Terms
+from curvewise.formula.least_squares import Extent, Frame, round_to
 from curvewise.formula.sums import CENTRE, WIDTH, A, B, Term
 from curvewise.formula.target import JUMPING, jumps
-from curvewise.inference.posterior import Posterior
-from curvewise.inference.sampled import SampledPosterior
-from curvewise.terms import shapes
-from curvewise.terms.elementary import Value
-from curvewise.terms.sets import Terms
-from curvewise.terms.shapes import SHAPES, Shape
+from curvewise.posterior.gaussian import Posterior
+from curvewise.posterior.sampled import SampledPosterior
 
 
 def logarithm(z: Value, a: Value, b: Value) -> Value:

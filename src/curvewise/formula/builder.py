@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from curvewise._base import Array
+from curvewise._types import Array
 from curvewise.formula import atoms
 from curvewise.formula.atoms import Family
-from curvewise.formula.frame import Frame
+from curvewise.formula.least_squares import Frame
 from curvewise.formula.sums import Sum, Term
 
 

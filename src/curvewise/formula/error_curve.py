@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from curvewise._base import Array
+from curvewise._types import Array
 from curvewise.formula.expression import Node, X, as_node, symbols
-from curvewise.formula.frame import Frame
+from curvewise.formula.least_squares import Frame
 from curvewise.formula.rounding import rounded
-from curvewise.formula.several.long import Stepwise
+from curvewise.formula.several.check_points import curve_and_scale
+from curvewise.formula.several.mars import Stepwise
 from curvewise.formula.several.products import effects, in_order
 from curvewise.formula.several.search import model_variables, model_widths
-from curvewise.formula.several.survey import curve_and_scale
 from curvewise.formula.target import Target
-from curvewise.inference.surface import Surface
+from curvewise.posterior.interface import Surface
 
 _SLACK = 0.04  # in the log of the error
 _SURFACE_SLACK, _MOST_NUMBERS = 0.1, 300  # for several inputs, in rms

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from curvewise._base import Array
+from curvewise._types import Array
 from curvewise.formula.expression import LARGEST_EXPONENT, NUMPY, Node, as_node
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from curvewise.terms.elementary import FADED, Value
+from curvewise.basis.elementary import FADED, Value
 
 
 def _operators(name: str) -> tuple[Value, Value]:

@@ -9,11 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from curvewise._base import Array, InputError
+from curvewise._threads import one_thread
+from curvewise._types import Array
+from curvewise.basis.terms import Functions
 from curvewise.data.arrays import as_x
 from curvewise.data.dates import UNITS, Kind, date_text
 from curvewise.data.inputs import as_points
 from curvewise.data.measurements import Measurements
+from curvewise.exceptions import InputError
 from curvewise.formula import printing, source
 from curvewise.formula.error_curve import error_expression, error_surface
 from curvewise.formula.evaluation import extremes, values_of, without_overflow
@@ -23,11 +26,9 @@ from curvewise.formula.search import closest_to_data, shortest
 from curvewise.formula.several.products import effects
 from curvewise.formula.several.search import shortest_surface
 from curvewise.formula.target import Target, curve_and_scale
-from curvewise.inference.posterior import GaussianPosterior, Posterior
-from curvewise.inference.sampled import SampledPosterior
-from curvewise.inference.surface import Surface
-from curvewise.inference.threads import one_thread
-from curvewise.terms.sets import Functions
+from curvewise.posterior.gaussian import GaussianPosterior, Posterior
+from curvewise.posterior.interface import Surface
+from curvewise.posterior.sampled import SampledPosterior
 
 LANGUAGES = ("python", "c", "fortran", "javascript", "excel", "latex", "sympy")
 MOST_PARAMETERS = 600

@@ -7,14 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from curvewise._base import Array
+from curvewise._types import Array
+from curvewise.basis import shapes
+from curvewise.basis.elementary import Value
 from curvewise.formula.atoms import RANK, Family
-from curvewise.formula.frame import Candidate, Frame
+from curvewise.formula.least_squares import Candidate, Frame
 from curvewise.formula.sums import CENTRE, WIDTH, Sum, Term
-from curvewise.inference.restricted import shortest_step
-from curvewise.inference.shaped import SIGNS
-from curvewise.terms import shapes
-from curvewise.terms.elementary import Value
+from curvewise.wrappers.constraints.gaussian import shortest_step
+from curvewise.wrappers.constraints.projection import SIGNS
 
 _MARGINS = (0.1, 2.0)  # least slopes, in tolerances over the whole range, lest one dip unseen
 _LONGEST_SUM = 60  # numbers

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from curvewise._base import Array
+from curvewise._types import Array
+from curvewise.basis.elementary import Value
 from curvewise.data.axes import Axis
-from curvewise.formula.frame import Frame
-from curvewise.methods.single_basis import powers_to_raw
-from curvewise.terms.elementary import Value
+from curvewise.formula.least_squares import Frame
+from curvewise.models.linear.problem import powers_to_raw
 
 _MOST_CANCELLATION = 1e3  # beyond this, languages that round differently would disagree
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from curvewise._base import Array
-from curvewise.formula.frame import Candidate, Frame, round_to
+from curvewise._types import Array
+from curvewise.formula.least_squares import Candidate, Frame, round_to
 
 
 def rounded(frame: Frame, candidate: Candidate, effects: Array | None = None) -> Array:

@@ -9,13 +9,13 @@ from curvewise.data.measurements import Measurements
 from curvewise.formula import atoms
 from curvewise.formula.atoms import Family
 from curvewise.formula.builder import Builder
-from curvewise.formula.frame import Candidate, Frame
+from curvewise.formula.least_squares import Candidate, Frame
 from curvewise.formula.obedient import Floored, mended, monotone_formulas
 from curvewise.formula.rational import Rational, fit_rational
 from curvewise.formula.sums import Sum, Term
 from curvewise.formula.target import Target
-from curvewise.inference.posterior import Posterior
-from curvewise.inference.shaped import SIGNS
+from curvewise.posterior.gaussian import Posterior
+from curvewise.wrappers.constraints.projection import SIGNS
 
 _LONGEST_RATIONAL = 15
 _FEW_POINTS = 30

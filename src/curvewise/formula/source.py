@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from curvewise._base import InputError
+from curvewise.exceptions import InputError
 from curvewise.formula import printing
 from curvewise.formula.expression import Node
 

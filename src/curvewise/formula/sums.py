@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import scipy
 
-from curvewise._base import Array
-from curvewise.formula.frame import Extent, Frame
-from curvewise.terms import shapes
-from curvewise.terms.elementary import Value
-from curvewise.terms.shapes import Shape
+from curvewise._types import Array
+from curvewise.basis import shapes
+from curvewise.basis.elementary import Value
+from curvewise.basis.shapes import Shape
+from curvewise.formula.least_squares import Extent, Frame
 
 CENTRE, WIDTH, A, B = range(4)
 _RIDGE = 1e-3  # the price of a term as large as the curve: it deters huge terms that cancel

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from curvewise._base import Array, Indices
+from curvewise._types import Array, Indices
+from curvewise.basis.shapes import SHAPES, pulse, step
 from curvewise.data.measurements import Measurements, Shape
-from curvewise.inference.posterior import Posterior
-from curvewise.inference.sampled import SampledPosterior
+from curvewise.posterior.gaussian import Posterior
+from curvewise.posterior.sampled import SampledPosterior
 from curvewise.queries.pointwise import curve_and_sd, evaluate_exactly
-from curvewise.terms.shapes import SHAPES, pulse, step
 
 JUMPING = (step, pulse)
 _EVEN, _MOST_SITES = 301, 1500

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from os import PathLike
 from typing import Any
 
-from curvewise._base import Indices
 from curvewise._fit import Fit
+from curvewise._types import Indices
 from curvewise.many.job import Outcome
 from curvewise.many.splitting import Key
 from curvewise.views import table

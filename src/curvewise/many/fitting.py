@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from curvewise._base import Indices, InputError
 from curvewise._fitting import fit
+from curvewise._types import Indices
 from curvewise.data.arrays import check_indexes
-from curvewise.data.table import Table
+from curvewise.exceptions import InputError
+from curvewise.io.table import Table
+from curvewise.many.executors import outcomes
 from curvewise.many.fits import Fits
 from curvewise.many.job import Curve, Job, Outcome
 from curvewise.many.splitting import Key, column_of, keys_of, labels_of, pieces_of, split
-from curvewise.many.spreading import outcomes
-from curvewise.methods.registry import DEFAULT, as_method
+from curvewise.models.registry import DEFAULT, as_method
 
 Name = str | int
 _MOST_NAMED = 5

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from curvewise._base import InputError
 from curvewise._fit import Fit
 from curvewise._fitting import fit
+from curvewise._jit.cores import crowded
 from curvewise.data.arrays import as_numbers
 from curvewise.data.measurements import Measurements
-from curvewise.inference.sampler.cores import crowded
-from curvewise.many.listening import Heard, listening
-from curvewise.methods.adaptive import Adaptive
-from curvewise.methods.free_knot import FreeKnotSpline
-from curvewise.methods.interface import Method
-from curvewise.methods.piecewise import PiecewisePolynomial
-from curvewise.methods.quantile import check_quantiles
+from curvewise.exceptions import InputError
+from curvewise.many.capture_warnings import Heard, listening
+from curvewise.models.adaptive.method import Adaptive
+from curvewise.models.method import Method
+from curvewise.models.splines.free_knot import FreeKnotSpline
+from curvewise.models.splines.piecewise import PiecewisePolynomial
+from curvewise.wrappers.quantiles import check_quantiles
 
 Curve = dict[str, Any]  # the arguments of `fit` that differ from curve to curve
 
@@ -73,7 +73,7 @@ class Job:
         if isinstance(self.method, Adaptive) or self.options.get("quantile") is not None:
             fit(x, y)
         if isinstance(self.method, FreeKnotSpline | PiecewisePolynomial):
-            from curvewise.inference.knots.entry import compiled
+            from curvewise.models.splines.entry import compiled
 
             compiled()
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from curvewise._base import Indices, InputError
+from curvewise._types import Indices
 from curvewise.data.arrays import frame_of, is_missing, plain
-from curvewise.data.cells import MARKS, MISSING, first_misfit, is_number, to_numbers
-from curvewise.data.files.dates import past_midnight
 from curvewise.data.labels import as_labels
-from curvewise.data.table import Table
+from curvewise.exceptions import InputError
+from curvewise.io.cells import MARKS, MISSING, first_misfit, is_number, to_numbers
+from curvewise.io.dates import past_midnight
+from curvewise.io.table import Table
 
 Key = Any
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")

@@ -9,16 +9,14 @@ from itertools import pairwise
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
-from curvewise._base import Array
-from curvewise.inference.posterior import Posterior
-from curvewise.methods.interface import check_positive
-from curvewise.queries.estimate import Estimate, check_finite
+from curvewise._types import Array, Flags
+from curvewise.data.settings import check_finite, check_level, check_positive
+from curvewise.posterior.gaussian import Posterior
+from curvewise.queries.estimate import Estimate
 from curvewise.queries.grid import beyond, data_sites, fine_grid
-from curvewise.queries.pointwise import check_level, evaluate_exactly
+from curvewise.queries.pointwise import evaluate_exactly
 
-Flags = NDArray[np.bool_]
 _PARTS, _ROUNDS = 16, 9  # a change is narrowed to one part in 16⁹ of a step of the grid
 
 

@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 from numpy.polynomial import polynomial
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from curvewise._base import Array
-from curvewise.inference.posterior import Posterior
-from curvewise.inference.sampled import SampledPosterior
-from curvewise.methods.interface import check_count
+from curvewise._types import Array, Flags
+from curvewise.data.settings import check_count, check_level
+from curvewise.posterior.gaussian import Posterior
+from curvewise.posterior.sampled import SampledPosterior
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.grid import breaks, data_sites, gaps
 from curvewise.queries.linear import curve_rows, summarise
-from curvewise.queries.pointwise import check_level, evaluate_estimate, evaluate_exactly
+from curvewise.queries.pointwise import evaluate_estimate, evaluate_exactly
 
 _ARM = 3  # points on each side of a fine stencil
 
@@ -67,7 +67,7 @@ def _derivatives(posterior: Posterior, sites: Array, u: Array, order: int) -> Ar
     return np.vstack([value, draws])
 
 
-def _reshaped(posterior: Posterior, u: Array) -> NDArray[np.bool_] | None:
+def _reshaped(posterior: Posterior, u: Array) -> Flags | None:
     """Where a constraint has changed each draw, which may leave it small corners."""
     if not isinstance(posterior, SampledPosterior) or posterior.constraint is None:
         return None

@@ -1,11 +1,9 @@
 """A number with its uncertainty."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Generic, TypeVar
 
-from curvewise._base import Array, InputError
+from curvewise._types import Array
 from curvewise.data.dates import as_dates, as_durations
 
 Value = TypeVar("Value", float, Array)
@@ -29,8 +27,3 @@ def in_dates(days: Estimate[float]) -> Estimate[Any]:
 
 def in_durations(days: Estimate[float]) -> Estimate[Any]:
     return Estimate(*as_durations([days.value, days.sd, days.lower, days.upper]))
-
-
-def check_finite(name: str, value: float) -> None:
-    if not isinstance(value, Real) or not math.isfinite(value):
-        raise InputError(f"{name} must be one finite number, not {value!r}.")

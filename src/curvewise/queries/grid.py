@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from curvewise._base import Array, Indices
-from curvewise.inference.posterior import GaussianPosterior, Posterior
-from curvewise.inference.sampled import SampledPosterior
-from curvewise.terms.places import across, among, is_sharp
-from curvewise.terms.sets import Terms
+from curvewise._types import Array, Indices
+from curvewise.basis.places import across, among, is_sharp
+from curvewise.basis.terms import Terms
+from curvewise.posterior.gaussian import GaussianPosterior, Posterior
+from curvewise.posterior.sampled import SampledPosterior
 
 _MOST_SITES = 4096
 

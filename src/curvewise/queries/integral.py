@@ -4,14 +4,15 @@ import math
 
 import numpy as np
 
-from curvewise._base import Array, InputError
-from curvewise.inference.posterior import Posterior
-from curvewise.inference.sampled import SampledPosterior
-from curvewise.inference.shaped import LEAST
-from curvewise.queries.estimate import Estimate, check_finite
+from curvewise._types import Array
+from curvewise.data.settings import check_finite, check_level
+from curvewise.exceptions import InputError
+from curvewise.posterior.gaussian import Posterior
+from curvewise.posterior.sampled import SampledPosterior
+from curvewise.queries.estimate import Estimate
 from curvewise.queries.grid import beyond, breaks, data_sites, fine_grid
 from curvewise.queries.linear import baseline, curve_rows, summarise
-from curvewise.queries.pointwise import check_level
+from curvewise.wrappers.constraints.projection import LEAST
 
 _NODES = 4  # in each panel
 _BATCH = 2048  # nodes worked on at a time

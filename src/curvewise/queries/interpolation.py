@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from curvewise._base import Array, Indices
+from curvewise._types import Array, Indices
 
 _NODES = chebyshev.chebpts2(9)  # these include both ends
 _TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, _NODES.size - 1)).T

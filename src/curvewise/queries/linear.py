@@ -6,11 +6,11 @@ basis that is exact (to first order, on a log y axis), with no random numbers.
 
 import numpy as np
 
-from curvewise._base import Array
+from curvewise._types import Array
 from curvewise.data.axes import Axis
-from curvewise.inference.distributions import Distribution, Sample, StudentT
-from curvewise.inference.posterior import GaussianPosterior, Posterior
-from curvewise.inference.sampled import SampledPosterior
+from curvewise.posterior.distributions import Distribution, Sample, StudentT
+from curvewise.posterior.gaussian import GaussianPosterior, Posterior
+from curvewise.posterior.sampled import SampledPosterior
 
 
 def curve_rows(posterior: Posterior, u: Array) -> Array:

@@ -6,14 +6,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from curvewise._base import Array
+from curvewise._types import Array
 from curvewise.data.axes import Axis
-from curvewise.inference.distributions import Sample
-from curvewise.inference.posterior import Posterior
-from curvewise.inference.sampled import SampledPosterior
+from curvewise.data.settings import check_level
+from curvewise.posterior.distributions import Sample
+from curvewise.posterior.gaussian import Posterior
+from curvewise.posterior.sampled import SampledPosterior
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.grid import data_sites, fine_grid
-from curvewise.queries.pointwise import check_level, curve_and_sd, evaluate_exactly
+from curvewise.queries.pointwise import curve_and_sd, evaluate_exactly
 from curvewise.queries.tops import Tops
 
 _CANDIDATE = 0.5  # the prominence, in standard errors, that earns a top of the curve a look

@@ -2,21 +2,21 @@
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from curvewise._base import Array, InputError
+from curvewise._types import Array
+from curvewise.basis.curves import Curves, Shared
+from curvewise.basis.shapes import kink, step, threshold
+from curvewise.basis.terms import Terms
 from curvewise.data.arrays import as_numbers
-from curvewise.data.entrance import check_sigma
-from curvewise.inference.posterior import GaussianPosterior, Posterior
-from curvewise.inference.sampled import SampledPosterior
+from curvewise.data.validation import check_sigma
+from curvewise.exceptions import InputError
+from curvewise.posterior.gaussian import GaussianPosterior, Posterior
+from curvewise.posterior.sampled import SampledPosterior
 from curvewise.queries.grid import gaps
 from curvewise.queries.interpolation import interpolate
-from curvewise.terms.curves import Curves, Shared
-from curvewise.terms.sets import Terms
-from curvewise.terms.shapes import kink, step, threshold
 
 Query = Callable[[Array], Array]
 
@@ -105,11 +105,6 @@ def curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
 def model_axis(posterior: Posterior, x: Array) -> Array:
     """x as a flat array of u, with NaN wherever the curve has no value."""
     return posterior.x_axis.forward(np.where(np.isfinite(x), x, np.nan).ravel())
-
-
-def check_level(level: float) -> None:
-    if not isinstance(level, Real) or not 0 < level < 1:
-        raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
 
 
 def _shaped(values: Array, places: Array) -> Array:

@@ -4,14 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from curvewise._base import Array, Indices, InputError
-from curvewise.data.entrance import check_sigma
+from curvewise._types import Array, Indices
 from curvewise.data.measurements import Measurements
-from curvewise.inference.distributions import Distribution
-from curvewise.inference.surface import Surface
-from curvewise.methods.interface import check_count
+from curvewise.data.settings import check_count, check_level
+from curvewise.data.validation import check_sigma
+from curvewise.exceptions import InputError
+from curvewise.posterior.distributions import Distribution
+from curvewise.posterior.interface import Surface
 from curvewise.queries.estimate import Estimate
-from curvewise.queries.pointwise import check_level, in_batches
+from curvewise.queries.pointwise import in_batches
 
 _ROWS = 1000  # on which importance is judged
 _OTHERS, _STEPS, _DRAWS = 40, 25, 100  # for an input's effect

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from curvewise._base import Array, Indices
+from curvewise._types import Array, Indices
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from curvewise._base import InputError
 from curvewise.data.measurements import Measurements
-from curvewise.methods.interface import Result
+from curvewise.exceptions import InputError
+from curvewise.models.method import Result
 from curvewise.saving import format1, records
 from curvewise.saving.schema import Node, parse, require, unparse
 

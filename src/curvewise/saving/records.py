@@ -8,27 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from curvewise._base import InputError
+from curvewise.basis.curves import Curves, Shared, Splines
+from curvewise.basis.shapes import SHAPES
+from curvewise.basis.spline import Warp
+from curvewise.basis.terms import Functions, Terms
 from curvewise.data.axes import Axis
 from curvewise.data.measurements import Measurements
-from curvewise.inference.biases import Whitening
-from curvewise.inference.errors import Quoted, Systematics, Widening
-from curvewise.inference.knot_draws import Knots
-from curvewise.inference.posterior import GaussianPosterior
-from curvewise.inference.sampled import SampledPosterior
-from curvewise.inference.sampled_noise import SampledNoise
-from curvewise.inference.shaped import Constraint
-from curvewise.inference.surfaces.basis import Basis, Prior
-from curvewise.inference.surfaces.conditioning import Sites
-from curvewise.inference.surfaces.posterior import Noise, SurfacePosterior
-from curvewise.methods.interface import Coefficients, Experiment, Result
+from curvewise.exceptions import InputError
+from curvewise.models.gp.basis import Basis, Prior
+from curvewise.models.gp.conditioning import Sites
+from curvewise.models.gp.kernels import Radial
+from curvewise.models.gp.posterior import Noise, SurfacePosterior
+from curvewise.models.linear.group_effects import Whitening
+from curvewise.models.method import Coefficients, Experiment, Result
+from curvewise.models.splines.knots import Knots
+from curvewise.posterior.error_model import Quoted, Systematics, Widening
+from curvewise.posterior.gaussian import GaussianPosterior
+from curvewise.posterior.noise import SampledNoise
+from curvewise.posterior.sampled import SampledPosterior
 from curvewise.saving import format1
 from curvewise.saving.schema import Node, Record
-from curvewise.terms.curves import Curves, Shared, Splines
-from curvewise.terms.radial import Radial
-from curvewise.terms.sets import Functions, Terms
-from curvewise.terms.shapes import SHAPES
-from curvewise.terms.spline import Warp
+from curvewise.wrappers.constraints.projection import Constraint
 
 _NAMES = [shape.__name__ for shape in SHAPES]
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from curvewise.data.measurements import Measurements
-from curvewise.inference.surface import Surface
-from curvewise.methods.interface import Result
+from curvewise.models.method import Result
+from curvewise.posterior.interface import Surface
 from curvewise.queries.surface import at_points, effect, ranked_importance, sample_rows
 from curvewise.views import frame
 from curvewise.views.style import BLUE, DARK, MANY, RED

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from curvewise._base import Array
+from curvewise._types import Array
 from curvewise.data.axes import Axis
 from curvewise.data.dates import UNITS, date_text
 from curvewise.data.measurements import Measurements
-from curvewise.inference.surface import Surface
-from curvewise.methods.interface import Result
+from curvewise.models.method import Result
+from curvewise.posterior.interface import Surface
 from curvewise.queries.peaks import Peak, peaks
 from curvewise.queries.pointwise import evaluate
 from curvewise.queries.surface import at_points, ranked_importance, sample_rows

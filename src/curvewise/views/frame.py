@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from curvewise._base import Array
+from curvewise._types import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ import html
 import io
 
 from curvewise.data.measurements import Measurements
-from curvewise.methods.interface import Result
+from curvewise.models.method import Result
 from curvewise.views import plot, summary
 
 _DPI = 240  # shown at half size, so as to be sharp on a fine screen

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from curvewise._base import Array, Indices
+from curvewise._types import Array, Indices
 from curvewise.data.measurements import Measurements
-from curvewise.inference.posterior import Posterior
-from curvewise.methods.interface import Result
+from curvewise.models.method import Result
+from curvewise.posterior.gaussian import Posterior
 from curvewise.queries.pointwise import evaluate, evaluate_exactly, measurement_limits
 from curvewise.views import frame, points
 from curvewise.views.style import COLOURS, DARK, MANY

@@ -5,9 +5,9 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from curvewise._base import InputError
 from curvewise.data.measurements import Measurements
-from curvewise.methods.interface import Result
+from curvewise.exceptions import InputError
+from curvewise.models.method import Result
 from curvewise.views import effects, frame, points
 from curvewise.views.panels import Trace, draw_fit, draw_residuals
 

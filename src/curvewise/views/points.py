@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from curvewise._base import Array, Indices
+from curvewise._types import Array, Indices
 from curvewise.data.dates import as_dates
 from curvewise.data.measurements import Measurements
 from curvewise.views.style import COLOURS, DARK, MANY, RED

@@ -10,9 +10,9 @@ from typing import Any
 from curvewise.data.arrays import as_x
 from curvewise.data.dates import date_text, duration_text
 from curvewise.data.measurements import Measurements
-from curvewise.data.table import Table
 from curvewise.formula.formula import Formula, NoShortFormula
-from curvewise.methods.interface import Experiment, Result
+from curvewise.io.table import Table
+from curvewise.models.method import Experiment, Result
 from curvewise.views.facts import as_object, count_dropped
 from curvewise.views.screen import LABEL, WIDTH, printable
 from curvewise.views.screen import Row as Row

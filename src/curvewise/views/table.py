@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from curvewise.data.measurements import Measurements
-from curvewise.methods.interface import Result
+from curvewise.models.method import Result
 from curvewise.views import facts
 
 Row = dict[str, Any]

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import scipy
 
-from curvewise._base import Array
-from curvewise.formula.frame import round_to
+from curvewise._types import Array
+from curvewise.basis import shapes
+from curvewise.basis.elementary import exp
+from curvewise.formula.least_squares import round_to
 from curvewise.formula.several.products import Factor, Product, Variable
 from curvewise.formula.sums import CENTRE, WIDTH, Term
-from curvewise.terms import shapes
-from curvewise.terms.elementary import exp
 
 _ROWS = {4: 1 / 3, 9: 1 / 8, 21: 1 / 20}  # so many Gaussians, each this share of the range wide
 

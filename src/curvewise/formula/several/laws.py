@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from curvewise._base import Array
+from curvewise._types import Array
+from curvewise.basis import shapes
+from curvewise.basis.elementary import Value
 from curvewise.formula.atoms import origin_of
-from curvewise.formula.frame import Frame
+from curvewise.formula.least_squares import Frame
 from curvewise.formula.several.products import Factor, Product, Variable
 from curvewise.formula.sums import WIDTH, A, Term
-from curvewise.terms import shapes
-from curvewise.terms.elementary import Value
 
 _FAR = 300  # spans from zero, beyond which a plane measures an input from a round offset
 

@@ -8,11 +8,11 @@ from itertools import islice
 
 import numpy as np
 
-from curvewise._base import Array
-from curvewise.formula.frame import Extent, Frame
+from curvewise._types import Array
+from curvewise.basis import shapes
+from curvewise.basis.elementary import Value, exp
+from curvewise.formula.least_squares import Extent, Frame
 from curvewise.formula.sums import CENTRE, WIDTH, Sum, Term
-from curvewise.terms import shapes
-from curvewise.terms.elementary import Value, exp
 
 
 @dataclass(frozen=True)

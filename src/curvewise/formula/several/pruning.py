@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from curvewise.formula.frame import Frame
+from curvewise.basis import shapes
+from curvewise.formula.least_squares import Frame
 from curvewise.formula.several.products import Factor, Product
 from curvewise.formula.several.short import Grower, Offer
 from curvewise.formula.sums import CENTRE, A, Sum, Term
-from curvewise.terms import shapes
 
 _TRIED = 6  # simplifications at a time
 _MOST_EXCHANGED = 30  # numbers

@@ -6,19 +6,19 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from curvewise._base import Array
+from curvewise._types import Array
+from curvewise.basis import shapes
 from curvewise.formula.atoms import Family
-from curvewise.formula.frame import Frame
+from curvewise.formula.least_squares import Frame
 from curvewise.formula.several import laws, short
-from curvewise.formula.several.long import Stepwise
+from curvewise.formula.several.check_points import Survey, misses
+from curvewise.formula.several.mars import Stepwise
 from curvewise.formula.several.products import Product, Variable, in_order
 from curvewise.formula.several.pruning import exchanged, pruned
-from curvewise.formula.several.survey import Survey, misses
 from curvewise.formula.sums import Sum
 from curvewise.formula.target import Target
-from curvewise.inference.surface import Surface
-from curvewise.inference.surfaces.posterior import SurfacePosterior
-from curvewise.terms import shapes
+from curvewise.models.gp.posterior import SurfacePosterior
+from curvewise.posterior.interface import Surface
 
 _LONGEST_SHORT = 60
 _SKETCH, _CHECK, _PROBE = 200, 1500, 1500  # points of each kind

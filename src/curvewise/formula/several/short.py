@@ -6,15 +6,15 @@ from itertools import combinations
 
 import numpy as np
 
-from curvewise._base import Array
+from curvewise._types import Array
+from curvewise.basis import shapes
 from curvewise.formula import atoms
 from curvewise.formula.atoms import Family
-from curvewise.formula.frame import Frame
+from curvewise.formula.least_squares import Frame
+from curvewise.formula.several.check_points import misses
 from curvewise.formula.several.laws import arrhenius
 from curvewise.formula.several.products import Factor, Product, Variable
-from curvewise.formula.several.survey import misses
 from curvewise.formula.sums import CENTRE, A, B, Sum
-from curvewise.terms import shapes
 
 _MOST_PAIRED = 10  # inputs, up to which waves of their products are tried
 

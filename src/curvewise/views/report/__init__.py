@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from curvewise._base import InputError
 from curvewise.data.measurements import Measurements
-from curvewise.data.table import Table
-from curvewise.methods.interface import Result
+from curvewise.exceptions import InputError
+from curvewise.io.table import Table
+from curvewise.models.method import Result
 
 
 def check_destination(path: Path) -> None:

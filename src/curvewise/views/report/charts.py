@@ -6,10 +6,10 @@ from typing import Any, cast
 import numpy as np
 from bokeh import models
 
-from curvewise._base import Array
+from curvewise._types import Array
 from curvewise.data.measurements import Measurements
-from curvewise.inference.surface import Surface
-from curvewise.methods.interface import Result
+from curvewise.models.method import Result
+from curvewise.posterior.interface import Surface
 from curvewise.queries.pointwise import curve_and_sd
 from curvewise.queries.surface import at_points, effect, ranked_importance
 from curvewise.views.report import drawing

@@ -6,7 +6,7 @@ import numpy as np
 from bokeh import models, plotting
 from bokeh.embed import json_item
 
-from curvewise._base import Array
+from curvewise._types import Array
 from curvewise.views.frame import reach
 from curvewise.views.report.points import Points
 from curvewise.views.style import DARK, RED

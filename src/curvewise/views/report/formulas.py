@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from curvewise._base import InputError
 from curvewise.data.measurements import Measurements
+from curvewise.exceptions import InputError
 from curvewise.formula.formula import MOST_PARAMETERS, Formula, NoShortFormula
-from curvewise.inference.posterior import Posterior
+from curvewise.posterior.gaussian import Posterior
 from curvewise.views.report import mathml
 
 _LANGUAGES = ("Python", "C", "Fortran", "JavaScript", "Excel", "LaTeX", "SymPy")

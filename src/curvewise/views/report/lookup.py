@@ -13,8 +13,8 @@ from functools import partial
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from curvewise._base import Array
-from curvewise.inference.posterior import Posterior
+from curvewise._types import Array
+from curvewise.posterior.gaussian import Posterior
 from curvewise.queries.grid import breaks, data_sites, fine_grid
 from curvewise.queries.pointwise import in_batches
 

@@ -13,8 +13,8 @@ from jinja2 import Environment, StrictUndefined
 
 from curvewise.data.dates import UNITS, date_text
 from curvewise.data.measurements import Measurements
-from curvewise.data.table import Table
-from curvewise.methods.interface import Result
+from curvewise.io.table import Table
+from curvewise.models.method import Result
 from curvewise.views import summary
 from curvewise.views.report import charts, drawing, formulas, values, words
 from curvewise.views.report.lookup import Lookup

@@ -5,11 +5,11 @@ from itertools import cycle
 
 import numpy as np
 
-from curvewise._base import Array, Indices
+from curvewise._types import Array, Indices
 from curvewise.data.dates import date_text
 from curvewise.data.measurements import Measurements
-from curvewise.data.table import Table
-from curvewise.methods.interface import Result
+from curvewise.io.table import Table
+from curvewise.models.method import Result
 from curvewise.queries.surface import sample_rows
 from curvewise.views.style import COLOURS, DARK
 from curvewise.views.summary import short

@@ -10,11 +10,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from curvewise._base import Array
+from curvewise._types import Array
 from curvewise.data.dates import date_text
 from curvewise.data.measurements import Measurements
-from curvewise.inference.posterior import Posterior
-from curvewise.inference.surface import Surface
+from curvewise.posterior.gaussian import Posterior
+from curvewise.posterior.interface import Surface
 from curvewise.queries.pointwise import evaluate_exactly
 from curvewise.queries.surface import at_points
 from curvewise.views.report.lookup import figures

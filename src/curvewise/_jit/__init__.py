@@ -1,0 +1,1 @@
+"""How the samplers are compiled and run. Every use of Numba's insides is here."""

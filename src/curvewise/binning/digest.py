@@ -1,0 +1,185 @@
+"""All that is kept of a stretch of rows. Digests of separate stretches merge, in order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from curvewise._types import Array, Indices
+from curvewise.binning.bins import Bins, evenly
+from curvewise.binning.screening import BLOCK, Screened
+from curvewise.data.difference_estimators import noise_guess, steadied_errors
+from curvewise.data.labels import check_group_count
+from curvewise.data.measurements import Measurements
+
+SAMPLE = 20_000  # rows kept to stand for the rest, and five times as many outliers
+_MOST_BINS = 1 << 19  # that a digest holds
+_X, _Y, _SIGMA, _ROW, _LOT, _OUTLYING = range(6)  # a sample's columns; the lowest lots are kept
+
+
+@dataclass(frozen=True)
+class Series:
+    """One experiment's part."""
+
+    bins: Bins
+    sample: Array
+    outliers: int
+
+    @classmethod
+    def of(cls, data: Measurements, block: int, room: int) -> Self:
+        """`data` are sorted by x alone. Up to `block` neighbours share a bin."""
+        x, y, n = data.x, data.y, data.x.size
+        sigma = None if data.sigma is None else steadied_errors(x, y, data.sigma)[0]
+        if n < 2 * BLOCK:
+            guess = 1.0 if sigma is not None else noise_guess(x, y) ** 2
+            found = Screened(np.full(2, guess), np.zeros(0, np.intp), np.arange(n))
+        else:
+            found = Screened.of(x, y, sigma)
+        weights = np.ones(n) if sigma is None else sigma**-2
+        variances = weights * found.variances.repeat(BLOCK)[:n]
+        x, y, weights, variances = (
+            np.delete(column, found.outliers) if found.outliers.size else column
+            for column in (x, y, weights, variances)
+        )
+        sharp = found.sharp - found.outliers.searchsorted(found.sharp)
+        points = Bins(x, y, weights, variances, np.ones(x.size), np.zeros(x.size))
+        bins = points.joined(_starts(x, block, sharp))
+        return cls(bins, _sample(data, found.outliers, room), found.outliers.size)
+
+    @classmethod
+    def merged(cls, parts: Sequence[Self], share: float) -> Self:
+        """`share` is its part of the room in a digest."""
+        bins = Bins.pooled([part.bins for part in parts])
+        if bins.x.size > (most := int(share * _MOST_BINS)):
+            bins = bins.coarsened(int(np.log2(most)) - 2, most // 4)
+        sample = np.concatenate([part.sample for part in parts])
+        order, room = sample[:, _LOT].argsort(kind="stable"), int(share * SAMPLE)
+        outlying = sample[order, _OUTLYING] > 0
+        usual = order[~outlying & (sample[order, _LOT] <= 1)]
+        kept = np.r_[usual[:room], order[outlying][: 5 * room]]
+        sample = sample[np.union1d(kept, _extremes(sample[:, _X], sample[:, _Y]))]
+        return cls(bins, sample, sum(part.outliers for part in parts))
+
+
+def _starts(x: Array, block: int, sharp: Indices) -> Indices:
+    """Bins end at each block, at any gap in x, and around every point that stands out."""
+    cuts = np.zeros(x.size + 1, bool)
+    cuts[::block] = cuts[sharp] = cuts[sharp + 1] = cuts[1] = cuts[-2] = True
+    edges = np.r_[np.arange(0, x.size, block), x.size - 1]
+    wide = np.flatnonzero(np.diff(evenly(x[edges])) > max(2.0**-12, 3 * block / x.size))
+    cuts[np.minimum(edges[wide, None] + np.arange(block), x.size)] = True
+    return np.flatnonzero(cuts[:-1])
+
+
+def _extremes(x: Array, y: Array) -> Indices:
+    return np.array([x.argmin(), x.argmax(), y.argmin(), y.argmax()])
+
+
+def _sample(data: Measurements, outliers: Indices, room: int) -> Array:
+    """Evenly spread rows, the extremes, and the outliers. Lots are spaced as the lowest of n
+    uniform numbers would be, so that merging keeps every row equally likely."""
+    n, rng = data.x.size, np.random.default_rng(0)
+    spread = np.linspace(0, n - 1, min(n, room)).astype(np.intp)
+    lots = np.full(n, np.inf, np.float32)
+    lots[spread] = (rng.permutation(spread.size) + 0.5) / n
+    lots[outliers] = np.inf
+    listed = outliers[: 5 * SAMPLE]
+    lots[listed] = 1.0
+    ends = _extremes(data.x, data.y)
+    lots[ends] = np.minimum(lots[ends], 1.5)
+    kept = np.flatnonzero(lots < 2)
+    sigma = np.ones(kept.size) if data.sigma is None else data.sigma[kept]
+    columns = (
+        data.x[kept],
+        data.y[kept],
+        sigma,
+        data.rows[kept],
+        lots[kept],
+        np.isin(kept, outliers),
+    )
+    return np.column_stack(columns)
+
+
+@dataclass(frozen=True)
+class Digest:
+    series: dict[str, Series]  # by the experiment's name; "" if there are no groups
+    length: int  # rows, the dropped ones included
+    missing: int
+    about: Measurements  # no points: their names, options and first dropped rows
+
+    @classmethod
+    def of(cls, x: Any, y: Any, *, room: int = SAMPLE, **options: Any) -> Self:
+        """Takes the arguments of `Measurements.of`, for about 100,000 to 1,000,000 rows. `room` is
+        how many rows to keep; it need be no more than this stretch's share of the final sample."""
+        data = Measurements.of(x, y, **options, partial=True)
+        return cls.of_sorted(data, int(np.clip(data.x.size >> 13, 1, BLOCK)), room)
+
+    @classmethod
+    def of_sorted(cls, data: Measurements, block: int, room: int) -> Self:
+        parts = {"": data} if data.x.size else {}
+        if data.groups is not None:
+            order, ends = data.groups.argsort(kind="stable"), np.bincount(data.groups).cumsum()
+            parts = dict(
+                zip(data.group_names, map(data.take, np.split(order, ends[:-1])), strict=False)
+            )
+        series = {name: Series.of(part, block, room) for name, part in parts.items()}
+        return cls(
+            series,
+            data.x.size + data.dropped.size,
+            data.dropped.size,
+            data.take(np.zeros(0, np.intp)),
+        )
+
+    @classmethod
+    def merged(cls, digests: Sequence[Self]) -> Self:
+        starts = np.cumsum([0, *(digest.length for digest in digests)])
+        parts: dict[str, list[Series]] = {}
+        for digest, start in zip(digests, starts, strict=False):
+            for name, series in digest.series.items():
+                sample = series.sample + start * (np.arange(6) == _ROW)
+                parts.setdefault(name, []).append(replace(series, sample=sample))
+        check_group_count(len(parts))
+        dropped = [digest.about.dropped + s for digest, s in zip(digests, starts, strict=False)]
+        about = next((digest for digest in digests if digest.series), digests[0]).about
+        return cls(
+            {name: Series.merged(each, 1 / len(parts)) for name, each in parts.items()},
+            int(starts[-1]),
+            sum(digest.missing for digest in digests),
+            replace(about, dropped=np.concatenate(dropped)[:SAMPLE].copy()),
+        )
+
+    def measurements(self) -> Measurements:
+        """The sample, carrying this digest for the fit to use in its place."""
+        about, samples = self.about, [series.sample for series in self.series.values()]
+        table = np.concatenate([np.zeros((0, 6)), *samples])
+        groups = np.repeat(np.array(list(self.series), object), list(map(len, samples)))
+        data = Measurements.of(
+            table[:, _X],
+            table[:, _Y],
+            x_name=about.x_name,
+            y_name=about.y_name,
+            xscale=about.xscale,
+            yscale=about.yscale,
+            sigma=None if about.sigma is None else table[:, _SIGMA],
+            groups=None if about.groups is None else groups,
+            shape=about.shape,
+        )
+        return replace(
+            data,
+            rows=table[data.rows, _ROW].astype(np.intp),
+            dropped=about.dropped,
+            dated=about.dated,
+            elapsed=about.elapsed,
+            total=self.length - self.missing,
+            missing=self.missing,
+            _digest=self,
+        )
+
+    def sampled_rows(self) -> Array:
+        return np.concatenate([[], *(series.sample[:, _ROW] for series in self.series.values())])
+
+    def outlier_rows(self) -> Array:
+        """Those that are in the sample."""
+        samples = (series.sample for series in self.series.values())
+        return np.concatenate([sample[sample[:, _OUTLYING] > 0, _ROW] for sample in samples])

@@ -1,0 +1,103 @@
+"""Finds the local noise and the outliers among sorted points, before they vanish into means."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from curvewise._types import Array, Flags, Indices
+from curvewise.data.difference_estimators import pseudo_residuals, rounding_step
+
+BLOCK = 32  # neighbours that share an estimate of the noise
+_SHELLS = 3.7 * 1.6 ** np.arange(12)  # distances from the local median, in sds
+
+
+@dataclass(frozen=True)
+class Screened:
+    variances: Array  # of a point in each block, as a multiple of its quoted one if it has any
+    outliers: Indices
+    sharp: Indices  # points on a peak that is only a few wide
+
+    @classmethod
+    def of(cls, x: Array, y: Array, sigma: Array | None) -> Self:
+        """There must be two blocks of points at least."""
+        step = rounding_step(y[:: y.size // 5000 + 1]) if sigma is None else 0.0
+        outliers, tidy = np.zeros(0, np.intp), y
+        misses = clean = _misses(x, y, sigma)
+        for _ in range(3):  # where outliers are many, they hide each other at first
+            sds = np.maximum(_robust_sds(clean), step) + 1e-300
+            suspects = np.flatnonzero(misses > 3 * sds[:, None])
+            suspects = np.union1d(suspects[suspects < x.size], outliers)
+            unit = sds[suspects // BLOCK] * (1 if sigma is None else sigma[suspects])
+            windows = _nine(tidy, suspects)
+            windows[:, 4] = y[suspects]
+            lone, in_run = _judged(windows, unit, x.size)
+            outliers, clean = suspects[lone], _patched(misses, suspects[lone])
+            if outliers.size < 0.02 * x.size:
+                break
+            tidy = y.copy()
+            tidy[outliers] = np.median(windows[lone], axis=1)
+            misses = np.maximum(misses, _misses(x, tidy, sigma))
+        own = np.square(np.minimum(clean, 8 * sds[:, None])).mean(axis=1)
+        # A block's own scatter would tie its weight to its luck, so its neighbours speak for it.
+        around = np.delete(_windows(own), 3, axis=1).mean(axis=1)
+        return cls(
+            np.maximum(np.maximum(around, own / 3), step**2 / 12), outliers, suspects[in_run]
+        )
+
+
+def _misses(x: Array, y: Array, sigma: Array | None) -> Array:
+    """How far each point is from the line through its neighbours, in blocks."""
+    sizes = np.abs(pseudo_residuals(x, y, sigma))
+    return np.pad(sizes, (1, 1 + -x.size % BLOCK), "reflect").reshape(-1, BLOCK)
+
+
+def _patched(misses: Array, outliers: Indices) -> Array:
+    """With the misses that the outliers spoilt replaced by sound ones just before them."""
+    if not outliers.size:
+        return misses
+    spoilt, flat = np.zeros(misses.size + 2, bool), misses.flatten()
+    spoilt[outliers[:, None] + np.arange(3)] = True
+    bad, sound = np.flatnonzero(spoilt[1:-1]), np.flatnonzero(~spoilt[1:-1])
+    flat[bad] = flat[sound[np.maximum(sound.searchsorted(bad) - 2, 0)]]
+    return flat.reshape(misses.shape)
+
+
+def _robust_sds(misses: Array) -> Array:
+    return 1.45 * np.sort(_windows(np.sort(misses)[:, BLOCK // 2]))[:, 3]
+
+
+def _windows(values: Array) -> Array:
+    return np.lib.stride_tricks.sliding_window_view(np.pad(values, 3, mode="reflect"), 7)
+
+
+def _nine(y: Array, places: Indices) -> Array:
+    """The values around each place, reflected at both ends."""
+    return y[y.size - 1 - np.abs(y.size - 1 - np.abs(places[:, None] + np.arange(-4, 5)))]
+
+
+def _judged(windows: Array, sds: Array, n: int) -> tuple[Flags, Flags]:
+    """Which middle values are far from their window's median: alone, and in a run that is too long
+    for chance among n points."""
+    rises = windows - np.sort(windows)[:, 4:5]
+    shoulders = np.sort(np.abs(rises))[:, 4]
+    scores = rises[:, 4] / np.maximum(sds, 0.75 * shoulders)
+    far = (scores > _limit(scores, n)) | (-scores > _limit(-scores, n))
+    raised = rises * np.sign(scores)[:, None] > np.maximum(2.5 * sds, 2 * shoulders)[:, None]
+    runs = 1 + sum(side.cumprod(axis=1).sum(axis=1) for side in (raised[:, 3::-1], raised[:, 5:]))
+    share = (np.sum(np.abs(scores) > 3) + 1) / (n + 2)
+    in_run = runs >= np.clip(np.log(0.05 / n) / np.log(share), 3, 7)
+    return far & ~in_run, far & in_run
+
+
+def _limit(scores: Array, n: int) -> float:
+    """The score above which a point is an outlier.
+
+    A tail that thins out steadily, on one side only, is skewed noise and belongs to the mean.
+    Outliers are a population of their own, or a heavy tail on both sides.
+    """
+    counts, opposite = (np.histogram(side, _SHELLS)[0] for side in (scores, -scores))
+    if counts[0] > max(5e-4 * n + 3, 3 * opposite[0], 1.2 * counts[1:].max()):
+        stops = (counts[1:] == 0) | (counts[1:] > counts[:-1] + 2)
+        return float(_SHELLS[1 + np.r_[stops, True].argmax()])
+    return float(_SHELLS[0] if counts[1:].sum() > 1e-3 * n + 2 else _SHELLS[1])

@@ -1,0 +1,81 @@
+"""First guesses about the noise, from each point's difference with its neighbours."""
+
+import numpy as np
+
+from curvewise._types import Array, Flags
+
+
+def pseudo_residuals(x: Array, y: Array, sds: Array | None = None) -> Array:
+    """Each inner point's distance from the line through its neighbours, scaled to the noise."""
+    span = x[2:] - x[:-2]
+    share = np.divide(x[1:-1] - x[:-2], span, out=np.full(span.size, 0.5), where=span > 0)
+    miss = y[1:-1] - (1 - share) * y[:-2] - share * y[2:]
+    if sds is None:
+        return miss / np.sqrt(1 + share**2 + (1 - share) ** 2)
+    variances = sds[1:-1] ** 2 + (share * sds[2:]) ** 2 + ((1 - share) * sds[:-2]) ** 2
+    return miss / np.sqrt(variances + 1e-300)
+
+
+def noise_guess(x: Array, y: Array) -> float:
+    if x.size < 5:
+        return float(np.ptp(y))
+    sizes = np.abs(pseudo_residuals(x, y))
+    return 1.48 * float(np.partition(sizes, sizes.size // 2)[sizes.size // 2])
+
+
+def isolated_spikes(x: Array, y: Array) -> Flags:
+    """Single points or pairs far from the median of five, without the shoulders of a peak."""
+    if x.size < 8:
+        return np.zeros(x.size, bool)
+    padded = np.concatenate([y[4:2:-1], y, y[-4:-6:-1]])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, 5)
+    distances = np.abs(windows - np.sort(windows, axis=1)[:, 2:3])
+    usual = np.maximum(np.sort(distances, axis=1)[:, 2], 0.6 * noise_guess(x, y))
+    return distances[:, 2] > 6 * usual
+
+
+def looks_correlated(x: Array, y: Array) -> bool:
+    """Whether the scatter grows with the points' distance, but more slowly than a curve's."""
+    near, far = noise_guess(x, y), np.mean([noise_guess(x[j::3], y[j::3]) for j in range(3)])
+    return bool(1.12 * near < far < 2.6 * near)
+
+
+def rounding_step(y: Array) -> float:
+    """The step that y is rounded to, if so coarse that neighbours are often equal; else 0."""
+    changes = np.abs(np.diff(y))
+    if not 0.12 * changes.size + 2 < np.sum(changes == 0) < changes.size:
+        return 0.0
+    return float(np.diff(np.unique(y)).min())
+
+
+def copied_rows(x: Array, y: Array) -> Flags:
+    """Repeats, if there are several and every one agrees exactly. Taken for fresh measurements,
+    they would prove that there is no noise."""
+    repeats = np.r_[False, x[1:] == x[:-1]]
+    all_agree = np.array_equal(y[repeats], y[np.roll(repeats, -1)])
+    return repeats & (all_agree and repeats.sum() >= 3)
+
+
+def steadied_errors(x: Array, y: Array, sigma: Array) -> tuple[Array, Array]:
+    """The quoted errors and the size of y, without the mark of each point's own noise.
+
+    An error worked out from the reading, such as √counts or 5% of it, is smaller where the reading
+    fell low, and as a weight it would drag the curve down. So where sigma follows a power of y
+    from point to point, it is moved to the y that the neighbours suggest.
+    """
+    size = np.maximum(np.abs(y), sigma / 2)
+    if x.size < 8:
+        return sigma, size
+    reach = 3 * np.maximum(sigma, np.minimum(_mean_nearby(sigma), 3 * sigma))
+    steady = np.clip(_mean_nearby(size), np.maximum(size - reach, size / 3), size + reach)
+    of_y, of_sigma = pseudo_residuals(x, np.log(size)), pseudo_residuals(x, np.log(sigma))
+    power = of_y @ of_sigma / (of_y @ of_y + 1e-300)
+    follows = power * (of_y @ of_sigma) > 0.8 * (of_sigma @ of_sigma) and 0 < power < 1.3
+    return sigma * (steady / size) ** power if follows else sigma, steady
+
+
+def _mean_nearby(values: Array) -> Array:
+    """Of a few points on each side, without the point itself."""
+    side = np.ones(min(values.size // 20 + 1, 8))
+    window = np.r_[side, 0, side]
+    return np.convolve(values, window, "same") / np.convolve(np.ones(values.size), window, "same")

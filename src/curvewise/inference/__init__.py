@@ -1,1 +1,0 @@
-"""Posteriors, and the algebra and sampling that produce them."""

@@ -1,1 +1,0 @@
-"""The compiled moves of one chain."""

@@ -1,0 +1,1 @@
+"""Files to a `Table`, whole or in blocks."""

@@ -1,1 +1,0 @@
-"""The fitting methods: each one is a way to choose the basis."""

@@ -1,0 +1,141 @@
+"""Gathers the chains' draws into a posterior."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from curvewise._types import Array, Indices
+from curvewise.basis.curves import Curves, Splines
+from curvewise.basis.shapes import SHAPES, bend, damped_wave, decay, kink, power, rise, threshold
+from curvewise.basis.terms import Terms
+from curvewise.models.adaptive.mcmc.state import CENTRE, FIRST, SECOND, WIDTH, Chain, Records
+from curvewise.models.adaptive.model import Model
+from curvewise.posterior.error_model import BIAS_DOF, Quoted, Systematics
+from curvewise.posterior.noise import SampledNoise, even_chances, surprises_for
+from curvewise.posterior.sampled import SampledPosterior
+
+_RUNAWAY = [SHAPES.index(shape) for shape in (decay, damped_wave, kink, bend, threshold, rise)]
+
+
+def drawn(chains: Sequence[Chain], name: str) -> NDArray[Any]:
+    """One of the history's tables, for the draws of all chains."""
+    return np.concatenate(
+        [getattr(chain.history, name)[: chain.status["kept"]] for chain in chains]
+    )
+
+
+def tallied(chains: Sequence[Chain], name: str) -> Array:
+    """One of the history's running sums, as a mean over all chains."""
+    return np.mean([getattr(c.history, name) / c.status["tallied"] for c in chains], axis=0)
+
+
+def posterior_of(model: Model, chains: Sequence[Chain]) -> SampledPosterior:
+    curves, noise = _curves(model, chains), _noise(model, chains)
+    u, mean = model.points.u[: model.points.n], tallied(chains, "curve")[0]
+    centred = u - u.mean()
+    bends = mean - mean.mean() - centred * (centred * mean).sum() / (centred * centred).sum()
+    novelty = 0.5 * float(np.hypot(bends.std(), np.exp(noise.log_sd.mean())))
+    surprises = surprises_for(curves.count)
+    return SampledPosterior(model.x_axis, model.y_axis, curves, noise, novelty, surprises)
+
+
+def drawn_terms(chains: Sequence[Chain]) -> tuple[Indices, Records]:
+    """Every term of every draw, and the draw that it belongs to."""
+    sizes = drawn(chains, "sizes")
+    most = int(sizes.max())
+    table = np.concatenate([chain.history.terms[: chain.status["kept"], :most] for chain in chains])
+    owners, positions = (np.arange(most) < sizes[:, None]).nonzero()
+    return owners, table[owners, positions]
+
+
+def _curves(model: Model, chains: Sequence[Chain]) -> Curves:
+    owners, terms = drawn_terms(chains)
+    shapes = model.prior.kinds["shape"][terms["kind"]]
+    order = shapes.argsort(kind="stable")
+    terms = terms[order]
+    kinds, place = model.prior.kinds, terms["place"]
+    widths = kinds["factor"][terms["kind"]] * np.exp(place[:, WIDTH])
+    a = np.where(kinds["wave"][terms["kind"]], np.exp(place[:, FIRST]) * widths, place[:, FIRST])
+    parameters = np.column_stack([place[:, CENTRE], widths, a, place[:, SECOND]])
+    splines = tuple(_splines(model, chains))
+    return Curves(
+        int(owners[-1]) + 1,
+        Terms(shapes[order], parameters),
+        terms["weight"],
+        owners[order],
+        splines,
+        held=held if (held := _barely_seen(model, terms)).size else None,
+    )
+
+
+def _barely_seen(model: Model, terms: Records) -> Indices:
+    """Terms that only the last point or two can see, and that would run away beyond them."""
+    kinds, place, sites = model.prior.kinds[terms["kind"]], terms["place"], model.prior.sites
+    inner = min(2, sites.size - 1)
+    reach = np.minimum(
+        np.where(place[:, CENTRE] > 0, 1 - sites[-1 - inner], sites[inner] + 1), 0.15
+    )
+    reach = np.maximum(reach, min(4 / sites.size, 0.15))
+    has_width = kinds["low"][:, WIDTH] < kinds["high"][:, WIDTH]
+    narrow = ~has_width | (np.exp(place[:, WIDTH]) < 1.5 * reach)
+    steep = np.isin(kinds["shape"], _RUNAWAY) | (kinds["shape"] == SHAPES.index(power)) & (
+        place[:, FIRST] < -1
+    )
+    return np.flatnonzero(
+        steep & narrow & ~kinds["from_origin"] & (np.abs(place[:, CENTRE]) > 1 - reach)
+    )
+
+
+def _splines(model: Model, chains: Sequence[Chain]) -> Iterator[Splines]:
+    smooth = drawn(chains, "smooth")
+    grids = np.where(smooth["order"] > 0, 2 * smooth["level"] + smooth["warp"], -1)
+    for grid in sorted(set(grids.tolist()) - {-1}):
+        owners, knots = (grids == grid).nonzero()[0], model.prior.cells[grid // 2] + 4
+        rows = [chain.history.coefficients[: chain.status["kept"], 1:knots] for chain in chains]
+        chosen = smooth[owners]
+        at_ends = chosen["trend"] @ np.array([[1, -1], [1, 1], [1, -1], [1, 1]])
+        sizes = np.exp(chosen["log_size"][:, None] + at_ends)
+        lengths = np.exp(chosen["log_length"])
+        yield Splines(model.warps[grid % 2], owners, np.concatenate(rows)[owners], lengths, sizes)
+
+
+def _noise(model: Model, chains: Sequence[Chain]) -> SampledNoise:
+    settings, (mean, square) = drawn(chains, "noise"), tallied(chains, "log_excess")
+    level = settings["log_sd"] - settings["log_sd"].mean()
+    rates = np.exp(settings["log_rate"])
+    skew = float(settings["skew"].mean())
+    quoted, shares = model.points.quoted, settings["share"]
+    sites = model.points.u[: model.points.n]
+    parts = np.stack([1 - shares, shares / model.prior.usual_quoted])
+    return SampledNoise(
+        sites=sites,
+        log_sd=mean,
+        doubt=np.sqrt(np.maximum(square - mean**2, 0)),
+        scores=level / (level.std() or 1.0),
+        skew=skew if abs(skew) > 0.02 else 0.0,
+        outlier_rate=float(rates.mean()),
+        outlier_reach=float(np.exp(np.average(settings["log_reach"], weights=rates))),
+        quoted=Quoted.of(sites, np.sqrt(quoted), 1.0) if quoted.size else None,
+        excess_parts=parts if quoted.size else None,
+        systematics=_systematics(chains) if model.points.group.size else None,
+        largest_miss=float(np.sqrt(tallied(chains, "residuals")[1].max())),
+    )
+
+
+def _systematics(chains: Sequence[Chain]) -> Systematics:
+    """One new experiment for each draw, with errors and scatter spread evenly over their priors."""
+    settings = drawn(chains, "noise")
+    chances = even_chances(settings.size, 3, 5)
+    drifts = np.exp(settings["log_drift"]) * bool(chains[0].points.drifting.size)
+    errors = np.hypot(np.exp(settings["log_bias"]), drifts) * scipy.special.stdtrit(
+        BIAS_DOF, chances[0]
+    )
+    proportional, level = settings["proportional"], chains[0].status["usual_level"]
+    return Systematics(
+        offsets=np.where(proportional, 0.0, errors),
+        scales=np.where(proportional, errors / level, 0.0),
+        scatters=np.exp(settings["scatter_spread"] * scipy.special.ndtri(chances[1])),
+    )

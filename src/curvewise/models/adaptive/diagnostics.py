@@ -1,0 +1,145 @@
+"""What a sampler's draws have in common, in plain words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from curvewise._types import Array, Flags, Indices
+from curvewise.data.measurements import Measurements
+from curvewise.models.adaptive.catalogue import Kind
+from curvewise.models.adaptive.collect_draws import drawn, drawn_terms, posterior_of, tallied
+from curvewise.models.adaptive.mcmc.state import Chain
+from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.run import Run, disagreement
+from curvewise.models.adaptive.schedule import AGREEMENT
+from curvewise.models.method import Experiment, Result
+
+
+def result_of(
+    runs: Sequence[Run], kinds: Sequence[Kind], data: Measurements, kept: Flags
+) -> Result:
+    """`data` are what the chains saw, and `kept` marks those among all points."""
+    chains = [run.chain for run in runs]
+    findings = {}
+    if not kept.all():
+        findings["Copies"] = f"{np.sum(~kept)} rows repeat another exactly, and count once"
+    if remarks := _noise(chains):
+        findings["Scatter"] = "; ".join(remarks)
+    if (distance := disagreement(runs)) > 2 * AGREEMENT:
+        findings["Doubt"] = (
+            f"two searches ended {distance:.1f} standard errors apart, so the data allow more "
+            "than one reading; the band spans both"
+        )
+    chances = tallied(chains, "outlying")
+    scores = np.abs(tallied(chains, "residuals")[0]) * np.exp(-tallied(chains, "log_sd"))
+    outlying = chances > np.where(scores > 5, 0.4, 0.8)
+    model = runs[0].model
+    return Result(
+        posterior_of(model, chains),
+        _model(chains, kinds),
+        findings=findings,
+        outliers=kept.nonzero()[0][outlying],
+        experiments=_experiments(model, chains, data.group_names, ~outlying)
+        if data.group_names
+        else (),
+        chi2_per_dof=None if data.sigma is None else _chi2_per_dof(chains, ~outlying),
+    )
+
+
+def _residuals(chains: Sequence[Chain]) -> tuple[Array, Array]:
+    """Each point's residual, and the part of its degree of freedom that the fit has left."""
+    mean, square = tallied(chains, "residuals")
+    return mean, np.maximum(1 - (square - mean**2) * np.exp(-2 * tallied(chains, "log_sd")), 0)
+
+
+def _chi2_per_dof(chains: Sequence[Chain], used: Flags) -> float:
+    residuals, freedom = _residuals(chains)
+    return float(
+        np.sum(residuals**2 / chains[0].points.quoted, where=used) / max(freedom[used].sum(), 1)
+    )
+
+
+def _experiments(
+    model: Model, chains: Sequence[Chain], names: Sequence[str], used: Flags
+) -> tuple[Experiment, ...]:
+    """From the draws that agree with most on whether the errors are offsets or scale factors."""
+    points, axis = model.points, model.y_axis
+    proportional = drawn(chains, "noise")["proportional"]
+    scales = bool(proportional.mean() > 0.5)
+    weights = drawn(chains, "biases")[proportional == scales] * (1 if scales else axis.unit)
+    errors, drifts = weights[:, : len(names)], np.zeros((len(weights), len(names)))
+    for g, slopes in zip(points.drifting, weights[:, len(names) :].T, strict=True):
+        drifts[:, g] = slopes * np.ptp(points.along[points.group == g])
+    errors = np.expm1(np.minimum(errors, 50)) if axis.log else errors
+    scatters = axis.unit * _scatters(chains, points.group, used)
+    return tuple(
+        Experiment(
+            name,
+            int(np.sum(points.group == g)),
+            "scale" if scales or axis.log else "offset",
+            float(errors[:, g].mean()),
+            float(errors[:, g].std()),
+            float(scatters[g]),
+            drift=float(drifts[:, g].mean()),
+            drift_sd=float(drifts[:, g].std()),
+        )
+        for g, name in enumerate(names)
+    )
+
+
+def _scatters(chains: Sequence[Chain], group: Indices, used: Flags) -> Array:
+    """The modelled level counts as half a point, for experiments that have hardly any to spare."""
+    residuals, freedom = _residuals(chains)
+    modelled = np.exp(2 * np.bincount(group, tallied(chains, "log_sd")) / np.bincount(group))
+    squares = np.bincount(group, used * residuals**2) + modelled / 2
+    return np.sqrt(squares / (np.bincount(group, used * freedom) + 0.5))
+
+
+def _model(chains: Sequence[Chain], kinds: Sequence[Kind]) -> str:
+    """The median number of terms of each sort."""
+    owners, terms = drawn_terms(chains)
+    smooth = drawn(chains, "smooth")["order"] > 0
+    nouns = list(dict.fromkeys(kind.noun for kind in kinds))
+    sorts = np.array([len(nouns)] + [nouns.index(kind.noun) for kind in kinds])[terms["kind"]]
+    counts = np.zeros((len(nouns) + 1, smooth.size), int)
+    np.add.at(counts, (sorts, owners), 1)
+    usual = np.sort(counts[:-1], axis=1)[:, smooth.size // 2].tolist()
+    parts = [
+        f"{count} {noun}s" if count > 1 else f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+        for noun, count in zip(nouns, usual, strict=True)
+        if count
+    ]
+    if smooth.mean() > 0.5:
+        parts.append("a smooth background")
+    elif np.median(counts[:-1].sum(axis=0) + smooth) > sum(usual):
+        parts.append(
+            "some curvature of no settled shape" if parts else "a trend of no settled shape"
+        )
+    typical = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])) or "a constant"
+    return f"an average of {smooth.size} likely curves; a typical one is {typical}"
+
+
+def _noise(chains: Sequence[Chain]) -> list[str]:
+    noise = drawn(chains, "noise")
+
+    def usual(name: str) -> float:
+        return float(np.median(noise[name]))
+
+    remarks, quoted = [], chains[0].points.quoted
+    if quoted.size:
+        ratio = np.exp(np.mean(tallied(chains, "log_sd") - np.log(quoted) / 2))
+        if ratio > 1.15:
+            remarks.append(f"about {ratio:.2g} times the quoted errors, which the band allows for")
+    unquoted = not quoted.size or bool(remarks)
+    if unquoted and usual("exponent") > 0:
+        power = 1 - usual("exponent") if chains[0].prior.log_unit else usual("exponent")
+        remarks.append(f"grows with the curve's height, to the power {power:.1f}")
+    if unquoted and np.mean(noise["trend"].any(axis=1)) > 0.7:
+        remarks.append("changes along x")
+    if usual("skew"):
+        remarks.append(f"skewed, with the long tail {'above' if usual('skew') > 0 else 'below'}")
+    if usual("log_rate") > np.log(0.08):
+        remarks.append("heavy-tailed")
+    if usual("correlation"):
+        remarks.append(f"correlated between neighbours ({usual('correlation'):.2f})")
+    return remarks

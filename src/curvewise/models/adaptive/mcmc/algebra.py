@@ -1,0 +1,259 @@
+"""The Gaussian algebra of a set of terms, with the weights and the background integrated out.
+
+The Cholesky factor of Φ'C⁻¹Φ + diag(scale⁻²) is kept up to date, where C is the covariance of
+background plus noise. Trying a new term then costs one column and its products with the rest.
+"""
+
+import math
+
+from curvewise._jit.arithmetic import below, normal
+from curvewise._jit.compiler import kernel
+from curvewise._types import Array
+from curvewise.models.adaptive.mcmc import background
+from curvewise.models.adaptive.mcmc.columns import evaluate, whiten
+from curvewise.models.adaptive.mcmc.dot import dot
+from curvewise.models.adaptive.mcmc.state import Chain, Record
+
+
+@kernel
+def target(chain: Chain) -> int:
+    """The slot that holds y."""
+    return chain.basis.order.size
+
+
+@kernel
+def free_terms(chain: Chain) -> int:
+    """How many terms follow the fixed ones."""
+    return chain.status.size - chain.prior.fixed
+
+
+@kernel
+def any_free(chain: Chain) -> int:
+    """The position of one of those, at random."""
+    return chain.prior.fixed + below(free_terms(chain))
+
+
+@kernel
+def _member(chain: Chain, position: int) -> int:
+    """The slot at a position in the model. Position −1 is y's."""
+    return chain.basis.order[position] if position >= 0 else target(chain)
+
+
+@kernel
+def _multiply(chain: Chain, slot: int, count: int) -> None:
+    """The products of a whitened column with itself, y and the first `count` terms."""
+    white, products = chain.basis.white, chain.basis.products
+    for position in range(-1, count + 1):
+        other = _member(chain, position) if position < count else slot
+        product = dot(white[slot], white[other], white.shape[1])
+        products[slot, other] = products[other, slot] = product
+
+
+@kernel
+def _inner(chain: Chain, first: int, second: int) -> float:
+    """φ₁'C⁻¹φ₂."""
+    shadow = chain.basis.shadow
+    return chain.basis.products[first, second] - dot(
+        shadow[first], shadow[second], chain.status.knots
+    )
+
+
+@kernel
+def measure(chain: Chain, slot: int) -> None:
+    """Finds the sparsity and quality of a term that is not in the model, and its factor row."""
+    basis, size = chain.basis, chain.status.size
+    term, links = basis.terms[slot], basis.links[slot]
+    sparsity, quality = _inner(chain, slot, slot), _inner(chain, slot, target(chain))
+    for position in range(size):
+        other = basis.order[position]
+        row = basis.links[other]
+        link = (_inner(chain, slot, other) - dot(links, row, position)) / row[position]
+        links[position] = link
+        sparsity -= link * link
+        quality -= link * basis.solved[position]
+    grouped = chain.prior.fixed > 1  # then the fixed columns are dependent, and need more guard
+    guard = 1e-10 if grouped and size < chain.prior.fixed else 1e-14
+    # A negative value shows how large the rounding is, and a pivot below that would amplify it.
+    term.sparsity = max(sparsity, -10 * sparsity) + guard * basis.products[slot, slot]
+    term.quality = quality
+
+
+@kernel
+def introduce(chain: Chain, slot: int, minus: int, times: float) -> None:
+    """Works out and measures a new term; or, if `times` is not 0, a multiple of its difference
+    from the term in slot `minus`."""
+    basis, knots = chain.basis, chain.status.knots
+    evaluate(chain, slot)
+    if times != 0:
+        values, other = basis.values[slot], basis.values[minus]
+        for i in range(values.size):
+            values[i] = times * (values[i] - other[i])
+    whiten(chain, basis.values[slot], basis.white[slot])
+    _multiply(chain, slot, chain.status.size)
+    if knots:
+        background.gather(chain, basis.white[slot], basis.sums[slot], knots)
+        background.cast_shadow(chain.background.factor, basis.sums[slot], basis.shadow[slot], knots)
+    measure(chain, slot)
+
+
+@kernel
+def append(chain: Chain, slot: int) -> float:
+    """Takes a measured term into the model. Returns the gain in log evidence."""
+    basis, size = chain.basis, chain.status.size
+    place = size
+    while basis.order[place] != slot:
+        place += 1
+    basis.order[size], basis.order[place] = slot, basis.order[size]
+    term = basis.terms[slot]
+    pivot = math.sqrt(term.sparsity + (term.size / term.scale) ** 2)
+    basis.links[slot, size] = pivot
+    basis.solved[size] = term.quality / pivot
+    basis.counts[term.kind] += 1
+    chain.status.size = size + 1
+    return 0.5 * basis.solved[size] ** 2 - math.log(pivot * term.scale / term.size)
+
+
+@kernel
+def truncate(chain: Chain, size: int) -> None:
+    """Drops the terms from position `size` on."""
+    for position in range(size, chain.status.size):
+        chain.basis.counts[chain.basis.terms[chain.basis.order[position]].kind] -= 1
+    chain.status.size = size
+
+
+@kernel
+def remove(chain: Chain, position: int) -> None:
+    """Moves a term out of the model to the first free slot, mending the factor by rotations."""
+    order, links, solved = chain.basis.order, chain.basis.links, chain.basis.solved
+    slot, size = order[position], chain.status.size - 1
+    for p in range(position, size):
+        order[p] = order[p + 1]
+        c, s = links[order[p], p], links[order[p], p + 1]
+        length = math.sqrt(c * c + s * s)
+        c, s = c / length, s / length
+        for later in range(p + 1, size + 1):
+            row = links[order[later]]
+            row[p], row[p + 1] = c * row[p] + s * row[p + 1], c * row[p + 1] - s * row[p]
+        solved[p], solved[p + 1] = (
+            c * solved[p] + s * solved[p + 1],
+            c * solved[p + 1] - s * solved[p],
+        )
+    order[size] = slot
+    chain.basis.counts[chain.basis.terms[slot].kind] -= 1
+    chain.status.size = size
+
+
+@kernel
+def rewhiten(chain: Chain) -> None:
+    """Starts afresh after the noise has changed. `refactor` must follow."""
+    basis = chain.basis
+    for position in range(-1, chain.status.size):
+        slot = _member(chain, position)
+        white = basis.white[slot]
+        whiten(chain, basis.values[slot], white)
+        if position < 0:
+            for i in range(chain.points.n):
+                white[i] -= chain.noise.shift[i]
+        _multiply(chain, slot, max(position, 0))
+    chain.status.grid = -1
+
+
+@kernel
+def refactor(chain: Chain, smooth: Record) -> float:
+    """Factors the model with this background. Returns log p(y), apart from the noise's |C|."""
+    basis, status, size = chain.basis, chain.status, chain.status.size
+    knots = chain.prior.cells[smooth.level] + 4 if smooth.order else 0
+    status.knots, status.log_det = knots, 0.0
+    if knots:
+        grid = 2 * smooth.level + smooth.warp
+        if grid != status.grid:
+            background.lay_out(chain, smooth)
+        status.log_det = background.factorise(chain.background, smooth, knots)
+        for position in range(-1, size):
+            slot = _member(chain, position)
+            if grid != status.grid:
+                background.gather(chain, basis.white[slot], basis.sums[slot], knots)
+            background.cast_shadow(
+                chain.background.factor, basis.sums[slot], basis.shadow[slot], knots
+            )
+        status.grid = grid
+    else:
+        status.grid = -1  # terms that enter from now on have no sums
+    truncate(chain, 0)
+    misfit = _inner(chain, target(chain), target(chain))
+    evidence = -0.5 * (misfit + status.log_det)
+    for position in range(size):
+        measure(chain, basis.order[position])
+        evidence += append(chain, basis.order[position])
+        misfit -= basis.solved[position] ** 2
+    return evidence if misfit > -1 else -math.inf  # a sum of squares, unless rounding has won
+
+
+@kernel
+def log_evidence(chain: Chain) -> float:
+    """What `refactor` would return, from the factor as it stands."""
+    basis = chain.basis
+    total = -0.5 * (_inner(chain, target(chain), target(chain)) + chain.status.log_det)
+    for position in range(chain.status.size):
+        slot = basis.order[position]
+        total += 0.5 * basis.solved[position] ** 2
+        total -= math.log(
+            basis.links[slot, position] * basis.terms[slot].scale / basis.terms[slot].size
+        )
+    return total
+
+
+@kernel
+def _pull(chain: Chain, position: int) -> float:
+    """What the later terms' weights leave for this position to explain."""
+    basis, total = chain.basis, chain.basis.solved[position]
+    for later in range(position + 1, chain.status.size):
+        total -= basis.links[basis.order[later], position] * basis.terms[basis.order[later]].weight
+    return total
+
+
+@kernel
+def find_weights(chain: Chain, first: int, spread: float) -> None:
+    """Sets the weights from position `first` on to their mean (spread 0) or to a draw (1)."""
+    basis = chain.basis
+    for position in range(chain.status.size - 1, first - 1, -1):
+        slot = basis.order[position]
+        pull = _pull(chain, position) + (normal() if spread else 0.0)
+        basis.terms[slot].weight = pull / basis.links[slot, position]
+
+
+@kernel
+def log_weight_density(chain: Chain, first: int) -> float:
+    """The posterior density of the weights from position `first` on, up to a constant."""
+    basis, total = chain.basis, 0.0
+    for position in range(first, chain.status.size):
+        slot = basis.order[position]
+        pivot = basis.links[slot, position]
+        total += (
+            math.log(pivot) - 0.5 * (pivot * basis.terms[slot].weight - _pull(chain, position)) ** 2
+        )
+    return total
+
+
+@kernel
+def draw_curve(chain: Chain) -> None:
+    """Draws the weights and the background from their posterior, and leaves the residuals."""
+    basis, knots = chain.basis, chain.status.knots
+    residuals, shadow, v = chain.noise.residuals, chain.background.coefficients, chain.points.v
+    for i in range(v.size):
+        residuals[i] = v[i]
+    for j in range(knots):
+        shadow[j] = basis.shadow[target(chain), j]
+    find_weights(chain, 0, 1.0)
+    for position in range(chain.status.size):
+        slot = basis.order[position]
+        subtract(residuals, basis.terms[slot].weight, basis.values[slot], v.size)
+        subtract(shadow, basis.terms[slot].weight, basis.shadow[slot], knots)
+    if knots:
+        background.subtract_draw(chain)
+
+
+@kernel
+def subtract(total: Array, weight: float, values: Array, count: int) -> None:
+    for i in range(count):
+        total[i] -= weight * values[i]

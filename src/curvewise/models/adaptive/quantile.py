@@ -1,0 +1,164 @@
+"""The default's quantile curve: its ordinary curve, plus the scatter times a second curve.
+
+All points inform the first two, so the second, which only the points near the quantile can see,
+is usually a constant. It is sampled under the asymmetric Laplace likelihood, or for many points
+fitted to the quantiles of runs of them, whose errors are normal.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from curvewise._types import Array, Indices, Seed
+from curvewise.basis import shapes
+from curvewise.basis.curves import Splines
+from curvewise.basis.spline import Warp
+from curvewise.data.measurements import Measurements
+from curvewise.models.adaptive.catalogue import Catalogue, Kind
+from curvewise.models.adaptive.collect_draws import posterior_of
+from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.run import Run
+from curvewise.models.adaptive.schedule import sample, sample_quantile
+from curvewise.posterior.distributions import normal_scores
+from curvewise.posterior.noise import even_chances
+from curvewise.posterior.sampled import SampledPosterior
+from curvewise.wrappers.bins import MOST_UNBINNED
+from curvewise.wrappers.quantiles import residuals
+
+_KINDS: Sequence[Kind] = (
+    Kind(shapes.line, 0.3, "straight line", "line", centre=0.0, again=0),
+    Kind(shapes.gaussian, 0.03, "peak", "peak", widths=(5, 1.5), factor=0.85),
+    Kind(shapes.sigmoid, 0.03, "step", "edge", widths=(1, 1.5), factor=0.5, strides=(1.2, 3, 0)),
+)
+_MOST_CELLS = 400
+_LEAST_RUNS, _MOST_RUNS = 4, 300
+_SCATTER_RUN = 20  # points
+_BEYOND = 8  # points that a run should have beyond its quantile
+
+Draws = Callable[[Array], Array]  # from places to values, shape (draws, places)
+
+
+@functools.cache
+def _catalogue() -> Catalogue:
+    return Catalogue.of(
+        _KINDS, one_more=lambda _: 0.75, smooth=0.2, trend=0, exponent=0, skew=0, correlation=0
+    )
+
+
+def quantile_posterior(
+    data: Measurements, quantile: float, scales: Array, pilot: SampledPosterior, rng: Seed
+) -> SampledPosterior:
+    u, scales = pilot.x_axis.forward(data.x), scales / pilot.y_axis.unit
+    misses, (warp, knots) = residuals(data, pilot), _knots(u)
+    if data.sigma is None and (smooth := _smooth_scatter(replace(data, x=u, y=misses), knots, rng)):
+        shape, scatter_errors = smooth
+        scales = shape * np.median(scales / shape)
+    else:
+        scatter_errors = _scatter_errors(pilot, knots, u.size)
+    errors = misses / scales
+    starts = _run_starts(u, int(u.size * min(quantile, 1 - quantile) / _BEYOND))
+    if starts.size < _LEAST_RUNS:
+        second = _through_points(replace(data, x=u, y=errors, sigma=None), quantile, rng)
+    else:
+        second = _through_runs(replace(data, x=u, y=errors), starts, quantile, rng)
+    sizes = np.interp(knots, u, scales)
+    offsets = sizes * second(knots)
+    offsets += offsets.mean(axis=0) * scatter_errors
+    offsets -= sizes * _counted_twice(pilot, u, scales)[:, None]
+    count = len(offsets)
+    added = Splines(warp, np.arange(count), offsets, np.ones(count), np.zeros((count, 2)))
+    return replace(pilot, curves=replace(pilot.curves, splines=(*pilot.curves.splines, added)))
+
+
+def _through_points(errors: Measurements, quantile: float, rng: Seed) -> Draws:
+    """Only its side of the curve matters for a far point, so those are drawn in."""
+    centre, reach = np.quantile(errors.y, quantile), 5 / (quantile * (1 - quantile))
+    near = np.clip(errors.y, centre - reach, centre + reach)
+    model = Model.of(replace(errors, y=near), False, False, _catalogue())
+    return _draws(sample_quantile(model.for_quantile(quantile), np.random.default_rng(rng)))
+
+
+def _through_runs(errors: Measurements, starts: Indices, quantile: float, rng: Seed) -> Draws:
+    """In these units the quantile of m errors has variance 1/mq(1 − q).
+
+    It also has a bias of order 1/m, which would not average out. So the curve's level is set
+    by all the points at once.
+    """
+    counts = np.diff(starts, append=errors.x.size)
+    values = [np.quantile(run, quantile, method="hazen") for run in np.split(errors.y, starts[1:])]
+    sds = (counts * quantile * (1 - quantile)) ** -0.5
+    draws = _curve_of_runs(errors, starts, np.array(values), sds, rng)
+    sites = np.r_[errors.x[starts], errors.x[-1]]
+    misses = errors.y - np.interp(errors.x, sites, draws(sites).mean(axis=0))
+    level = np.quantile(misses, quantile, method="hazen")
+    return lambda places: draws(places) + level
+
+
+def _smooth_scatter(misses: Measurements, knots: Array, rng: Seed) -> tuple[Array, Array] | None:
+    """For many points: their scatter up to a factor, and each draw's relative error at the knots.
+
+    The ordinary fit measured it bin by bin, and a quantile would inherit those chance ripples.
+    """
+    starts = _run_starts(misses.x, misses.x.size // _SCATTER_RUN)
+    if starts.size < _LEAST_RUNS:
+        return None
+    runs = np.split(np.abs(misses.y), starts[1:])
+    sizes = np.array([np.minimum(run, 6 * np.median(run)).mean() for run in runs])
+    if not sizes.all():  # exact data
+        return None
+    sds = np.array([0.7 / run.size**0.5 for run in runs])  # a little under a normal error's
+    logs = _curve_of_runs(misses, starts, np.log(sizes), sds, rng)(knots)
+    mean = logs.mean(axis=0)
+    errors = logs - mean
+    return np.exp(np.interp(misses.x, knots, mean)), errors - errors.mean(axis=1, keepdims=True)
+
+
+def _curve_of_runs(
+    points: Measurements, starts: Indices, values: Array, sds: Array, rng: Seed
+) -> Draws:
+    u = np.add.reduceat(points.x, starts) / np.diff(starts, append=points.x.size)
+    runs = replace(points.take(starts), x=u, y=values, sigma=sds)
+    return _draws(sample([Model.of(runs, False, False, _catalogue())], np.random.default_rng(rng)))
+
+
+def _run_starts(u: Array, count: int) -> Indices:
+    """Cuts many sorted points into runs of about equal length. Tied ones stay together."""
+    count = min(count, _MOST_RUNS)
+    if u.size <= MOST_UNBINNED or count == 0:
+        return np.zeros(1, np.intp)
+    starts = np.unique(u.searchsorted(u[np.arange(count) * u.size // count]))
+    return starts[np.r_[True, np.diff(starts) > u.size / count / 2]]
+
+
+def _draws(runs: Sequence[Run]) -> Draws:
+    fit = posterior_of(runs[0].model, [run.chain for run in runs])
+    return lambda u: fit.y_axis.back(fit.curves(fit.x_axis.forward(u)))
+
+
+def _knots(u: Array) -> tuple[Warp, Array]:
+    """A spline whose coefficients are a function's values at these places follows it smoothly."""
+    sites = np.unique(u)
+    warp, cells = Warp.following(sites), int(np.clip(sites.size, 16, _MOST_CELLS))
+    fine = np.union1d(sites[:: sites.size // 2000 + 1], np.linspace(-1, 1, 2001))
+    return warp, np.interp(np.arange(-1, cells + 2) / cells, warp(fine), fine)
+
+
+def _scatter_errors(pilot: SampledPosterior, u: Array, n: int) -> Array:
+    """Each draw's relative error in the scatter. The second curve already has that of its level."""
+    noise, count = pilot.noise_model, pilot.curves.count
+    if noise.quoted:
+        return np.zeros((count, 1))
+    variances = np.interp(u, noise.sites, noise.doubt) ** 2 - 1 / (2 * n)
+    scores = normal_scores(count)[even_chances(count, 11)[0].argsort()]
+    return scores[:, None] * np.sqrt(np.clip(variances, 0, 0.25))
+
+
+def _counted_twice(pilot: SampledPosterior, u: Array, scales: Array) -> Array:
+    """The part of each draw's overall height whose doubt the second curve has too, in scales."""
+    step = u.size // 1000 + 1
+    draws = pilot.curves(u[::step])
+    heights = ((draws - draws.mean(axis=0)) / scales[::step]).mean(axis=1)
+    independent = np.mean((pilot.noise(u) / pilot.y_axis.unit / scales) ** 2) / u.size
+    return heights * (1 - np.sqrt(max(1 - independent / (heights.var() + 1e-300), 0)))

@@ -1,0 +1,1 @@
+"""Several inputs: a low-rank Gaussian process."""

@@ -1,0 +1,203 @@
+"""The posterior of every model of several inputs."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from curvewise._threads import one_thread
+from curvewise._types import Array
+from curvewise.data.axes import Axis
+from curvewise.exceptions import InputError
+from curvewise.models.gp.basis import Basis
+from curvewise.models.gp.conditioning import Sites
+from curvewise.models.gp.kernels import bent
+from curvewise.posterior.distributions import StudentT, student_steps
+from curvewise.posterior.error_model import Systematics, on_axis
+from curvewise.posterior.gaussian import new_experiment
+
+_FARTHEST = 1e100  # on a scaled axis, so that squares stay finite
+
+
+@dataclass(frozen=True)
+class Noise:
+    """On the model's y axis, the variance is quoted² + (sd · exp(growth · height(level)))²."""
+
+    sd: float
+    growth: float = 0.0
+    quoted: float = 0.0  # the usual quoted error, times `factor`; 0 if none were quoted
+    factor: float = 1.0  # by which quotes fall short
+    systematics: Systematics | None = None
+    stretch: float = 1.0  # of an interval, so that it covers points left out of the fit
+    tails: float = math.inf  # the dof of their scores
+
+    def excess(self, level: Array) -> Array:
+        return self.sd * np.exp(self.growth * height(level))
+
+
+def height(level: Array) -> Array:
+    """The standardised level, held within bounds so that the noise is."""
+    return 2 * np.tanh(level / 2)
+
+
+class _Curve(StudentT):
+    """On a log axis, doubt about the curve does not raise it: far away, that doubt is vast."""
+
+    def mean(self) -> Array:
+        return self.axis.back(self.location)
+
+
+@dataclass(frozen=True)
+class SurfacePosterior:
+    """Gaussian or Student-t weights on a basis of the inputs, each scaled and then bent."""
+
+    axes: tuple[Axis, ...]
+    bends: Array
+    y_axis: Axis
+    basis: Basis
+    weights: Array
+    noise_model: Noise
+    dof: float
+    root: Array | None  # root @ root.T is the weights' covariance; or else
+    sites: Sites | None  # it is rebuilt from these
+    widening: float = 1.0  # of the curve's sd, since the prior was itself fitted
+
+    @property
+    def x_axis(self) -> Axis:
+        return Axis()
+
+    @property
+    def size(self) -> int:
+        return self.weights.size + 512 * len(self.basis.prior.radials)
+
+    @property
+    def quantile(self) -> float | None:
+        return None
+
+    @property
+    def is_linear(self) -> bool:
+        return not self.basis.prior.radials
+
+    @property
+    def input_axes(self) -> tuple[Axis, ...]:
+        """An input that is bent much as its logarithm would bend it is given a log axis."""
+        return tuple(map(_nearest_axis, self.axes, self.bends))
+
+    @property
+    def widths(self) -> Array:
+        """How far along each scaled input the surface keeps its shape; inf if it is straight."""
+        prior = self.basis.prior
+        sizes = np.array([radial.size for radial in prior.radials])
+        rates = np.reshape([radial.rates for radial in prior.radials], (-1, len(self.axes)))
+        steepness = sizes**2 @ rates**2 + (prior.curves / 0.42) ** 2
+        with np.errstate(divide="ignore"):
+            return (steepness / (prior.variance + prior.curves**2 + 1e-300)) ** -0.5
+
+    def mean(self, u: Array) -> Array:
+        w = self._places(u)[0]
+        levels = [self.basis.values(w[rows], self.weights) for rows in self.basis.batches(len(w))]
+        return self.y_axis.back(self._lifted(np.concatenate([[], *levels])))
+
+    def curve(self, u: Array) -> StudentT:
+        level, variance = self._moments(u)
+        return _Curve(self._lifted(level), np.sqrt(variance), self.dof, self.y_axis)
+
+    def measurement(self, u: Array, sigma: Array | None = None) -> StudentT:
+        level, variance = self._moments(u)
+        noise, axis = self.noise_model, self.y_axis
+        shared, scatter = new_experiment(noise.systematics, level, axis)
+        own, excess = np.full_like(level, noise.quoted), scatter * noise.excess(level)
+        if sigma is not None:
+            own = noise.factor * on_axis(sigma, axis.back(self._lifted(level)), axis)
+        if sigma is None or noise.quoted:
+            scale = noise.stretch * np.sqrt(variance + shared + own**2 + excess**2)
+            return StudentT(level, scale, min(self.dof, noise.tails), axis)
+        return StudentT(level, np.sqrt(variance + shared + own**2), self.dof, axis)
+
+    def noise(self, u: Array) -> Array:
+        level = self.basis.values(self._places(u)[0], self.weights)
+        return np.hypot(self.noise_model.quoted, self.noise_model.excess(level)) * self.y_axis.unit
+
+    def draws(self, u: Array, count: int, rng: np.random.Generator) -> Array:
+        w = self._places(u)[0]
+        columns, remainder = self.basis(w)
+        unseen = np.sqrt(remainder)[:, None] * self.basis.remainder_directions(w, columns, rng)
+        spread = self.widening * np.hstack([columns @ self.covariance_root, unseen])
+        steps = student_steps(count, spread.shape[1], self.dof, rng)
+        return self.y_axis.back(self._lifted(columns @ self.weights) + steps @ spread.T)
+
+    def derivative(self, u: Array, along: int, order: int) -> StudentT:
+        """By the chain rule, through the input's bend and y's axis. On a log axis its sd is
+        right to first order in the curve's."""
+        if order not in (1, 2):
+            raise InputError(f"With several inputs, order must be 1 or 2, not {order!r}.")
+        w, dw, ddw = self._places(u)
+        dw, ddw = dw[:, along], ddw[:, along]
+        columns = self.basis.derivatives(w, along)
+        level, slope, bend = columns @ self.weights
+        df, ddf = slope * dw, bend * dw**2 + slope * ddw
+        dy, ddy, dddy = self._rises(level)
+        if order == 1:
+            value, mix = dy * df, np.array([ddy * df, dy * dw, 0 * dw])
+        else:
+            value = ddy * df**2 + dy * ddf
+            mix = np.array([dddy * df**2 + ddy * ddf, 2 * ddy * df * dw + dy * ddw, dy * dw**2])
+        size = np.abs(mix).max(axis=0) + 1e-300
+        mixed = np.einsum("kn,knm->nm", mix / size, columns)
+        variance = self._variance(mixed, self.basis.mixed_remainder(mix / size, mixed, along))
+        return StudentT(value, size * np.sqrt(variance), self.dof, Axis())
+
+    @functools.cached_property
+    def covariance_root(self) -> Array:
+        """`root`, or the one that `sites` imply."""
+        if self.sites is None:
+            assert self.root is not None
+            return self.root
+        with one_thread():
+            return self.sites.solve(self.basis, np.zeros(len(self.sites.points))).root
+
+    def _places(self, u: Array) -> tuple[Array, Array, Array]:
+        """The model's coordinates, and their two derivatives in the user's units."""
+        t = np.column_stack([axis.forward(x) for axis, x in zip(self.axes, u.T, strict=True)])
+        t[np.isnan(t).any(axis=1)] = np.nan
+        w, slope, bend = bent(np.clip(t, -_FARTHEST, _FARTHEST), self.bends)
+        logs, units = np.array([(axis.log, axis.unit) for axis in self.axes]).T
+        with np.errstate(all="ignore"):
+            dt = 1 / units / np.where(logs, u, 1)
+            return w, slope * dt, (bend - slope * logs * units) * dt**2
+
+    def _moments(self, u: Array) -> tuple[Array, Array]:
+        columns, remainder = self.basis(self._places(u)[0])
+        return columns @ self.weights, self._variance(columns, remainder)
+
+    def _variance(self, columns: Array, remainder: Array) -> Array:
+        carried = np.square(columns @ self.covariance_root).sum(axis=1)
+        return self.widening**2 * (carried + remainder)
+
+    def _lifted(self, level: Array) -> Array:
+        """From the mean of log y to the log of y's mean: E[exp(ε)] = exp(σ²/2)."""
+        if not self.y_axis.log:
+            return level
+        variance = self.noise_model.quoted**2 + self.noise_model.excess(level) ** 2
+        return level + self.y_axis.unit * variance / 2
+
+    def _rises(self, level: Array) -> tuple[Array, Array, Array]:
+        """The first three derivatives of the curve with respect to the level."""
+        unit, step = self.y_axis.unit, 1e-3
+        if not self.y_axis.log:
+            return unit + 0 * level, 0 * level, 0 * level
+        below, here, above = (self._lifted(level + shift) for shift in (-step, 0, step))
+        rate, change = (
+            unit * (above - below) / 2 / step,
+            unit * (above - 2 * here + below) / step**2,
+        )
+        y = self.y_axis.back(here)
+        return y * rate, y * (rate**2 + change), y * rate * (rate**2 + 3 * change)
+
+
+def _nearest_axis(axis: Axis, bend: float) -> Axis:
+    ends = axis.back(np.array([-1.0, 1.0]))
+    if axis.log or ends[0] <= 0 or bend < max(1, math.log(ends[1] / ends[0]) / 2):
+        return axis
+    return Axis.spanning(ends, log=True)

@@ -1,0 +1,1 @@
+"""Bayesian linear regression on one basis: `Line`, `Polynomial`, `Basis` and `RBF`."""

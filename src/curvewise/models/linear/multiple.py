@@ -1,0 +1,112 @@
+"""`Line` for several inputs: multiple regression."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from curvewise._types import Array, Flags, Indices
+from curvewise.data.axes import Axis
+from curvewise.data.measurements import Measurements
+from curvewise.models.gp.basis import Basis, Prior
+from curvewise.models.gp.posterior import Noise, SurfacePosterior
+from curvewise.models.linear.algebra import ROUNDING, triangle_of
+from curvewise.models.linear.problem import Layout, Problem
+from curvewise.models.linear.weighted import result_on
+from curvewise.models.method import Result
+from curvewise.posterior.gaussian import GaussianPosterior
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """A design matrix as functions of the row's number, so that `Problem` can fit it."""
+
+    matrix: Array
+
+    def __len__(self) -> int:
+        return self.matrix.shape[1]
+
+    def __call__(self, u: Array) -> Array:
+        return self.matrix[u.astype(np.intp)].T
+
+
+def multiple_regression(
+    data: Measurements, alpha: float | None, beta: float | None, *, intercept: bool
+) -> Result:
+    """An input that adds nothing to those before it gets a weight of 0, unless `alpha` is given."""
+    axes, t = scaled_inputs(data, keep_origin=not intercept)
+    first, count = int(intercept), len(axes)
+    design = np.column_stack([np.ones((len(t), first)), t])
+    blur = np.append(np.zeros(first), rounding_of(axes))
+    kept = np.arange(first + count) if alpha else _independent(design, blur)
+    to_raw = np.diag([1.0] * first + [1 / axis.unit for axis in axes])
+    to_raw[:first, first:] = [axis.zero for axis in axes]
+    columns = _Columns(design[:, kept])
+    layout = Layout(columns, to_raw[np.ix_(kept, kept)], first, 0 if intercept else None)
+    numbered = replace(data, x=np.arange(len(t), dtype=float))
+    problem = Problem.of(numbered, Axis(), alpha, beta, has_constant=intercept)
+    model = f"a linear function of {count} inputs" + " through the origin" * (not intercept)
+    labels = ["intercept"] * first + [
+        name + " (input)" * (name == "intercept") for name in data.input_names
+    ]
+    result = result_on(layout, problem, data, model, {k: j for j, k in enumerate(labels)})
+
+    found = result.coefficients
+    assert found is not None
+    assert isinstance(result.posterior, GaussianPosterior)
+    weights, covariance = np.zeros(len(labels)), np.zeros((len(labels),) * 2)
+    weights[kept], covariance[np.ix_(kept, kept)] = found.weights, found.covariance
+    used = np.isin(np.arange(count) + first, kept)
+    constant = np.ptp(t, axis=0) == 0
+    reasons = {"constant": ~used & constant, "a combination of earlier inputs": ~used & ~constant}
+    return replace(
+        result,
+        posterior=_as_surface(
+            result.posterior, axes, Prior(float(first), used.astype(float), np.zeros(count), ())
+        ),
+        coefficients=replace(found, weights=weights, covariance=covariance),
+        findings=left_out(data, reasons),
+    )
+
+
+def scaled_inputs(
+    data: Measurements, *, keep_origin: bool = False
+) -> tuple[tuple[Axis, ...], Array]:
+    log = data.xscale == "log"
+    axes = tuple(Axis.spanning(x, log=log, keep_origin=keep_origin) for x in data.x.T)
+    return axes, np.column_stack([axis.forward(x) for axis, x in zip(axes, data.x.T, strict=True)])
+
+
+def rounding_of(axes: tuple[Axis, ...]) -> Array:
+    """How far rounding may have moved each scaled input."""
+    return np.array(
+        [16 * ROUNDING * (1 + (axis.log + abs(axis.centre)) / axis.unit) for axis in axes]
+    )
+
+
+def left_out(data: Measurements, reasons: dict[str, Flags]) -> dict[str, str]:
+    """A finding that names the inputs marked under each reason."""
+    names = np.array(data.input_names)
+    parts = [f"{', '.join(names[marks])} ({why})" for why, marks in reasons.items() if marks.any()]
+    return {"Left out": "; ".join(parts)} if parts else {}
+
+
+def _independent(design: Array, blur: Array) -> Indices:
+    """The columns that are not, to rounding, combinations of those before them."""
+    triangle, kept = triangle_of(design) / len(design) ** 0.5, np.zeros(0, np.intp)
+    for j, column in enumerate(triangle.T):
+        mix = np.linalg.lstsq(triangle[:, kept], column)[0]
+        slack = 1e3 * ROUNDING + blur[j] + np.abs(mix) @ blur[kept]
+        if np.linalg.norm(column - triangle[:, kept] @ mix) > slack:
+            kept = np.append(kept, j)
+    return kept
+
+
+def _as_surface(fit: GaussianPosterior, axes: tuple[Axis, ...], prior: Prior) -> SurfacePosterior:
+    noise = Noise(fit.noise_sd, systematics=fit.systematics)
+    if fit.quoted:
+        usual = fit.quoted.factor * float(np.exp(np.median(fit.quoted.log_sd)))
+        noise = replace(noise, quoted=usual, factor=fit.quoted.factor)
+    basis, bends = Basis(prior, np.zeros((0, len(axes)))), np.zeros(len(axes))
+    return SurfacePosterior(
+        axes, bends, fit.y_axis, basis, fit.weights, noise, fit.dof, fit.root, None
+    )

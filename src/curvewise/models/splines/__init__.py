@@ -1,0 +1,1 @@
+"""Splines with an unknown number of knots: `FreeKnotSpline` and `PiecewisePolynomial`."""

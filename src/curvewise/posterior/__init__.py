@@ -1,0 +1,1 @@
+"""What every model returns: one interface, one noise model, and the general posteriors."""

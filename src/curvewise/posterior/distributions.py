@@ -1,0 +1,119 @@
+"""What a posterior says about y at each of n places, in the user's units."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import scipy
+
+from curvewise._types import Array
+from curvewise.data.axes import Axis
+
+
+class Range(Protocol):
+    def central(self, level: float) -> Array:
+        """The lower and upper ends of the equal-tailed interval, shape (2, n)."""
+
+
+class Distribution(Range, Protocol):
+    def mean(self) -> Array: ...
+
+    def sd(self) -> Array: ...
+
+
+@dataclass(frozen=True)
+class StudentT:
+    """location + scale · t(dof) on the fitted axis; normal where `dof` is infinite.
+
+    `sd` is the standard error, that is `scale`, which stays finite at any dof. On a log axis
+    the moments are the log-normal's, since those of exp(t) do not exist.
+    """
+
+    location: Array
+    scale: Array
+    dof: float
+    axis: Axis
+
+    def mean(self) -> Array:
+        lift = self.axis.unit * self.scale**2 / 2 if self.axis.log else 0.0
+        return self.axis.back(self.location + lift)
+
+    def sd(self) -> Array:
+        spread = self.axis.unit * self.scale
+        if not self.axis.log:
+            return spread
+        lift = (
+            spread**2 + 0.5 * np.log(np.maximum(-np.expm1(-(spread**2)), 1e-300))
+        ) / self.axis.unit
+        return self.axis.back(self.location + lift)
+
+    def central(self, level: float) -> Array:
+        half = -scipy.special.stdtrit(self.dof, (1 - level) / 2) * self.scale
+        return self.axis.back(np.stack([self.location - half, self.location + half]))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Equally likely values on the fitted axis, shape (draws, n).
+
+    `surprises` are added for the spread but not for the mean: they are symmetric about zero, and
+    on a log axis their exponential would otherwise sweep the curve upward.
+    """
+
+    values: Array
+    axis: Axis
+    surprises: Array | None = None
+
+    def mean(self) -> Array:
+        """On a log axis the outer 4% at each end are drawn in, lest one wild draw rule the mean."""
+        if not self.axis.log:
+            return self.axis.back(self.values.mean(axis=0))
+        ordered, tail = np.sort(self.values, axis=0), len(self.values) // 25
+        return self.axis.back(np.clip(ordered, ordered[tail], ordered[-1 - tail])).mean(axis=0)
+
+    def sd(self) -> Array:
+        if not self.axis.log:
+            return self.axis.unit * self.all().std(axis=0)
+        values = self.axis.back(self.all())
+        size = values.max(axis=0) + 1e-300
+        return size * (values / size).std(axis=0)
+
+    def central(self, level: float) -> Array:
+        ordered = np.sort(np.ascontiguousarray(self.all().T), axis=1)
+        reach = -scipy.special.ndtri((1 - level) / 2)
+        weights = _quantile_weights(ordered.shape[1], reach)
+        used = weights.nonzero()[0]
+        ends = [(rows[:, used] * weights[used]).sum(axis=1) for rows in (ordered[:, ::-1], ordered)]
+        return self.axis.back(np.sort(ends, axis=0))
+
+    def all(self) -> Array:
+        return self.values if self.surprises is None else self.values + self.surprises
+
+
+def student_steps(count: int, size: int, dof: float, rng: np.random.Generator) -> Array:
+    """`count` rows of a standard multivariate t; normal where `dof` is infinite."""
+    steps = rng.standard_normal((count, size))
+    if math.isfinite(dof):
+        steps *= np.sqrt(dof / rng.chisquare(dof, (count, 1)))
+    return steps
+
+
+def normal_scores(count: int) -> Array:
+    """Blom's estimate of where `count` sorted standard normal draws fall."""
+    return scipy.special.ndtri((np.arange(count) + 0.625) / (count + 0.25))
+
+
+def _quantile_weights(count: int, score: float) -> Array:
+    """Weights on `count` sorted values that estimate their quantile at a normal score ≥ 0.
+
+    A few nearby scores are averaged, which steadies the estimate. Past the last value, the line
+    from the median through it is continued.
+    """
+    scores, weights = normal_scores(count), np.zeros(count)
+    for near in score + np.linspace(-4, 4, 5) / count**0.5:
+        upper = min(int(np.searchsorted(scores, near)), count - 1)
+        lower = upper - 1 if near <= scores[-1] else count // 2
+        share = (near - scores[lower]) / (scores[upper] - scores[lower])
+        weights[[lower, upper]] += (1 - share) / 5, share / 5
+    return weights

@@ -1,0 +1,1 @@
+"""Makes a posterior obey the `shape` that the user knows the curve to have."""

@@ -1,0 +1,96 @@
+"""A single basis under a constraint: its weights are drawn, and moved to the nearest that obey."""
+
+import math
+
+import numpy as np
+import scipy
+
+from curvewise._types import Array
+from curvewise.basis.curves import Curves
+from curvewise.posterior.distributions import normal_scores
+from curvewise.posterior.gaussian import GaussianPosterior
+from curvewise.posterior.noise import SampledNoise
+from curvewise.posterior.sampled import SampledPosterior
+from curvewise.wrappers.constraints.projection import Constraint
+
+_DRAWS = 400
+_NEGLIGIBLE = 1e-9  # the chance, at any one place, that a draw disobeys
+_MOST_CONDITIONS = 300
+
+
+def conditions(
+    posterior: GaussianPosterior, constraint: Constraint, grid: Array
+) -> tuple[Array, Array]:
+    """(A, b), such that the weights w + root·z obey on the grid if A·z + b ≥ 0.
+
+    A's rows have length 1, so b is in standard errors.
+    """
+    columns, axis = posterior.features(grid), posterior.y_axis
+    if constraint.sign:
+        columns, offset = constraint.sign * np.diff(columns), 0.0
+    else:
+        offset = -axis.zero
+    rows = columns.T @ posterior.root
+    lengths = np.linalg.norm(rows, axis=1) + 1e-300
+    with np.errstate(over="ignore"):
+        return rows / lengths[:, None], (posterior.weights @ columns + offset) / lengths
+
+
+def surely_obeys(posterior: GaussianPosterior, constraint: Constraint) -> bool:
+    _, margins = conditions(posterior, constraint, constraint.grid)
+    return bool(margins.min() > -scipy.special.stdtrit(posterior.dof, _NEGLIGIBLE))
+
+
+def standard_draws(posterior: GaussianPosterior, rng: np.random.Generator) -> Array:
+    """Rows z for the weights w + root·z.
+
+    They are evenly spread and come in opposite pairs, so that few of them give a steady answer.
+    """
+    half = _DRAWS // 2
+    sizes = np.tile(normal_scores(_DRAWS)[half:, None], posterior.size)
+    z = rng.permuted(sizes, axis=0) * rng.choice([-1, 1], sizes.shape)
+    if posterior.size <= half // 2:  # makes the columns uncorrelated
+        left, _, right = np.linalg.svd(z, full_matrices=False)
+        z = half**0.5 * left @ right
+    if math.isfinite(posterior.dof):
+        chances = (np.arange(half) + 0.5) / half
+        z *= np.sqrt(posterior.dof / scipy.special.chdtri(posterior.dof, chances))[:, None]
+    return np.vstack([z, -z])
+
+
+def nearest_obeying(posterior: GaussianPosterior, constraint: Constraint, z: Array) -> Array:
+    """Each row of z, moved the least distance that meets the conditions on a thinned grid."""
+    count = min(constraint.grid.size, _MOST_CONDITIONS, 20 * posterior.size)
+    grid = constraint.grid[np.linspace(0, constraint.grid.size - 1, count).astype(int)]
+    rows, margins = conditions(posterior, constraint, grid)
+    slacks = z @ rows.T + np.clip(margins, -1e15, 1e15)
+    return z + [shortest_step(rows, slack) for slack in slacks]
+
+
+def imitating(posterior: GaussianPosterior, z: Array, u: Array, changes: Array) -> Array:
+    """Each row of z, moved so that its curve at u changes as nearly as it can by `changes`."""
+    rows = posterior.features(u).T @ posterior.root
+    sds = np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300
+    return z + np.linalg.lstsq(rows / sds, changes.T / sds, rcond=1e-3)[0].T
+
+
+def shortest_step(rows: Array, slack: Array) -> Array:
+    """The shortest s with rows·s + slack ≥ 0, by Lawson and Hanson's reduction to non-negative
+    least squares. Zero if there is none."""
+    size, goal = -slack.min(), np.append(np.zeros(rows.shape[1]), 1.0)
+    if size <= 0:
+        return goal[:-1]
+    system = np.vstack([rows.T, -np.minimum(slack / size, 1e6)])
+    residual = system @ scipy.optimize.nnls(system, goal, maxiter=100 * slack.size)[0] - goal
+    return -size * residual[:-1] / residual[-1] if residual[-1] < -1e-8 else goal[:-1]
+
+
+def as_sampled(posterior: GaussianPosterior, z: Array) -> SampledPosterior:
+    """Its noise model only lifts the curves on a log y axis. All else is asked of `posterior`."""
+    sd = math.sqrt(2 * posterior.lift / posterior.y_axis.unit) + 1e-300
+    zero, zeros = np.zeros(1), np.zeros((len(z), 2))
+    noise = SampledNoise(zero, np.log([sd]), zero, zeros[:, 0], 0.0, 0.0, 1.0)
+    curves = Curves.on_basis(posterior.features, posterior.weights + z @ posterior.root.T)
+    return SampledPosterior(
+        posterior.x_axis, posterior.y_axis, curves, noise, 0.0, zeros, origin=posterior
+    )

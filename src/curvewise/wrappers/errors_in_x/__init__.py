@@ -1,0 +1,1 @@
+"""Errors in x, for any method."""

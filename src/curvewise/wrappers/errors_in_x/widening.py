@@ -1,0 +1,124 @@
+"""Widens a fit's band, by a factor and until it is nowhere narrower than another fit's."""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from curvewise._types import Array
+from curvewise.basis.terms import Functions
+from curvewise.models.method import Result
+from curvewise.posterior.distributions import Distribution
+from curvewise.posterior.error_model import Widening
+from curvewise.posterior.gaussian import GaussianPosterior, Posterior
+from curvewise.posterior.sampled import SampledPosterior
+
+_MARGIN = 1.005  # covers what lies between the places that are checked
+_ROUGH_MARGIN = 1.03  # likewise for a band made of draws
+
+
+def widened(result: Result, factor: float, floor: Posterior, x: Array) -> Result:
+    """`floor` is a fit by the same method on the same kinds of axis, and `x` is the data's."""
+    posterior = result.posterior
+    low, high = posterior.x_axis.forward(x[[0, -1]])
+    inside = np.linspace(low, high, 801)
+    if isinstance(posterior, SampledPosterior):
+        return replace(result, posterior=_sampled(posterior, factor, floor, inside))
+    assert isinstance(posterior, GaussianPosterior)
+    assert isinstance(floor, GaussianPosterior)
+    posterior = replace(posterior, root=factor * posterior.root, dof=min(posterior.dof, floor.dof))
+    root = _gaussian_root(posterior, floor, inside)
+    assert result.coefficients
+    assert posterior.to_raw is not None
+    raw_root = posterior.to_raw @ root
+    coefficients = replace(result.coefficients, covariance=raw_root @ raw_root.T)
+    return replace(result, posterior=replace(posterior, root=root), coefficients=coefficients)
+
+
+def _with_outside(inside: Array, farthest: float) -> Array:
+    beyond = np.ptp(inside) * np.geomspace(1 / inside.size, farthest, 200)
+    return np.concatenate([inside[0] - beyond[::-1], inside, inside[-1] + beyond])
+
+
+def _moved(u: Array, source: Posterior, target: Posterior) -> Array:
+    return (
+        source.x_axis.centre - target.x_axis.centre + source.x_axis.unit * u
+    ) / target.x_axis.unit
+
+
+def _gaussian_root(posterior: GaussianPosterior, floor: GaussianPosterior, inside: Array) -> Array:
+    """Stretches the covariance along the weights that move the narrowest place, until none is."""
+    given = isinstance(posterior.features, Functions)  # which may not exist beyond the data
+    u = inside if given else _with_outside(inside, 1e3)
+    theirs = _moved(u, posterior, floor)
+    root, within = posterior.root, (inside[0] <= u) & (u <= inside[-1])
+    if given:
+        root = _enclosing(posterior, floor)
+    with np.errstate(all="ignore"):
+        mine, other = posterior.curve(u), floor.curve(theirs)
+        wanted = other.scale * floor.y_axis.unit / posterior.y_axis.unit
+        if posterior.y_axis.log:  # within the data, in y's units as well as relative ones
+            taller = floor.y_axis.back(other.location) / posterior.y_axis.back(mine.location)
+            half = posterior.y_axis.unit / 2  # a band of ±s in log y is 2·sinh(s) wide in y
+            wanted = np.fmax(wanted, within * np.arcsinh(taller * np.sinh(half * wanted)) / half)
+        reachable = (wanted < np.where(within, 1e6, 30) * mine.scale) & (mine.scale > 1e-150)
+    if not reachable.any():
+        return root
+    errors, wanted = root.T @ posterior.features(u[reachable]), _MARGIN * wanted[reachable]
+    for _ in range(wanted.size):
+        sds = np.linalg.norm(errors, axis=0)
+        worst = (wanted / sds).argmax()
+        if wanted[worst] <= sds[worst]:
+            break
+        direction = errors[:, worst] / sds[worst]
+        gain = min(_MARGIN * wanted[worst] / sds[worst], 1.2) - 1
+        errors += gain * np.outer(direction, direction @ errors)
+        root = root + gain * np.outer(root @ direction, direction)
+    return root
+
+
+def _enclosing(posterior: GaussianPosterior, floor: GaussianPosterior) -> Array:
+    """A root of a covariance that exceeds both, for two fits of the same functions."""
+    assert isinstance(posterior.features, Functions)
+    assert isinstance(floor.features, Functions)
+    units = floor.y_axis.unit / posterior.y_axis.unit * posterior.features.sizes
+    other = (floor.root.T * units / floor.features.sizes).T
+    directions, ratios, _ = np.linalg.svd(np.linalg.solve(posterior.root, other))
+    return posterior.root @ directions * np.maximum(ratios, 1)
+
+
+def _sampled(
+    posterior: SampledPosterior, factor: float, floor: Posterior, inside: Array
+) -> SampledPosterior:
+    u = _with_outside(inside, 3.0)
+    within = (inside[0] <= u) & (u <= inside[-1])
+    other, factors = floor.curve(_moved(u, posterior, floor)), np.full(u.size, factor)
+    most = np.where(within, 10.0, 3.0) if posterior.y_axis.log else np.where(within, 1e3, 30.0)
+    for _ in range(4):  # one would do, but for log axes and for what is new beyond the data
+        posterior = replace(posterior, widening=Widening(u, factors))
+        with np.errstate(all="ignore"):
+            short = shortfall(posterior.curve(u), other, log=posterior.y_axis.log)
+        short = np.clip(_ROUGH_MARGIN * np.nan_to_num(short, nan=0.0, posinf=0.0), 1, most)
+        if short.max() < 1.01:
+            return posterior
+        factors = _smooth_above(np.minimum(factors * short, most))
+    return replace(posterior, widening=Widening(u, factors))
+
+
+def shortfall(mine: Distribution, other: Distribution, *, log: bool) -> Array:
+    """The factor by which `mine` must spread, on the model's axis, to be as wide as `other`.
+
+    On a log axis only the 95% band counts: one wild draw can rule the sd in y's units, and
+    matching that would sweep the curve itself upward.
+    """
+    band = mine.central(0.95)
+    ratio: Array = np.ptp(other.central(0.95), axis=0) / np.ptp(band, axis=0)
+    if log:
+        half = np.log(band[1] / band[0]) / 2
+        return np.arcsinh(ratio * np.sinh(half)) / half
+    inner = np.ptp(other.central(0.68), axis=0) / np.ptp(mine.central(0.68), axis=0)
+    return np.max([ratio, inner, other.sd() / mine.sd()], axis=0)
+
+
+def _smooth_above(values: Array) -> Array:
+    return scipy.ndimage.uniform_filter1d(scipy.ndimage.maximum_filter1d(values, 7), 5)

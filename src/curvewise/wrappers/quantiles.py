@@ -1,0 +1,110 @@
+"""Quantile curves: the scale of their likelihood, and their order. docs/quantiles.md has more."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+
+import numpy as np
+import scipy
+
+from curvewise._types import Array
+from curvewise.basis.curves import Curves
+from curvewise.data.measurements import Measurements
+from curvewise.exceptions import InputError
+from curvewise.models.method import Method, Result
+from curvewise.posterior.sampled import SampledPosterior
+
+MOST_QUANTILES = 99
+_MOST_POINTS = 1_000_000
+_MOST_SITES = 4096
+
+
+def check_quantiles(quantiles: Sequence[float], method: Method, data: Measurements) -> None:
+    if data.input_names:
+        raise InputError("quantile needs a single input, and x has several columns.")
+    if data.count > _MOST_POINTS or data.total:
+        raise InputError(f"A quantile takes at most {_MOST_POINTS:,} points. Fit a sample of them.")
+    if not 0 < len(quantiles) <= MOST_QUANTILES:
+        raise InputError(f"Give from 1 to {MOST_QUANTILES} quantiles, not {len(quantiles)}.")
+    for quantile in quantiles:
+        if not isinstance(quantile, Real) or not 0 < quantile < 1:
+            raise InputError(f"A quantile is between 0 and 1, such as 0.9, not {quantile!r}.")
+        if min(quantile, 1 - quantile) * data.x.size < 0.5 - 1e-9:
+            raise InputError(
+                f"{data.x.size} points cannot show the {quantile:g} quantile: that takes at least "
+                f"{0.5 / min(quantile, 1 - quantile):.0f}."
+            )
+    if len(set(quantiles)) < len(quantiles):
+        raise InputError("The same quantile is given twice.")
+    if type(method).solve_quantile is Method.solve_quantile:
+        raise InputError("Only the methods adaptive and piecewise-polynomial can fit a quantile.")
+    if data.groups is not None or data.sigma_x is not None:
+        raise InputError(
+            "A quantile describes the scatter of y as it was measured, so it cannot be combined "
+            "with groups or sigma_x."
+        )
+
+
+def laplace_scales(data: Measurements, pilot: SampledPosterior, quantile: float) -> Array:
+    """q(1 − q)/f for each point, where f is the density of y (or log y) at its quantile.
+
+    With this scale the posterior's variance is the estimate's, q(1 − q)/nf². With the scale that
+    fits the errors best, it is not.
+    """
+    u = pilot.x_axis.forward(data.x)
+    sds = pilot.noise(u)
+    errors = pilot.y_axis.unit * residuals(data, pilot) / sds
+    z = float(scipy.special.ndtri(quantile))
+    reach = (
+        4.5 * np.exp(-2 * z * z) / (2 * np.pi * (2 * z * z + 1)) ** 2 / u.size
+    ) ** 0.2  # Bofinger
+    reach = min(reach, 0.7 * min(quantile, 1 - quantile))
+    ends = np.array([quantile - reach, quantile + reach])
+    seen, modelled = np.ptp(np.quantile(errors, ends)), np.ptp(pilot.noise_model.errors(ends))
+    trust = reach * u.size / (reach * u.size + 4)  # half, with eight points between the ends
+    return quantile * (1 - quantile) * sds * (trust * seen + (1 - trust) * modelled) / (2 * reach)
+
+
+def residuals(data: Measurements, pilot: SampledPosterior) -> Array:
+    """On the model's axis, and enlarged by as much as fitting has shrunk them."""
+    u = pilot.x_axis.forward(data.x)
+    mean, variance = _moments(pilot.curves, u)
+    leverage = np.minimum(variance * (pilot.y_axis.unit / pilot.noise(u)) ** 2, 0.6)
+    return (pilot.y_axis.forward(data.y) - mean) / np.sqrt(1 - leverage)
+
+
+def _moments(curves: Curves, u: Array) -> tuple[Array, Array]:
+    """The draws' mean and variance at sorted u.
+
+    Of many u, a few draws are computed at all. The rest differ from them by little, so that
+    difference is interpolated.
+    """
+    if u.size <= _MOST_SITES:
+        draws = curves(u)
+        return draws.mean(axis=0), draws.var(axis=0)
+    sites = np.union1d(u[:: 2 * u.size // _MOST_SITES], np.linspace(u[0], u[-1], _MOST_SITES // 4))
+    draws, few = curves(sites), curves.first(4)
+    rest = draws.mean(axis=0) - draws[: few.count].mean(axis=0)
+    return few(u).mean(axis=0) + np.interp(u, sites, rest), np.interp(u, sites, draws.var(axis=0))
+
+
+def in_order(data: Measurements, results: Sequence[Result]) -> list[Result]:
+    """Where the curves of several quantiles would cross, each is given the others, to sort with."""
+    posteriors = [p for result in results if isinstance(p := result.posterior, SampledPosterior)]
+    ranked = sorted(posteriors, key=lambda posterior: posterior.quantile or 0)
+    if len(ranked) == 1 or _stay_apart(data, ranked):
+        return list(results)
+    family = tuple(replace(each, origin=None) for each in ranked)
+    return [
+        replace(result, posterior=replace(posterior, family=family))
+        for result, posterior in zip(results, posteriors, strict=True)
+    ]
+
+
+def _stay_apart(data: Measurements, ranked: Sequence[SampledPosterior]) -> bool:
+    """Whether the gap between neighbours stays well open, among the data and far beyond."""
+    far, axis = np.geomspace(1, 1e4, 40), ranked[0].y_axis
+    sites = ranked[0].x_axis.forward(data.x[:: data.x.size // 500 + 1])
+    u = np.concatenate([-far, np.linspace(-1, 1, 300), sites, far])
+    gaps = np.diff([axis.forward(each.curve(u).mean()) for each in ranked], axis=0)
+    return bool((gaps > 0.05 * np.abs(np.median(gaps, axis=1, keepdims=True))).all())
