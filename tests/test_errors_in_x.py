@@ -5,7 +5,7 @@ import pytest
 import scipy
 
 import curvewise as cw
-from curvewise.data.axes import Axis
+from curvewise.data.axes import LOG, Axis
 from curvewise.posterior.distributions import Sample, normal_scores
 from curvewise.wrappers.errors_in_x.true_x import were_set
 from curvewise.wrappers.errors_in_x.widening import shortfall
@@ -130,7 +130,7 @@ def test_the_default_is_no_narrower_and_names_the_outlier():
 def test_widening_on_a_log_axis_ignores_one_wild_draw():
     scores = normal_scores(200)[:, None]
     wild = np.r_[0.1 * scores[:-1], [[30.0]]]
-    mine, other = (Sample(values, Axis(log=True)) for values in (0.05 * scores, wild))
+    mine, other = (Sample(values, Axis(LOG)) for values in (0.05 * scores, wild))
     assert shortfall(mine, other, log=True) == pytest.approx(2, rel=0.05)
 
 

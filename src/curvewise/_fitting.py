@@ -14,7 +14,7 @@ from curvewise.binning.arrays import reduced
 from curvewise.binning.dask import from_dask, is_dask
 from curvewise.data.arrays import as_numbers
 from curvewise.data.axes import Scale
-from curvewise.data.measurements import Measurements, Shape
+from curvewise.data.measurements import Measurements, ShapeName
 from curvewise.models.method import Method, Result
 from curvewise.models.registry import DEFAULT, as_method
 from curvewise.saving.files import read_fit
@@ -33,7 +33,7 @@ def fit(  # type: ignore[misc]
     sigma: ArrayLike | None = None,
     sigma_x: Places | None = None,
     groups: ArrayLike | None = None,
-    shape: Shape | None = None,
+    shape: ShapeName | None = None,
     quantile: float | Sequence[float] | Array | None = None,
     method: Method | str = DEFAULT,
     xscale: Scale = "auto",

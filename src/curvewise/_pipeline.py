@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from curvewise._types import Seed
+from curvewise.data.axes import transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.method import Adaptive
 from curvewise.models.method import Method, Result
@@ -51,4 +52,4 @@ def can_reduce(method: Method, quantile: object) -> bool:
 
 def _plain_axes(data: Measurements) -> Measurements:
     """Only the default chooses log axes unasked."""
-    return data.on_axes(log_x=data.xscale == "log", log_y=data.yscale == "log")
+    return data.on_axes(transform_for(data.xscale), transform_for(data.yscale))

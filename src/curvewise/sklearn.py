@@ -18,7 +18,7 @@ except ImportError as error:
 from curvewise._fitting import fit
 from curvewise._types import Array
 from curvewise.data.axes import Scale
-from curvewise.data.measurements import Shape
+from curvewise.data.measurements import ShapeName
 from curvewise.models.method import Method
 from curvewise.models.registry import DEFAULT
 
@@ -35,7 +35,7 @@ class CurveRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self,
         method: Method | str = DEFAULT,
         *,
-        shape: Shape | None = None,
+        shape: ShapeName | None = None,
         quantile: float | None = None,
         xscale: Scale = "auto",
         yscale: Scale = "auto",

@@ -8,11 +8,9 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array, Indices
-from curvewise.basis.shapes import SHAPES, constant, gaussian
+from curvewise.basis.shapes import constant
 from curvewise.basis.spline import Warp, spline_values
 from curvewise.basis.terms import Features, Terms
-
-_FADED = 14.0  # widths from its centre, where a Gaussian is 10⁻⁴³
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ class Curves:
     def withheld(self, u: Array) -> Array:
         """What the held terms would add to each curve if they went on."""
         held = np.zeros(0, np.intp) if self.held is None else self.held
-        terms = Terms(self.terms.shapes[held], self.terms.parameters[held])
+        terms = self.terms[held]
         mixer = _mixer(self.count, self.weights[held], self.owners[held])
         return mixer @ (terms(u) - terms(np.clip(u, -1, 1)))
 
@@ -105,8 +103,7 @@ class Curves:
             for g in self.splines
             if (k := g.owners < count).any()
         )
-        terms = Terms(self.terms.shapes[own], self.terms.parameters[own])
-        return type(self)(count, terms, self.weights[own], self.owners[own], splines)
+        return type(self)(count, self.terms[own], self.weights[own], self.owners[own], splines)
 
     def _terms_at(self, u: Array) -> Array:
         """Gaussians that have faded far below rounding at every u are left out, if that is many."""
@@ -114,13 +111,11 @@ class Curves:
         alive = ~((stops < u.min()) | (starts > u.max()))
         if alive.mean() > 0.8:
             return self._mixer @ self.terms(u)
-        terms = Terms(self.terms.shapes[alive], self.terms.parameters[alive])
-        return _mixer(self.count, self.weights[alive], self.owners[alive]) @ terms(u)
+        return _mixer(self.count, self.weights[alive], self.owners[alive]) @ self.terms[alive](u)
 
     @cached_property
     def _reaches(self) -> Array:
-        centres, widths = self.terms.parameters.T[:2]
-        reach = np.where(self.terms.shapes == SHAPES.index(gaussian), _FADED * abs(widths), np.inf)
+        centres, reach = self.terms.centres, self.terms.each("reach") * self.terms.widths
         return np.stack([centres - reach, centres + reach])
 
     @cached_property

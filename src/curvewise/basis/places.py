@@ -3,15 +3,12 @@
 import numpy as np
 
 from curvewise._types import Array, Flags
-from curvewise.basis import shapes
 from curvewise.basis.terms import Terms
-
-_SHARP = (shapes.step, shapes.pulse, shapes.kink, shapes.rise, shapes.threshold)
 
 
 def is_sharp(terms: Terms) -> Flags:
     """Whether each has a jump or a corner at its centre."""
-    return np.isin(terms.shapes, [shapes.SHAPES.index(shape) for shape in _SHARP])
+    return terms.each("continuity") <= 0
 
 
 def among(sites: Array, count: int) -> Array:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from curvewise._types import Array, Indices
-from curvewise.basis.shapes import LEAST_Z, SHAPES, Shape
+from curvewise._types import Array, Flags, Indices
+from curvewise.basis.shapes import SHAPES, Shape
 from curvewise.exceptions import InputError
 
 
@@ -37,7 +37,7 @@ class Terms:
         """Terms of one shape: as many as `centre` or `a` has values."""
         parameters = np.zeros((np.broadcast(centre, a).size, 4))
         parameters[:, 0], parameters[:, 1], parameters[:, 2], parameters[:, 3] = centre, width, a, b
-        return cls(np.full(len(parameters), SHAPES.index(shape)), parameters)
+        return cls(np.full(len(parameters), shape.index), parameters)
 
     def __add__(self, other: "Terms") -> "Terms":
         return Terms(
@@ -48,12 +48,27 @@ class Terms:
     def __len__(self) -> int:
         return len(self.shapes)
 
+    def __getitem__(self, chosen: Indices | Flags) -> "Terms":
+        return Terms(self.shapes[chosen], self.parameters[chosen])
+
+    @property
+    def centres(self) -> Array:
+        return self.parameters[:, 0]
+
+    @property
+    def widths(self) -> Array:
+        return np.abs(self.parameters[:, 1])
+
+    def each(self, trait: str) -> NDArray[Any]:
+        """One field of each term's `Shape`."""
+        return np.array([getattr(shape, trait) for shape in SHAPES])[self.shapes]
+
     def __call__(self, u: Array) -> Array:
         centre, width, a, b = self.parameters.T[:, :, None]
         values = u - centre
         values *= 1 / width
         for shape, run in self.runs():
-            z = np.maximum(values[run], LEAST_Z[shape]) if shape in LEAST_Z else values[run]
+            z = np.maximum(values[run], shape.least_z) if shape.least_z > -np.inf else values[run]
             values[run] = shape(z, a[run], b[run])
         return values
 

@@ -1,7 +1,7 @@
 """The map between an axis in the user's units and the one that models work on."""
 
 from dataclasses import dataclass
-from typing import Literal, Self, get_args
+from typing import ClassVar, Literal, Self, get_args
 
 import numpy as np
 
@@ -9,57 +9,102 @@ from curvewise._types import Array
 from curvewise.exceptions import InputError
 
 Scale = Literal["auto", "linear", "log"]
+_LARGEST_LOG = 700.0  # so that a band far beyond the data stays finite
+
+
+@dataclass(frozen=True)
+class Transform:
+    """A rising function g of a value in the user's units. This one is g(x) = x."""
+
+    name: ClassVar[Scale] = "linear"
+
+    def __call__(self, values: Array) -> Array:
+        return values
+
+    def inverse(self, g: Array) -> Array:
+        return g
+
+    def run(self, values: Array) -> Array | float:
+        """dx/dg at these values."""
+        return 1.0
+
+    def log_run(self, g: Array) -> Array | float:
+        """log dx/dg where the transform is g."""
+        return 0.0
+
+
+class Logarithm(Transform):
+    name = "log"
+
+    def __call__(self, values: Array) -> Array:
+        """NaN for values ≤ 0."""
+        return np.log(np.where(values > 0, values, np.nan))
+
+    def inverse(self, g: Array) -> Array:
+        return np.exp(np.minimum(g, _LARGEST_LOG))
+
+    def run(self, values: Array) -> Array:
+        return values
+
+    def log_run(self, g: Array) -> Array:
+        return g
+
+
+LINEAR, LOG = Transform(), Logarithm()
 
 
 @dataclass(frozen=True)
 class Axis:
-    """u = (g(x) − centre) / unit, where g is the natural log or nothing."""
+    """u = (g(x) − centre) / unit, where g is the `transform`."""
 
-    log: bool = False
+    transform: Transform = LINEAR
     centre: float = 0.0
     unit: float = 1.0
 
     @classmethod
-    def spanning(cls, values: Array, *, log: bool, keep_origin: bool = False) -> Self:
+    def spanning(cls, values: Array, transform: Transform, *, keep_origin: bool = False) -> Self:
         """The axis that puts `values` in [-1, 1]."""
-        low, high = float(values.min()), float(values.max())
-        if log:
-            low, high = float(np.log(low)), float(np.log(high))
+        low, high = transform(np.array([values.min(), values.max()])).tolist()
         centre = 0.0 if keep_origin else low / 2 + high / 2
-        return cls(log, centre, max(high - centre, centre - low) or abs(centre) or 1.0)
+        return cls(transform, centre, max(high - centre, centre - low) or abs(centre) or 1.0)
 
     @classmethod
-    def standardising(cls, values: Array, *, log: bool) -> Self:
+    def standardising(cls, values: Array, transform: Transform) -> Self:
         """The axis that gives `values` mean 0 and standard deviation 1."""
-        outer = cls.spanning(values, log=log)  # keeps the squares from overflowing
+        outer = cls.spanning(values, transform)  # keeps the squares from overflowing
         scaled = outer.forward(values)
         mean, sd = float(scaled.mean()), float(scaled.std())
-        return cls(log, outer.centre + outer.unit * mean, outer.unit * (sd or 1.0))
+        return cls(transform, outer.centre + outer.unit * mean, outer.unit * (sd or 1.0))
+
+    @property
+    def log(self) -> bool:
+        return self.transform == LOG
 
     @property
     def zero(self) -> float:
-        """The u at which x is 0; on a log axis, at which log x is."""
+        """The u at which g(x) is 0."""
         return -self.centre / self.unit
+
+    def forward(self, values: Array) -> Array:
+        """From the user's units to the model's."""
+        return (self.transform(values) - self.centre) / self.unit
+
+    def back(self, u: Array) -> Array:
+        return self.transform.inverse(self.centre + self.unit * u)
+
+    def errors(self, sds: Array, values: Array) -> Array:
+        """Errors in the user's units, at these values, as errors of u."""
+        return sds / (self.unit * self.transform.run(values))
 
     def log_jacobian(self, u: Array) -> float:
         """Σ log |du/dx| over points, which turns a density of u into one of x."""
-        stretch = u.size * self.centre + self.unit * float(u.sum()) if self.log else 0.0
-        return -u.size * float(np.log(self.unit)) - stretch
-
-    def forward(self, values: Array) -> Array:
-        """User's units to the model's. A log axis has no place for values ≤ 0: they give NaN."""
-        if self.log:
-            values = np.log(np.where(values > 0, values, np.nan))
-        return (values - self.centre) / self.unit
-
-    def back(self, u: Array) -> Array:
-        values = self.centre + self.unit * u
-        return _bounded_exp(values) if self.log else values
+        runs = self.transform.log_run(self.centre + self.unit * u)
+        return -u.size * float(np.log(self.unit)) - float(np.sum(runs))
 
 
-def _bounded_exp(values: Array) -> Array:
-    """exp, held low enough that a band far beyond the data stays finite."""
-    return np.exp(np.minimum(values, 700.0))
+def transform_for(scale: Scale) -> Transform:
+    """For a model that does not choose its own axes, "auto" is linear."""
+    return LOG if scale == "log" else LINEAR
 
 
 def check_scale(option: str, scale: Scale, values: Array, name: str) -> None:

@@ -4,12 +4,12 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Self, get_args
 
 from curvewise._types import Array, Indices
-from curvewise.data.axes import Scale
+from curvewise.data.axes import Scale, Transform
 from curvewise.data.dates import Kind
 from curvewise.data.validation import checked
 from curvewise.exceptions import InputError
 
-Shape = Literal["increasing", "decreasing", "positive"]
+ShapeName = Literal["increasing", "decreasing", "positive"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Measurements:
     sigma_x: Array | None = None
     groups: Indices | None = None  # places in `group_names`
     group_names: tuple[str, ...] = ()
-    shape: Shape | None = None
+    shape: ShapeName | None = None
     dated: bool = False  # x is in days since 1970-01-01 UTC
     elapsed: bool = False  # x was given as durations, and is in seconds
     input_names: tuple[str, ...] = ()  # if there are several inputs; x then has a column for each
@@ -38,7 +38,7 @@ class Measurements:
     _digest: Any = None  # what stands for all of them in the fit
 
     @classmethod
-    def of(cls, x: Any, y: Any, *, shape: Shape | None = None, **options: Any) -> Self:
+    def of(cls, x: Any, y: Any, *, shape: ShapeName | None = None, **options: Any) -> Self:
         """From the user's columns. The options are those of `entrance.checked`."""
         _check_shape(shape)
         return cls(**checked(x, y, shape=shape, **options))
@@ -61,13 +61,11 @@ class Measurements:
         columns = {name: getattr(self, name) for name in names}
         return replace(self, **{k: v[places] for k, v in columns.items() if v is not None})
 
-    def on_axes(self, *, log_x: bool, log_y: bool) -> Self:
+    def on_axes(self, x: Transform, y: Transform) -> Self:
         """With both scales settled, so that no method chooses others."""
-        return replace(
-            self, xscale="log" if log_x else "linear", yscale="log" if log_y else "linear"
-        )
+        return replace(self, xscale=x.name, yscale=y.name)
 
 
-def _check_shape(shape: Shape | None) -> None:
-    if shape is not None and (not isinstance(shape, str) or shape not in get_args(Shape)):
+def _check_shape(shape: ShapeName | None) -> None:
+    if shape is not None and (not isinstance(shape, str) or shape not in get_args(ShapeName)):
         raise InputError(f"shape must be 'increasing', 'decreasing' or 'positive', not {shape!r}.")

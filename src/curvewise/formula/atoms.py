@@ -8,7 +8,7 @@ import numpy as np
 from curvewise._types import Array
 from curvewise.basis import shapes
 from curvewise.basis.elementary import Value
-from curvewise.basis.shapes import SHAPES, Shape
+from curvewise.basis.shapes import SHAPES, ShapeFunction
 from curvewise.basis.terms import Terms
 from curvewise.formula.least_squares import Extent, Frame, round_to
 from curvewise.formula.sums import CENTRE, WIDTH, A, B, Term
@@ -25,23 +25,28 @@ def threshold(z: Value, a: Value, b: Value) -> Value:
     return shapes.kink(z, a, b) ** a
 
 
-RANK = {shape: rank for rank, shape in enumerate((*SHAPES[:5], logarithm, *SHAPES[5:], threshold))}
+_ORDER: list[ShapeFunction] = [*SHAPES[:5], logarithm, *SHAPES[5:], threshold]
+RANK = {shape: rank for rank, shape in enumerate(_ORDER)}
 _POLYNOMIAL = (shapes.constant, shapes.line, shapes.square, shapes.cube)
-_WITHOUT_WIDTH = {shapes.step: shapes.step, shapes.kink: shapes.kink, shapes.threshold: threshold}
+_WITHOUT_WIDTH: dict[ShapeFunction, ShapeFunction] = {
+    shapes.step: shapes.step,
+    shapes.kink: shapes.kink,
+    shapes.threshold: threshold,
+}
 
 
 @dataclass(frozen=True)
 class Family:
     """Terms that differ only in their parameters, of which there is a row for each."""
 
-    shape: Shape
+    shape: ShapeFunction
     free: tuple[int, ...]
     table: Array
 
     @classmethod
     def of(
         cls,
-        shape: Shape,
+        shape: ShapeFunction,
         free: tuple[int, ...],
         centre: Value,
         width: Value = 1.0,
@@ -111,7 +116,7 @@ def drawn(frame: Frame, posterior: Posterior) -> list[list[Term]]:
     for draw in costs.argsort(kind="stable")[[0, 3, 10, 30, 90]]:
         places = (curves.owners == draw).nonzero()[0]
         terms = Terms(curves.terms.shapes[places], curves.terms.parameters[places])
-        if SHAPES.index(shapes.ramp) in terms.shapes:
+        if shapes.ramp.index in terms.shapes:
             terms = _truncated_powers(terms, curves.weights[places])
         table = terms.parameters
         for row, shape in zip(table, terms.shapes, strict=True):
@@ -127,21 +132,23 @@ def drawn(frame: Frame, posterior: Posterior) -> list[list[Term]]:
 def _truncated_powers(spline: Terms, weights: Array) -> Terms:
     """The terms that a spline made of ramps is usually written in: a polynomial, and a power that
     starts at each knot for each derivative that jumps there."""
-    are_ramps = spline.shapes == SHAPES.index(shapes.ramp)
+    are_ramps = spline.shapes == shapes.ramp.index
     knots, widths, a, b = spline.parameters[are_ramps].T
     scales = weights[are_ramps] / widths ** np.arange(1, 4)[:, None]
     starts = scales * [np.ones(a.size), a, b]  # Taylor coefficients
     ends = scales * [1 + 2 * a + 3 * b, a + 3 * b, b]
     changes = np.abs(starts[:, 1:] - ends[:, :-1])
     broken = changes > 1e-6 * (np.abs(starts[:, 1:]) + np.abs(ends[:, :-1]))
-    steps = spline.parameters[spline.shapes == SHAPES.index(shapes.step), CENTRE]
+    steps = spline.parameters[spline.shapes == shapes.step.index, CENTRE]
     parts = [Terms.of(shape) for shape in _POLYNOMIAL[1 : 2 + int(a.any()) + int(b.any())]]
     parts += [Terms.of(shapes.step, steps), Terms.of(shapes.kink, knots[1:][broken[0]])]
     parts += [Terms.of(shapes.threshold, knots[1:][broken[j]], a=j + 1.0) for j in (1, 2)]
     return sum(parts, Terms.of(shapes.constant))
 
 
-def _term(frame: Frame, shape: Shape, centre: float, width: float, a: float, b: float) -> Term:
+def _term(
+    frame: Frame, shape: ShapeFunction, centre: float, width: float, a: float, b: float
+) -> Term:
     """A drawn term, without the parameters that its weight or phase makes needless."""
     free: tuple[int, ...]
     origin, side = origin_of(frame), float(np.sign(width))

@@ -7,7 +7,7 @@ import scipy
 
 from curvewise._types import Array
 from curvewise.basis.elementary import Value
-from curvewise.data.axes import Axis
+from curvewise.data.axes import LINEAR, Axis
 from curvewise.formula.least_squares import Frame
 from curvewise.models.linear.problem import powers_to_raw
 
@@ -66,7 +66,7 @@ def fit_rational(frame: Frame, top: int, bottom: int) -> Rational | None:
 
 def _about(frame: Frame, origin: float, p: Array, q: Array) -> Rational | None:
     """The same function in powers of t − origin, unless those nearly cancel."""
-    axis, s = Axis(False, frame.middle - origin, frame.span / 2), frame.t - origin
+    axis, s = Axis(LINEAR, frame.middle - origin, frame.span / 2), frame.t - origin
     with np.errstate(all="ignore"):
         p, q = (powers_to_raw(axis, c.size - 1) @ c for c in (p, q))
         below = np.abs(_polynomial(q, s))

@@ -11,7 +11,7 @@ import scipy
 from curvewise._types import Array
 from curvewise.basis import shapes
 from curvewise.basis.elementary import Value
-from curvewise.basis.shapes import Shape
+from curvewise.basis.shapes import ShapeFunction
 from curvewise.formula.least_squares import Extent, Frame
 
 CENTRE, WIDTH, A, B = range(4)
@@ -20,7 +20,7 @@ _RIDGE = 1e-3  # the price of a term as large as the curve: it deters huge terms
 
 @dataclass(frozen=True)
 class Term:
-    shape: Shape
+    shape: ShapeFunction
     parameters: tuple[float, ...]  # centre, width, a, b
     free: tuple[int, ...]  # which of them are fitted
 
@@ -140,7 +140,7 @@ class Sum:
             total = total + weight * term(t)
         return total
 
-    def in_order(self, rank: dict[Shape, int]) -> "Sum":
+    def in_order(self, rank: dict[ShapeFunction, int]) -> "Sum":
         """The same sum, with its terms by the rank of their shapes and then from left to right."""
         return self.sorted_by([(rank[term.shape], term.parameters[CENTRE]) for term in self.terms])
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from curvewise._types import Array, Indices
-from curvewise.basis.shapes import SHAPES, pulse, step
-from curvewise.data.measurements import Measurements, Shape
+from curvewise.basis.shapes import pulse, step
+from curvewise.data.measurements import Measurements, ShapeName
 from curvewise.posterior.gaussian import Posterior
 from curvewise.posterior.sampled import SampledPosterior
 from curvewise.queries.pointwise import curve_and_sd, evaluate_exactly
@@ -26,7 +26,7 @@ class Target:
     sd: Array
     groups: tuple[Indices, ...]  # of x, in each of which the rms must hold
     tolerance: float
-    shape: Shape | None = None  # that the formula must obey
+    shape: ShapeName | None = None  # that the formula must obey
 
     @classmethod
     def of(cls, posterior: Posterior, data: Measurements, tolerance: float) -> "Target":
@@ -44,8 +44,8 @@ class Target:
     @classmethod
     def measured(cls, posterior: Posterior, data: Measurements) -> "Target":
         """The points themselves, with their noise."""
-        noise = posterior.noise(posterior.x_axis.forward(data.x)) * (
-            data.y if posterior.y_axis.log else 1
+        noise = posterior.noise(posterior.x_axis.forward(data.x)) * posterior.y_axis.transform.run(
+            data.y
         )
         return cls(data.x, data.y, noise, (), 1.0)
 
@@ -85,7 +85,7 @@ def jumps(posterior: Posterior) -> Array:
     if not isinstance(posterior, SampledPosterior):
         return np.zeros(0)
     terms = posterior.curves.terms
-    return np.sort(terms.parameters[np.isin(terms.shapes, [SHAPES.index(s) for s in JUMPING]), 0])
+    return np.sort(terms.parameters[np.isin(terms.shapes, [s.index for s in JUMPING]), 0])
 
 
 def curve_and_scale(posterior: Posterior, x: Array) -> tuple[Array, Array]:

@@ -13,7 +13,6 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array
-from curvewise.data.axes import Axis
 
 BIAS_DOF = 4  # systematic errors are Student's t, so one rogue experiment does not discredit all
 LOG_BIAS_SPREAD = 1.3  # the prior sd of the log of their scale, about `expected_bias`
@@ -23,11 +22,6 @@ SCATTER_SPREAD = 0.7  # the half-normal prior's scale, for the sd of the experim
 def expected_bias(noise: float, spread: float) -> float:
     """The prior's median for the systematic errors' scale, given the noise and y's own sd."""
     return max(1.5 * noise, 0.02 * spread)
-
-
-def on_axis(sigma: Array, y: Array, axis: Axis) -> Array:
-    """Errors in y's units, at the values y, as errors on the model's axis."""
-    return sigma / (axis.unit * y if axis.log else axis.unit)
 
 
 @dataclass(frozen=True)

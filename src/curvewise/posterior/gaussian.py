@@ -9,7 +9,7 @@ from curvewise._types import Array
 from curvewise.basis.terms import Features
 from curvewise.data.axes import Axis
 from curvewise.posterior.distributions import Distribution, Range, StudentT, student_steps
-from curvewise.posterior.error_model import Quoted, Systematics, on_axis
+from curvewise.posterior.error_model import Quoted, Systematics
 
 
 class Posterior(Protocol):
@@ -77,7 +77,7 @@ class GaussianPosterior:
         axis = self.y_axis
         shared, scatter = new_experiment(self.systematics, location, axis)
         variance, excess = variance + shared, scatter * self.noise_sd
-        own = None if sigma is None else on_axis(sigma, axis.back(location + self.lift), axis)
+        own = None if sigma is None else axis.errors(sigma, axis.back(location + self.lift))
         if self.quoted:
             own = self.quoted.factor * (self.quoted.typical(u) if own is None else own)
             variance += own**2 + excess**2

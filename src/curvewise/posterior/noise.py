@@ -9,7 +9,7 @@ import scipy
 
 from curvewise._types import Array, Indices
 from curvewise.posterior.distributions import Sample, normal_scores
-from curvewise.posterior.error_model import Quoted, Systematics, on_axis
+from curvewise.posterior.error_model import Quoted, Systematics
 from curvewise.posterior.likelihood import PARTS, skewed_mixture
 
 _GOLDEN = (5**0.5 - 1) / 2
@@ -53,7 +53,7 @@ class SampledNoise:
         axis, sds = curves.axis, self.sds(u)
         quoted = self.quoted.typical(u) if self.quoted else None
         if sigma is not None:
-            quoted = on_axis(sigma, curves.mean(), axis)
+            quoted = axis.errors(sigma, curves.mean())
         if self.systematics:
             sds = sds * np.resize(self.systematics.scatters, len(sds))[:, None]
         if quoted is None:

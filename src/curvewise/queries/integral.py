@@ -33,7 +33,7 @@ def integral(
             )
     low, high = np.sort(axis.forward(np.array([a, b], float)))
     u, du = _quadrature(_edges(posterior, data_sites(posterior, data_x), low, high))
-    dx = math.copysign(axis.unit, b - a) * du * (axis.back(u) if axis.log else 1.0)
+    dx = math.copysign(axis.unit, b - a) * du * axis.transform.run(axis.back(u))
     batches = [slice(start, start + _BATCH) for start in range(0, max(u.size, 1), _BATCH)]
     areas = np.add.reduce([curve_rows(posterior, u[batch]) @ dx[batch] for batch in batches])
     value, sd, lower, upper = summarise(posterior, areas[:, None], level)[:, 0].tolist()

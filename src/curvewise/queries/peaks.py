@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from curvewise._types import Array
-from curvewise.data.axes import Axis
+from curvewise.data.axes import LINEAR, Axis
 from curvewise.data.settings import check_level
 from curvewise.posterior.distributions import Sample
 from curvewise.posterior.gaussian import Posterior
@@ -117,7 +117,7 @@ def _measure(x: Array, draw: Array, bars: Array, windows: list[slice]) -> Array:
 
 def _estimate(values: Array, level: float) -> Estimate[float]:
     """The median, since a few draws may see a quite different peak."""
-    axis = Axis.spanning(values, log=False)
+    axis = Axis.spanning(values, LINEAR)
     sample = Sample(axis.forward(values)[:, None], axis)
     lower, upper = sample.central(level)[:, 0].tolist()
     return Estimate(float(np.median(values)), float(sample.sd()[0]), lower, upper)

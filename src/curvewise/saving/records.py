@@ -12,7 +12,7 @@ from curvewise.basis.curves import Curves, Shared, Splines
 from curvewise.basis.shapes import SHAPES
 from curvewise.basis.spline import Warp
 from curvewise.basis.terms import Functions, Terms
-from curvewise.data.axes import Axis
+from curvewise.data.axes import LINEAR, LOG, Axis
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.models.gp.basis import Basis, Prior
@@ -30,7 +30,7 @@ from curvewise.saving import format1
 from curvewise.saving.schema import Node, Record
 from curvewise.wrappers.constraints.projection import Constraint
 
-_NAMES = [shape.__name__ for shape in SHAPES]
+_NAMES = [shape.name for shape in SHAPES]
 
 
 def _terms(shapes: Any, parameters: Any) -> Terms:
@@ -43,7 +43,7 @@ def _gaussian(root: Any, **keys: Any) -> GaussianPosterior:
 
 
 _BUILDERS: dict[Record, Callable[..., Any]] = {
-    format1.AXIS: Axis,
+    format1.AXIS: lambda log, centre, unit: Axis(LOG if log else LINEAR, centre, unit),
     format1.TERMS: _terms,
     format1.QUOTED: Quoted,
     format1.SYSTEMATICS: Systematics,

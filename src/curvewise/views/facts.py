@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from curvewise._types import Array
-from curvewise.data.axes import Axis
 from curvewise.data.dates import UNITS, date_text
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
@@ -46,8 +45,8 @@ def as_object(data: Measurements, result: Result) -> dict[str, Any]:
     facts = extent(data) | {
         "dropped": count_dropped(data),
         "dropped_rows": (data.dropped + 1).tolist(),
-        "xscale": _scale(posterior.x_axis),
-        "yscale": _scale(posterior.y_axis),
+        "xscale": posterior.x_axis.transform.name,
+        "yscale": posterior.y_axis.transform.name,
         "model": result.model,
         "settings": result.settings,
         "noise_sd": float(np.median(noise)),
@@ -58,7 +57,7 @@ def as_object(data: Measurements, result: Result) -> dict[str, Any]:
         "curve_sd": float(np.median(sd)),
     }
     if isinstance(posterior, Surface):
-        facts["xscale"] = list(map(_scale, posterior.input_axes))
+        facts["xscale"] = [axis.transform.name for axis in posterior.input_axes]
         facts["importance"] = ranked_importance(posterior, data)
     else:
         real = _real_peaks(data, result, mean, sd)
@@ -89,10 +88,6 @@ def at_data(data: Measurements, result: Result) -> Array:
     if isinstance(posterior, Surface):
         return np.vstack([at_points(posterior, data.x[rows], figures), data.y[rows]])
     return np.vstack([evaluate(posterior, data.x[rows], figures), data.y[rows]])
-
-
-def _scale(axis: Axis) -> str:
-    return "log" if axis.log else "linear"
 
 
 def _options(data: Measurements, result: Result) -> dict[str, Any]:

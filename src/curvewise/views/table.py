@@ -36,8 +36,8 @@ def figures(data: Measurements, result: Result) -> Row:
     if quantile := result.posterior.quantile:
         found["quantile"] = quantile
     if not data.input_names:
-        found["xscale"] = "log" if result.posterior.x_axis.log else "linear"
-    found["yscale"] = "log" if result.posterior.y_axis.log else "linear"
+        found["xscale"] = result.posterior.x_axis.transform.name
+    found["yscale"] = result.posterior.y_axis.transform.name
     found["noise_sd"] = float(np.median(noise))
     found["residual_rms"] = float(np.hypot.reduce(y - mean)) / math.sqrt(y.size)
     found["outliers"] = result.outliers.size

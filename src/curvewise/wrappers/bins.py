@@ -13,7 +13,7 @@ from curvewise.binning.bins import Bins
 from curvewise.binning.digest import Digest
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
-from curvewise.posterior.error_model import Quoted, on_axis
+from curvewise.posterior.error_model import Quoted
 from curvewise.posterior.gaussian import GaussianPosterior, Posterior
 from curvewise.posterior.noise import SampledNoise
 from curvewise.posterior.sampled import SampledPosterior
@@ -92,7 +92,7 @@ def _better_centres(posterior: Posterior, bins: Bins, used: Array) -> Array | No
 def _point_sds(bins: Bins, posterior: Posterior) -> Array:
     """A single point's sd in each bin, on the model's axis."""
     axis = posterior.y_axis
-    sds = on_axis(bins.sds * np.sqrt(bins.points), bins.y, axis) + 1e-150
+    sds = axis.errors(bins.sds * np.sqrt(bins.points), bins.y) + 1e-150
     return np.sqrt(np.log1p((axis.unit * sds) ** 2)) / axis.unit if axis.log else sds
 
 
@@ -112,7 +112,7 @@ def _with_point_noise(
         quoted = _smoothed(sites, sds, bins) if data.groups is None else Quoted.of(sites, sds, 1.0)
         own = quoted.typical(u)
     else:
-        own = on_axis(data.sigma[rows], data.y[rows], axis)
+        own = axis.errors(data.sigma[rows], data.y[rows])
         quoted = Quoted.of(u, own, 1.0)
     if data.groups is None:
         width, skew = _shape((axis.forward(data.y[rows]) - _rough_mean(posterior, u)) / own)

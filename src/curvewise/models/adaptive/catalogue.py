@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from curvewise._types import Array
-from curvewise.basis.shapes import SHAPES, Shape, constant
+from curvewise.basis.shapes import Shape, constant
 from curvewise.models.adaptive.mcmc.state import KIND, Records
 
 MOST_SLOTS = 340
@@ -40,7 +40,7 @@ class Kind:
             centre, width, self.a, (0.0, math.tau) if self.wave else self.b, strict=True
         )
         narrowest = math.log(self.widths[0]) if self.widths else 0.0
-        shape = SHAPES.index(self.shape)
+        shape = self.shape.index
         return (
             shape,
             self.factor,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from curvewise._types import Array, Indices
 from curvewise.basis.curves import Curves, Splines
-from curvewise.basis.shapes import SHAPES, bend, damped_wave, decay, kink, power, rise, threshold
+from curvewise.basis.shapes import SHAPES, power
 from curvewise.basis.terms import Terms
 from curvewise.models.adaptive.mcmc.state import CENTRE, FIRST, SECOND, WIDTH, Chain, Records
 from curvewise.models.adaptive.model import Model
@@ -17,7 +17,7 @@ from curvewise.posterior.error_model import BIAS_DOF, Quoted, Systematics
 from curvewise.posterior.noise import SampledNoise, even_chances, surprises_for
 from curvewise.posterior.sampled import SampledPosterior
 
-_RUNAWAY = [SHAPES.index(shape) for shape in (decay, damped_wave, kink, bend, threshold, rise)]
+_RUNAWAY = [shape.index for shape in SHAPES if shape.runs_away]
 
 
 def drawn(chains: Sequence[Chain], name: str) -> NDArray[Any]:
@@ -81,7 +81,7 @@ def _barely_seen(model: Model, terms: Records) -> Indices:
     reach = np.maximum(reach, min(4 / sites.size, 0.15))
     has_width = kinds["low"][:, WIDTH] < kinds["high"][:, WIDTH]
     narrow = ~has_width | (np.exp(place[:, WIDTH]) < 1.5 * reach)
-    steep = np.isin(kinds["shape"], _RUNAWAY) | (kinds["shape"] == SHAPES.index(power)) & (
+    steep = np.isin(kinds["shape"], _RUNAWAY) | (kinds["shape"] == power.index) & (
         place[:, FIRST] < -1
     )
     return np.flatnonzero(

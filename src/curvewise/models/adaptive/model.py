@@ -7,13 +7,12 @@ import numpy as np
 
 from curvewise._types import Array, Indices
 from curvewise.basis.spline import Warp
-from curvewise.data.axes import Axis
+from curvewise.data.axes import LINEAR, LOG, Axis
 from curvewise.data.difference_estimators import isolated_spikes, looks_correlated, steadied_errors
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.catalogue import Catalogue
 from curvewise.models.adaptive.mcmc.state import TREND, Points, Prior
 from curvewise.models.adaptive.prior import prior_for
-from curvewise.posterior.error_model import on_axis
 
 _REGISTER = 16
 _MOST_DRIFTS = 40
@@ -40,15 +39,15 @@ class Model:
         log_odds: float = 0.0,
     ) -> Self:
         x, y = data.x, data.y
-        x_axis = Axis.spanning(x, log=log_x)
+        x_axis = Axis.spanning(x, LOG if log_x else LINEAR)
         u = np.clip(x_axis.forward(x), -1, 1)
         u[0], u[-1] = -1, 1
         spikes = isolated_spikes(u, np.log(y) if log_y else y)
-        y_axis = Axis.standardising(y[~spikes], log=log_y)
+        y_axis = Axis.standardising(y[~spikes], LOG if log_y else LINEAR)
         v = np.clip(y_axis.forward(y), -1e12, 1e12)
         jacobian, quoted = y_axis.log_jacobian(v), np.zeros(0)
         if data.sigma is not None:
-            quoted = np.clip(on_axis(*steadied_errors(u, y, data.sigma), y_axis), 1e-9, 1e9) ** 2
+            quoted = np.clip(y_axis.errors(*steadied_errors(u, y, data.sigma)), 1e-9, 1e9) ** 2
             v += (
                 log_y * y_axis.unit * quoted / 2
             )  # the mean of log y lies below the log of its mean

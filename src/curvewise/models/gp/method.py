@@ -8,7 +8,7 @@ import numpy as np
 
 from curvewise._threads import one_thread
 from curvewise._types import Array, Flags, Indices, Seed
-from curvewise.data.axes import Axis
+from curvewise.data.axes import LINEAR, LOG, Axis, Transform, transform_for
 from curvewise.data.difference_estimators import copied_rows
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
@@ -102,8 +102,8 @@ def _first_look(
 ) -> tuple[Axis, Attempt]:
     """Rough settings from a sample of the points, on y's likelier axis."""
     wide = options.rich and data.yscale == "auto" and 0 < data.y.min() < data.y.max() / 3
-    logs = [False, True] if wide else [data.yscale == "log"]
-    y_axes = [_y_axis(data.y, options, log) for log in logs]
+    transforms = [LINEAR, LOG] if wide else [transform_for(data.yscale)]
+    y_axes = [_y_axis(data.y, options, transform) for transform in transforms]
     attempts = [Attempt.of(t, observations_of(data, each, options.beta), search) for each in y_axes]
     robust = options.rich and not _is_discrete(data.y)
     for looks in (1, 2):  # the second settles a close call
@@ -123,15 +123,15 @@ def _first_look(
     return y_axes[np.argmax(scores)], attempts[np.argmax(scores)]
 
 
-def _y_axis(y: Array, options: Options, log: bool) -> Axis:
+def _y_axis(y: Array, options: Options, transform: Transform) -> Axis:
     """Wild values are drawn in first, so that they cannot set the scale of the priors."""
     if not options.linear:
-        return Axis.spanning(y, log=log, keep_origin=True)
-    axis = Axis.spanning(y, log=log)
+        return Axis.spanning(y, transform, keep_origin=True)
+    axis = Axis.spanning(y, transform)
     low, high = np.quantile(axis.forward(y), [0.1, 0.9])
     if options.rich and high > low:
         y = np.clip(y, *axis.back(np.array([low, high]) + (high - low) * np.array([-10, 10])))
-    return Axis.standardising(y, log=log)
+    return Axis.standardising(y, transform)
 
 
 def _start(data: Measurements, options: Options, axes: tuple[Axis, ...], t: Array) -> Search:

@@ -8,13 +8,13 @@ import numpy as np
 
 from curvewise._threads import one_thread
 from curvewise._types import Array
-from curvewise.data.axes import Axis
+from curvewise.data.axes import LOG, Axis
 from curvewise.exceptions import InputError
 from curvewise.models.gp.basis import Basis
 from curvewise.models.gp.conditioning import Sites
 from curvewise.models.gp.kernels import bent
 from curvewise.posterior.distributions import StudentT, student_steps
-from curvewise.posterior.error_model import Systematics, on_axis
+from curvewise.posterior.error_model import Systematics
 from curvewise.posterior.gaussian import new_experiment
 
 _FARTHEST = 1e100  # on a scaled axis, so that squares stay finite
@@ -109,7 +109,7 @@ class SurfacePosterior:
         shared, scatter = new_experiment(noise.systematics, level, axis)
         own, excess = np.full_like(level, noise.quoted), scatter * noise.excess(level)
         if sigma is not None:
-            own = noise.factor * on_axis(sigma, axis.back(self._lifted(level)), axis)
+            own = noise.factor * axis.errors(sigma, axis.back(self._lifted(level)))
         if sigma is None or noise.quoted:
             scale = noise.stretch * np.sqrt(variance + shared + own**2 + excess**2)
             return StudentT(level, scale, min(self.dof, noise.tails), axis)
@@ -200,4 +200,4 @@ def _nearest_axis(axis: Axis, bend: float) -> Axis:
     ends = axis.back(np.array([-1.0, 1.0]))
     if axis.log or ends[0] <= 0 or bend < max(1, math.log(ends[1] / ends[0]) / 2):
         return axis
-    return Axis.spanning(ends, log=True)
+    return Axis.spanning(ends, LOG)

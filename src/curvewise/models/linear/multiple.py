@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from curvewise._types import Array, Flags, Indices
-from curvewise.data.axes import Axis
+from curvewise.data.axes import Axis, transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.models.gp.basis import Basis, Prior
 from curvewise.models.gp.posterior import Noise, SurfacePosterior
@@ -71,8 +71,8 @@ def multiple_regression(
 def scaled_inputs(
     data: Measurements, *, keep_origin: bool = False
 ) -> tuple[tuple[Axis, ...], Array]:
-    log = data.xscale == "log"
-    axes = tuple(Axis.spanning(x, log=log, keep_origin=keep_origin) for x in data.x.T)
+    transform = transform_for(data.xscale)
+    axes = tuple(Axis.spanning(x, transform, keep_origin=keep_origin) for x in data.x.T)
     return axes, np.column_stack([axis.forward(x) for axis, x in zip(axes, data.x.T, strict=True)])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from curvewise._types import Seed
 from curvewise.basis.shapes import monomial
 from curvewise.basis.terms import Terms
-from curvewise.data.axes import Axis
+from curvewise.data.axes import Axis, transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.data.settings import check_count
 from curvewise.models.linear.multiple import multiple_regression
@@ -37,7 +37,7 @@ class Polynomial(Method):
 
     def solve(self, data: Measurements, rng: Seed) -> Result:
         lowest = 0 if self.intercept else 1
-        x_axis = Axis.spanning(data.x, log=data.xscale == "log", keep_origin=not self.intercept)
+        x_axis = Axis.spanning(data.x, transform_for(data.xscale), keep_origin=not self.intercept)
         powers = range(lowest, self.degree + 1)
         layout = Layout(
             Terms.of(monomial, a=np.array(powers, dtype=float)),

@@ -13,7 +13,7 @@ import numpy as np
 
 from curvewise._types import Array
 from curvewise.basis.terms import Features
-from curvewise.data.axes import Axis
+from curvewise.data.axes import Axis, transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.data.settings import check_positive
 from curvewise.exceptions import InputError
@@ -70,7 +70,7 @@ class Problem:
         tuning: Tuning = "evidence",
     ) -> "Problem":
         keep_origin = bool(alpha) or not has_constant  # a given prior is centred on y = 0
-        y_axis = Axis.spanning(data.y, log=data.yscale == "log", keep_origin=keep_origin)
+        y_axis = Axis.spanning(data.y, transform_for(data.yscale), keep_origin=keep_origin)
         u, v = x_axis.forward(data.x), y_axis.forward(data.y)
         return cls(x_axis, y_axis, u, v, alpha, beta, tuning)
 

@@ -9,7 +9,7 @@ import numpy as np
 from curvewise._types import Seed
 from curvewise.basis.shapes import constant, gaussian, line
 from curvewise.basis.terms import Terms
-from curvewise.data.axes import Axis
+from curvewise.data.axes import Axis, transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.data.settings import check_count, check_positive
 from curvewise.exceptions import InputError
@@ -63,7 +63,7 @@ class RBF(Method):
             raise InputError(f"tuning must be 'evidence' or 'cv', not {self.tuning!r}.")
 
     def solve(self, data: Measurements, rng: Seed) -> Result:
-        x_axis = Axis.spanning(data.x, log=data.xscale == "log")
+        x_axis = Axis.spanning(data.x, transform_for(data.xscale))
         problem = Problem.of(
             data, x_axis, self.alpha, self.beta, has_constant=self.linear, tuning=self.tuning
         )

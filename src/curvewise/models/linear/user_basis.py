@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from curvewise._types import Array, Seed
 from curvewise.basis.terms import Functions
-from curvewise.data.axes import Axis
+from curvewise.data.axes import Axis, transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.models.linear.problem import Layout, Problem, check_precisions
@@ -38,7 +38,7 @@ class Basis(Method):
         check_precisions(self.alpha, self.beta)
 
     def solve(self, data: Measurements, rng: Seed) -> Result:
-        x_axis = Axis(log=data.xscale == "log")
+        x_axis = Axis(transform_for(data.xscale))
         problem = Problem.of(data, x_axis, self.alpha, self.beta, has_constant=self.intercept)
         functions = list(self.functions)
         if self.intercept:

@@ -20,7 +20,7 @@ from curvewise.models.linear.panels import Panels
 from curvewise.models.linear.problem import Candidate, Layout, Problem
 from curvewise.models.linear.regression import Observations, Regression, regress
 from curvewise.models.method import Experiment, Result
-from curvewise.posterior.error_model import Quoted, on_axis
+from curvewise.posterior.error_model import Quoted
 from curvewise.posterior.gaussian import GaussianPosterior
 
 
@@ -55,7 +55,7 @@ def result_on(
 def observations_of(data: Measurements, axis: Axis, beta: float | None) -> Observations:
     if beta is not None and data.sigma is not None:
         raise InputError("beta and sigma both state the noise in y: give only one of them.")
-    quoted = None if data.sigma is None else on_axis(data.sigma, data.y, axis)
+    quoted = None if data.sigma is None else axis.errors(data.sigma, data.y)
     if beta is not None:
         quoted = np.full(data.y.size, 1 / math.sqrt(beta) / axis.unit)
     groups = None if data.groups is None else np.unique(data.groups, return_inverse=True)[1]

@@ -56,7 +56,7 @@ class PiecewisePolynomial(Method):
         It is on the pilot's kind of axes. On a log axis, y and the scales are those of log y.
         """
         fitted = pilot.posterior
-        data = data.on_axes(log_x=fitted.x_axis.log, log_y=fitted.y_axis.log)
+        data = data.on_axes(fitted.x_axis.transform, fitted.y_axis.transform)
         u = fitted.x_axis.forward(data.x)
         sites = np.unique(np.r_[u[:: u.size // _GUESSES + 1], u[-1]])
         guess = np.interp(u, sites, fitted.curve(sites).mean())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, Self, get_args
 import numpy as np
 
 from curvewise._types import Array, Seed
-from curvewise.data.axes import Axis
+from curvewise.data.axes import Axis, transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.data.settings import check_count, check_positive
 from curvewise.exceptions import InputError
@@ -15,7 +15,7 @@ from curvewise.models.splines.draws import Draws
 from curvewise.models.splines.knots import Knots
 from curvewise.models.splines.space import Space
 from curvewise.models.splines.state import LEAST_NOISE
-from curvewise.posterior.error_model import Quoted, on_axis
+from curvewise.posterior.error_model import Quoted
 from curvewise.posterior.noise import SampledNoise, surprises_for
 from curvewise.posterior.sampled import SampledPosterior
 
@@ -60,13 +60,13 @@ class Knotted:
                 f"At most {MOST_POINTS:,} points can be fitted with {name}, and there are {n:,}. "
                 "Average neighbouring points first, or use the method rbf."
             )
-        x_axis = Axis.spanning(data.x, log=data.xscale == "log")
+        x_axis = Axis.spanning(data.x, transform_for(data.xscale))
         if (sites := np.unique(x_axis.forward(data.x)).size) < space.size(0):
             raise InputError(
                 f"Degree {space.degree} needs {space.size(0)} different x, and there are {sites}. "
                 "Use a lower degree."
             )
-        y_axis = Axis.standardising(data.y, log=data.yscale == "log")
+        y_axis = Axis.standardising(data.y, transform_for(data.yscale))
         iterations = iterations or int(np.clip(min(100 * n, 4e9 / n), 30_000, 200_000))
         return cls(space, name, iterations, data, x_axis, y_axis)
 
@@ -82,7 +82,7 @@ class Knotted:
         """The curve under normal noise."""
         data, v, quoted = self.data, self.v, None
         if data.sigma is not None:
-            quoted = np.clip(on_axis(data.sigma, data.y, self.y_axis), LEAST_NOISE, 1e50)
+            quoted = np.clip(self.y_axis.errors(data.sigma, data.y), LEAST_NOISE, 1e50)
         elif v.size < 3:
             raise InputError("Two points cannot show their own noise. Give sigma, or more points.")
         trusted = quoted is not None and v.size < _FEW  # else mere weights, until they are checked

@@ -11,7 +11,7 @@ import numpy as np
 
 from curvewise._types import Array, Flags
 from curvewise.data.axes import Axis
-from curvewise.data.measurements import Shape
+from curvewise.data.measurements import ShapeName
 from curvewise.posterior.distributions import Sample
 from curvewise.wrappers.constraints.monotone import Rising, rising_draws
 
@@ -23,7 +23,7 @@ _PLAIN_LEVEL = 0.98  # up to here a band's ends are averages of sorted draws, so
 
 @dataclass(frozen=True)
 class Constraint:
-    shape: Shape
+    shape: ShapeName
     grid: Array  # spans the data, finely enough to show every turn of every draw
 
     @property

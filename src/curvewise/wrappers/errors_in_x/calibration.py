@@ -16,7 +16,6 @@ from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.models.linear.scatter import Residuals
 from curvewise.models.method import Method, Result
-from curvewise.posterior.error_model import on_axis
 from curvewise.posterior.gaussian import GaussianPosterior, Posterior
 from curvewise.wrappers.errors_in_x.true_x import calibrated, were_set
 from curvewise.wrappers.errors_in_x.widening import widened
@@ -34,13 +33,13 @@ def solve_with_errors_in_x(method: Method, data: Measurements, rng: Seed) -> Res
     was_quoted = data.sigma is not None
     method, data = _with_beta_as_sigma(method, data)
     y_axis = pilot.posterior.y_axis
-    data = data.on_axes(log_x=pilot.posterior.x_axis.log, log_y=y_axis.log)
+    data = data.on_axes(pilot.posterior.x_axis.transform, y_axis.transform)
     for _ in range(3 if isinstance(pilot.posterior, GaussianPosterior) else 2):
         curve, blur, scatter = places.effects(result.posterior)
         v = y_axis.forward(data.y) - blur
         own = _errors_in_y(data, v - curve, scatter, result, pilot)
         y, sds = y_axis.back(v), np.hypot(own, scatter)
-        sigma = sds / on_axis(np.ones(y.size), y, y_axis)
+        sigma = sds / y_axis.errors(np.ones(y.size), y)
         order = np.lexsort((y, places.x))
         result = method.solve(replace(data, x=places.x, y=y, sigma=sigma).take(order), rng)
         result = replace(result, outliers=np.sort(order[result.outliers]))
@@ -70,7 +69,7 @@ class _Places:
 
     @classmethod
     def of(cls, data: Measurements, sigma_x: Array, pilot: Posterior) -> "_Places":
-        u, sds = pilot.x_axis.forward(data.x), on_axis(sigma_x, data.x, pilot.x_axis)
+        u, sds = pilot.x_axis.forward(data.x), pilot.x_axis.errors(sigma_x, data.x)
         precisions = 1 / np.square(np.maximum(sds, 1e-9 * np.ptp(u)))
         if precisions @ (u - np.average(u, weights=precisions)) ** 2 < 1.1 * (u.size - 1):
             raise InputError(
@@ -147,7 +146,7 @@ def _errors_in_y(
     """
     axis = pilot.posterior.y_axis
     if data.sigma is not None:
-        return on_axis(data.sigma, data.y, axis)
+        return axis.errors(data.sigma, data.y)
     groups = np.zeros(misses.size, np.intp)
     if data.groups is not None:
         groups = np.unique(data.groups, return_inverse=True)[1]

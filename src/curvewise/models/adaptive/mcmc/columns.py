@@ -12,7 +12,7 @@ from curvewise.basis.shapes import SHAPES
 from curvewise.models.adaptive.mcmc.state import CENTRE, FIRST, SECOND, WIDTH, Chain
 
 for _shape in SHAPES:
-    register_jitable(**INNER, forceinline=True)(_shape)
+    register_jitable(**INNER, forceinline=True)(_shape.function)
 
 
 def _dispatcher() -> Callable[..., None]:
@@ -22,9 +22,11 @@ def _dispatcher() -> Callable[..., None]:
         lines += [
             f"    if shape == {place}:",
             "        for i in range(u.size):",
-            f"            out[i] = {shape.__name__}((u[i] - centre) * rate, a, b)",
+            f"            out[i] = {shape.name}((u[i] - centre) * rate, a, b)",
         ]
-    names: dict[str, Any] = {shape.__name__: shape for shape in SHAPES} | {"__name__": __name__}
+    names: dict[str, Any] = {shape.name: shape.function for shape in SHAPES} | {
+        "__name__": __name__
+    }
     exec("\n".join(lines), names)
     return kernel(names["fill"])
 
