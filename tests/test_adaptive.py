@@ -224,7 +224,7 @@ def test_no_terms_pile_up_in_a_gap_that_no_point_can_see():
     x = np.r_[np.linspace(0, 1, 300) + 1e-6, 1e6]
     for seed in range(6):
         fit = cw.fit(x, np.random.default_rng(seed).normal(size=301), sigma=1.0)
-        assert len(fit._result.posterior.curves.terms) < 200 * 6
+        assert len(fit._result.posterior.form.terms) < 200 * 6
 
 
 def test_a_stray_last_point_does_not_send_the_curve_flying():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import curvewise as cw
 from curvewise.wrappers.constraints.monotone import Rising, rising_draws
 
-SIGNS = {"increasing": 1, "decreasing": -1}
+SLOPES = {"increasing": 1, "decreasing": -1}
 CASES = {  # shape, truth, options
     "plateaus": ("increasing", lambda x: np.clip(3 * x - 1, 0, 1), {}),
     "step": ("decreasing", lambda x: 1.0 * (x < 0.4), {}),
@@ -32,7 +32,7 @@ def noisy(truth, n=60, sd=0.1, seed=0):
 def obeys(values, shape):
     values = np.asarray(values)
     return (
-        (values > 0).all() if shape == "positive" else (SIGNS[shape] * np.diff(values) >= 0).all()
+        (values > 0).all() if shape == "positive" else (SLOPES[shape] * np.diff(values) >= 0).all()
     )
 
 
@@ -68,7 +68,7 @@ def test_questions_agree_with_the_shape(case):
         assert fit.integral(0, 0.01).lower > 0 > fit.integral(1, 0.99).upper
         return
     slope = fit.derivative(x[::5])
-    assert (SIGNS[shape] * np.array([slope.value, slope.lower, slope.upper]) >= 0).all()
+    assert (SLOPES[shape] * np.array([slope.value, slope.lower, slope.upper]) >= 0).all()
     assert fit.peaks() == []
     assert len(fit.solve(float(fit(0.4)), sigma=0)) == 1
 

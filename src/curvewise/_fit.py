@@ -65,7 +65,7 @@ class Fit:
         check_level(level)
         check_indexes({"x": x, "sigma": sigma})
         quoted = None if sigma is None else as_numbers(sigma, "sigma")
-        lower, upper = self._limits(x, quoted, level)
+        lower, upper = measurement_limits(self._result.posterior, self._places(x), quoted, level)
         return lower, upper
 
     def draws(self, x: Places, n: int, *, rng: Seed = 0) -> Array:
@@ -192,9 +192,6 @@ class Fit:
 
     def _evaluate(self, x: Places, query: Query) -> Array:
         return evaluate(self._result.posterior, self._places(x), query)
-
-    def _limits(self, x: Places, sigma: Array | None, level: float) -> Array:
-        return measurement_limits(self._result.posterior, self._places(x), sigma, level)
 
     def _places(self, x: Places) -> Array:
         return as_x(x, "x", self._data.x_kind)

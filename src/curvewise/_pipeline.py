@@ -12,7 +12,13 @@ from curvewise.posterior.sampled import SampledPosterior
 from curvewise.wrappers.bins import solve_binned
 from curvewise.wrappers.constraints.imposing import obeying_shape
 from curvewise.wrappers.errors_in_x.calibration import solve_with_errors_in_x
-from curvewise.wrappers.quantiles import check_quantiles, in_order, laplace_scales
+from curvewise.wrappers.quantiles import (
+    QuantileCurves,
+    as_draws,
+    check_quantiles,
+    in_order,
+    laplace_scales,
+)
 
 
 def fitted(method: Method, data: Measurements, rng: Seed) -> Result:
@@ -38,9 +44,7 @@ def fitted_quantiles(
     for quantile in map(float, quantiles):
         scales = laplace_scales(data, ordinary, quantile)
         result = method.solve_quantile(data, quantile, scales, pilot, rng)
-        assert isinstance(result.posterior, SampledPosterior)
-        posterior = replace(result.posterior, origin=ordinary, quantile=quantile)
-        result = replace(result, posterior=posterior)
+        result = replace(result, posterior=QuantileCurves(as_draws(result), quantile, ordinary))
         results.append(obeying_shape(data, result, rng) if data.shape else result)
     return in_order(data, results)
 

@@ -1,7 +1,7 @@
 """A `Fit` of several inputs."""
 
 from dataclasses import astuple
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -10,10 +10,8 @@ from curvewise._types import Array, Seed
 from curvewise.data.inputs import as_points, place_among
 from curvewise.data.settings import check_count
 from curvewise.exceptions import InputError
-from curvewise.posterior.interface import Surface
 from curvewise.queries import surface
 from curvewise.queries.estimate import Estimate
-from curvewise.queries.pointwise import Query
 
 
 class SurfaceFit(Fit):
@@ -27,12 +25,14 @@ class SurfaceFit(Fit):
     @property
     def importance(self) -> dict[str, float]:
         """Each input's share of what moves the fit, from the largest down."""
-        return surface.ranked_importance(self._surface, self._data)
+        return surface.ranked_importance(self._result.posterior, self._data)
 
     def draws(self, x: Places, n: int, *, rng: Seed = 0) -> Array:
         check_count("n", n, 0, 10**8)
         seed = np.random.default_rng(rng).integers(1 << 62)
-        return self._evaluate(x, lambda u: self._surface.draws(u, n, np.random.default_rng(seed)))
+        return self._evaluate(
+            x, lambda u: self._result.posterior.draws(u, n, np.random.default_rng(seed))
+        )
 
     def derivative(
         self, x: Places, order: int = 1, *, along: str | int | None = None, level: float = 0.95
@@ -42,7 +42,7 @@ class SurfaceFit(Fit):
         points = self._places(x)
         if along is not None:
             place = place_among(self.inputs, along)
-            return surface.partial_derivative(self._surface, points, place, order, level)
+            return surface.partial_derivative(self._result.posterior, points, place, order, level)
         each = [
             self.derivative(points, order, along=j, level=level) for j in range(len(self.inputs))
         ]
@@ -57,18 +57,8 @@ class SurfaceFit(Fit):
     def solve(self, *_: Any, **__: Any) -> NoReturn:
         raise self._needs_one_input("Solving for x")
 
-    @property
-    def _surface(self) -> Surface:
-        return cast(Surface, self._result.posterior)
-
     def _places(self, x: Places) -> Array:
         return as_points(x, self.inputs)
-
-    def _evaluate(self, x: Places, query: Query) -> Array:
-        return surface.at_points(self._surface, self._places(x), query)
-
-    def _limits(self, x: Places, sigma: Array | None, level: float) -> Array:
-        return surface.measurement_limits(self._surface, self._places(x), sigma, level)
 
     def _needs_one_input(self, what: str) -> InputError:
         return InputError(f"{what} needs a fit of one input, and this has {len(self.inputs)}.")

@@ -1,6 +1,6 @@
 """Many curves at once, each a weighted sum of terms plus perhaps a spline."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,9 +8,8 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array, Indices
-from curvewise.basis.shapes import constant
 from curvewise.basis.spline import Warp, spline_values
-from curvewise.basis.terms import Features, Terms
+from curvewise.basis.terms import Terms
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Splines:
             )
         return values
 
-    def unknown(self, u: Array) -> Array:
+    def extrapolation_sds(self, u: Array) -> Array:
         """The sd of what each spline's process may add beyond the ends."""
         sds = np.zeros((self.owners.size, u.size))
         for end, outside, distance in self._beyond(self.warp(u)):
@@ -49,32 +48,13 @@ class Splines:
 
 
 @dataclass(frozen=True)
-class Shared:
-    """A basis that all the curves use, each with weights of its own."""
-
-    features: Features
-    weights: Array  # (curves, features)
-
-    def __call__(self, u: Array) -> Array:
-        return self.weights @ self.features(u)
-
-
-@dataclass(frozen=True)
 class Curves:
     count: int
     terms: Terms
     weights: Array
     owners: Indices  # the curve that each term belongs to
     splines: tuple[Splines, ...] = ()
-    _: KW_ONLY
-    shared: Shared | None = None
     held: Indices | None = None  # terms that keep their end values beyond u = ±1
-
-    @classmethod
-    def on_basis(cls, features: Features, weights: Array) -> Self:
-        """A curve for each row of weights. Their one term of their own has no weight."""
-        last, shared = np.array([len(weights) - 1]), Shared(features, weights)
-        return cls(len(weights), Terms.of(constant), np.zeros(1), last, shared=shared)
 
     def __call__(self, u: Array) -> Array:
         """Shape (count, len(u))."""
@@ -86,7 +66,7 @@ class Curves:
             values[group.owners] += group(u)
         if self.held is not None and (beyond := np.abs(u) > 1).any():
             values[:, beyond] -= self.withheld(u[beyond])
-        return values + self.shared(u) if self.shared else values
+        return values
 
     def withheld(self, u: Array) -> Array:
         """What the held terms would add to each curve if they went on."""

@@ -10,6 +10,8 @@ from curvewise.data.validation import checked
 from curvewise.exceptions import InputError
 
 ShapeName = Literal["increasing", "decreasing", "positive"]
+SLOPES: dict[str | None, float] = {"increasing": 1.0, "decreasing": -1.0}  # their signs
+LEAST = 1e-300  # stands for zero in a curve that must be positive
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,7 @@ from curvewise.basis.shapes import SHAPES, ShapeFunction
 from curvewise.basis.terms import Terms
 from curvewise.formula.least_squares import Extent, Frame, round_to
 from curvewise.formula.sums import CENTRE, WIDTH, A, B, Term
-from curvewise.formula.target import JUMPING, jumps
-from curvewise.posterior.gaussian import Posterior
-from curvewise.posterior.sampled import SampledPosterior
+from curvewise.posterior.interface import Posterior
 
 
 def logarithm(z: Value, a: Value, b: Value) -> Value:
@@ -106,21 +104,21 @@ def local(frame: Frame, residuals: Array) -> Family:
 def drawn(frame: Frame, posterior: Posterior) -> list[list[Term]]:
     """The terms of a few draws, those without a background and with the fewest terms first."""
     same_axes = (frame.log_x, frame.log_y) == (posterior.x_axis.log, posterior.y_axis.log)
-    if not isinstance(posterior, SampledPosterior) or posterior.curves.shared or not same_axes:
+    curves, axis = posterior.form.curves, posterior.x_axis
+    if curves is None or not same_axes:
         return []
-    curves, axis = posterior.curves, posterior.x_axis
     costs = np.bincount(curves.owners, 1 + (curves.terms.parameters != [0, 1, 0, 0]).sum(axis=1))
     for group in curves.splines:
         costs[group.owners] += 100
-    sets, edges = [], jumps(posterior)
+    sets, edges = [], posterior.form.corners(continuity=-1)
     for draw in costs.argsort(kind="stable")[[0, 3, 10, 30, 90]]:
         places = (curves.owners == draw).nonzero()[0]
-        terms = Terms(curves.terms.shapes[places], curves.terms.parameters[places])
+        terms = curves.terms[places]
         if shapes.ramp.index in terms.shapes:
             terms = _truncated_powers(terms, curves.weights[places])
         table = terms.parameters
         for row, shape in zip(table, terms.shapes, strict=True):
-            if SHAPES[shape] in JUMPING:  # polishing cannot move a step, so it starts at the median
+            if SHAPES[shape].continuity < 0:  # polishing cannot move a step: take the median
                 near = edges[np.abs(edges - row[CENTRE]) < 0.02]
                 row[CENTRE] = np.quantile(near, [0.45, 0.55]).mean()
         table = table * [axis.unit, axis.unit, 1, 1] + [axis.centre, 0, 0, 0]

@@ -13,7 +13,7 @@ from curvewise.formula.several.mars import Stepwise
 from curvewise.formula.several.products import effects, in_order
 from curvewise.formula.several.search import model_variables, model_widths
 from curvewise.formula.target import Target
-from curvewise.posterior.interface import Surface
+from curvewise.posterior.interface import Posterior
 
 _SLACK = 0.04  # in the log of the error
 _SURFACE_SLACK, _MOST_NUMBERS = 0.1, 300  # for several inputs, in rms
@@ -34,7 +34,7 @@ def error_expression(x: Array, errors: Array, log_x: bool) -> Node:
     return as_node(np.exp(total) if total.value is None else np.exp(total.value))
 
 
-def error_surface(surface: Surface, x: Array, values: Array) -> tuple[Node, float]:
+def error_surface(surface: Posterior, x: Array, values: Array) -> tuple[Node, float]:
     """The error of a formula that has these values at x, and that error's own relative miss in rms.
 
     It is fitted at half of the points, and its miss is measured at the others.

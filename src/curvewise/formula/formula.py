@@ -11,7 +11,6 @@ import numpy as np
 
 from curvewise._threads import one_thread
 from curvewise._types import Array
-from curvewise.basis.terms import Functions
 from curvewise.data.arrays import as_x
 from curvewise.data.dates import UNITS, Kind, date_text
 from curvewise.data.inputs import as_points
@@ -26,9 +25,7 @@ from curvewise.formula.search import closest_to_data, shortest
 from curvewise.formula.several.products import effects
 from curvewise.formula.several.search import shortest_surface
 from curvewise.formula.target import Target, curve_and_scale
-from curvewise.posterior.gaussian import GaussianPosterior, Posterior
-from curvewise.posterior.interface import Surface
-from curvewise.posterior.sampled import SampledPosterior
+from curvewise.posterior.interface import Posterior
 
 LANGUAGES = ("python", "c", "fortran", "javascript", "excel", "latex", "sympy")
 MOST_PARAMETERS = 600
@@ -64,8 +61,7 @@ class Formula:
     ) -> "Formula":
         if not isinstance(tolerance, Real) or not 0 < tolerance < math.inf:
             raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
-        basis = posterior.origin if isinstance(posterior, SampledPosterior) else posterior
-        if isinstance(basis, GaussianPosterior) and isinstance(basis.features, Functions):
+        if not (data.input_names or posterior.form.terms):
             raise NoShortFormula(
                 "A fit on your own Basis functions cannot be exported as a formula. "
                 "Use its weights with those functions."
@@ -207,7 +203,6 @@ class Formula:
     def _error(self) -> tuple[Node, str]:
         """Its standard error, and any remark on how good that is."""
         if self.input_names:
-            assert isinstance(self._posterior, Surface)
             body, miss = error_surface(self._posterior, self._x, self(self._x))
             return body, f" It is good to {miss:.0%} in rms."
         x = np.unique(
@@ -227,7 +222,6 @@ def _of_one(data: Measurements, posterior: Posterior, tolerance: float, most: in
 
 
 def _of_several(data: Measurements, posterior: Posterior, tolerance: float, most: int) -> _Found:
-    assert isinstance(posterior, Surface)
     if (found := shortest_surface(data.x, posterior, tolerance, most)) is None:
         return None
     frame, total = found

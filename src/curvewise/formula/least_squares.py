@@ -8,8 +8,8 @@ import numpy as np
 
 from curvewise._types import Array, Indices
 from curvewise.basis.elementary import Value
+from curvewise.data.measurements import SLOPES
 from curvewise.formula.target import Target
-from curvewise.wrappers.constraints.projection import SIGNS
 
 _NUDGE = 1e-7
 _UNDERFLOW = 1e-200  # a tail below this share of the curve could reach zero in an export
@@ -91,7 +91,7 @@ class Frame(Extent):
             nudged = np.r_[numbers[0] * (1 + 1e-11), numbers[1:]]  # shows terms that cancel
             doubt = np.abs(self.y_of(candidate, nudged, places) - values)
             return bool((values > doubt + _UNDERFLOW * self.size).all())
-        return bool((SIGNS[shape] * np.diff(values) >= 0).all())
+        return bool((SLOPES[shape] * np.diff(values) >= 0).all())
 
     def accepts(self, candidate: Candidate) -> bool:
         return self.excess(candidate) <= 1 and self.obeys(candidate)

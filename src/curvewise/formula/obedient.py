@@ -10,11 +10,11 @@ import numpy as np
 from curvewise._types import Array
 from curvewise.basis import shapes
 from curvewise.basis.elementary import Value
+from curvewise.data.measurements import SLOPES
 from curvewise.formula.atoms import RANK, Family
 from curvewise.formula.least_squares import Candidate, Frame
 from curvewise.formula.sums import CENTRE, WIDTH, Sum, Term
 from curvewise.wrappers.constraints.gaussian import shortest_step
-from curvewise.wrappers.constraints.projection import SIGNS
 
 _MARGINS = (0.1, 2.0)  # least slopes, in tolerances over the whole range, lest one dip unseen
 _LONGEST_SUM = 60  # numbers
@@ -61,7 +61,7 @@ def mended(frame: Frame, total: Sum) -> Sum | None:
     This serves a curve whose slope only touches zero.
     """
     frame = replace(frame, chosen=np.arange(frame.target.x.size))
-    t, sign = frame.t_of(frame.target.finer), SIGNS[str(frame.target.shape)]
+    t, sign = frame.t_of(frame.target.finer), SLOPES[str(frame.target.shape)]
     line = Term(shapes.line, (frame.middle, 1.0, 0.0, 0.0), ())
     unit_rises = np.diff(t) / (frame.span * frame.weights.max() * frame.t.size**0.5)
     for terms, margin in product([total.terms, (*total.terms, line)], _MARGINS):
@@ -142,7 +142,7 @@ class _Offer:
 
 def _directions(frame: Frame, columns: Array) -> Array:
     """1 for a column with the target's shape, −1 for one with the opposite shape, else 0."""
-    steps = SIGNS[str(frame.target.shape)] * np.diff(columns)
+    steps = SLOPES[str(frame.target.shape)] * np.diff(columns)
     return np.subtract((steps >= 0).all(axis=1), (steps <= 0).all(axis=1), dtype=float)
 
 

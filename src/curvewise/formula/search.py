@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from curvewise.data.measurements import Measurements
+from curvewise.data.measurements import SLOPES, Measurements
 from curvewise.formula import atoms
 from curvewise.formula.atoms import Family
 from curvewise.formula.builder import Builder
@@ -14,8 +14,7 @@ from curvewise.formula.obedient import Floored, mended, monotone_formulas
 from curvewise.formula.rational import Rational, fit_rational
 from curvewise.formula.sums import Sum, Term
 from curvewise.formula.target import Target
-from curvewise.posterior.gaussian import Posterior
-from curvewise.wrappers.constraints.projection import SIGNS
+from curvewise.posterior.interface import Posterior
 
 _LONGEST_RATIONAL = 15
 _FEW_POINTS = 30
@@ -75,7 +74,7 @@ def _shortest_in(frame: Frame, posterior: Posterior, most: int) -> Candidate | N
         if (total := builder.build(start, most)) is not None:
             found += _obeying(frame, total.in_order(atoms.RANK))
     most = min([most, *(candidate.numbers.size - 1 for candidate in found)])
-    if frame.target.shape in SIGNS and (not found or most > 3):
+    if frame.target.shape in SLOPES and (not found or most > 3):
         found += monotone_formulas(frame, builder.families, most)
     found = [candidate for candidate in found if candidate.numbers.size <= limit]
     return min(

@@ -6,13 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from curvewise._types import Array, Indices
-from curvewise.basis.shapes import pulse, step
 from curvewise.data.measurements import Measurements, ShapeName
-from curvewise.posterior.gaussian import Posterior
-from curvewise.posterior.sampled import SampledPosterior
+from curvewise.posterior.interface import Posterior
 from curvewise.queries.pointwise import curve_and_sd, evaluate_exactly
 
-JUMPING = (step, pulse)
 _EVEN, _MOST_SITES = 301, 1500
 _FINER = 8
 
@@ -34,7 +31,7 @@ class Target:
         sites = data.x[rows]
         spacings = (np.linspace, np.geomspace)[: 1 + posterior.x_axis.log]
         steps = [spacing(sites[0], sites[-1], _EVEN) for spacing in spacings]
-        edges = jumps(posterior)
+        edges = posterior.form.corners(continuity=-1)
         edges = posterior.x_axis.back(edges[:: edges.size // 600 + 1]).clip(sites[0], sites[-1])
         x = np.unique(np.concatenate([*steps, edges, sites, sites[1:] / 2 + sites[:-1] / 2]))
         groups = (np.arange(x.size), *map(x.searchsorted, steps))
@@ -72,20 +69,12 @@ class Target:
 
 
 def _is_positive(posterior: Posterior, x: Array) -> bool:
-    """Whether the y axis is log, or a sampled curve's band is above zero throughout."""
-    if posterior.y_axis.log or not isinstance(posterior, SampledPosterior):
+    """Whether the y axis is log, or a curve of no fixed form has a band above zero."""
+    if posterior.y_axis.log or posterior.form.is_fixed:
         return posterior.y_axis.log
     return bool(
         evaluate_exactly(posterior, x, lambda u: posterior.curve(u).central(0.95)).min() > 0
     )
-
-
-def jumps(posterior: Posterior) -> Array:
-    """The u at which any draw has a sharp step, in order."""
-    if not isinstance(posterior, SampledPosterior):
-        return np.zeros(0)
-    terms = posterior.curves.terms
-    return np.sort(terms.parameters[np.isin(terms.shapes, [s.index for s in JUMPING]), 0])
 
 
 def curve_and_scale(posterior: Posterior, x: Array) -> tuple[Array, Array]:

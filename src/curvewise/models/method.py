@@ -10,7 +10,7 @@ from curvewise._types import Array, Indices, Seed
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.models.splines.knots import Knots
-from curvewise.posterior.gaussian import Posterior
+from curvewise.posterior.interface import Posterior
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Method(ABC):
     def solve(self, data: Measurements, rng: Seed) -> Result: ...
 
     def solve_surface(self, data: Measurements, rng: Seed) -> Result:
-        """For several inputs. The result's posterior is a `Surface`."""
+        """For several inputs. The result's posterior is a `Posterior`."""
         raise InputError(
             f"{type(self).__name__} needs a single input. For several, use the default method, "
             "rbf or line."

@@ -7,8 +7,11 @@ from typing import Protocol
 import numpy as np
 import scipy
 
-from curvewise._types import Array
+from curvewise._types import Array, Indices
 from curvewise.data.axes import Axis
+
+Z95 = 1.96  # half of a normal distribution's central 95%, in sds
+_WINSORISED = 25  # on a log axis, one draw in this many is drawn in at each end
 
 
 class Range(Protocol):
@@ -36,17 +39,17 @@ class StudentT:
     axis: Axis
 
     def mean(self) -> Array:
-        lift = self.axis.unit * self.scale**2 / 2 if self.axis.log else 0.0
-        return self.axis.back(self.location + lift)
+        correction = self.axis.unit * self.scale**2 / 2 if self.axis.log else 0.0
+        return self.axis.back(self.location + correction)
 
     def sd(self) -> Array:
         spread = self.axis.unit * self.scale
         if not self.axis.log:
             return spread
-        lift = (
+        correction = (
             spread**2 + 0.5 * np.log(np.maximum(-np.expm1(-(spread**2)), 1e-300))
         ) / self.axis.unit
-        return self.axis.back(self.location + lift)
+        return self.axis.back(self.location + correction)
 
     def central(self, level: float) -> Array:
         half = -scipy.special.stdtrit(self.dof, (1 - level) / 2) * self.scale
@@ -57,19 +60,19 @@ class StudentT:
 class Sample:
     """Equally likely values on the fitted axis, shape (draws, n).
 
-    `surprises` are added for the spread but not for the mean: they are symmetric about zero, and
-    on a log axis their exponential would otherwise sweep the curve upward.
+    `extrapolation` is added for the spread but not for the mean: it is symmetric about zero, and
+    on a log axis its exponential would otherwise sweep the curve upward.
     """
 
     values: Array
     axis: Axis
-    surprises: Array | None = None
+    extrapolation: Array | None = None
 
     def mean(self) -> Array:
-        """On a log axis the outer 4% at each end are drawn in, lest one wild draw rule the mean."""
+        """On a log axis it is winsorised, lest one wild draw rule it."""
         if not self.axis.log:
             return self.axis.back(self.values.mean(axis=0))
-        ordered, tail = np.sort(self.values, axis=0), len(self.values) // 25
+        ordered, tail = np.sort(self.values, axis=0), len(self.values) // _WINSORISED
         return self.axis.back(np.clip(ordered, ordered[tail], ordered[-1 - tail])).mean(axis=0)
 
     def sd(self) -> Array:
@@ -88,7 +91,11 @@ class Sample:
         return self.axis.back(np.sort(ends, axis=0))
 
     def all(self) -> Array:
-        return self.values if self.surprises is None else self.values + self.surprises
+        return self.values if self.extrapolation is None else self.values + self.extrapolation
+
+    def chosen(self, draws: Indices) -> Array:
+        """Those draws, in the user's units."""
+        return self.axis.back(self.all()[draws])
 
 
 def student_steps(count: int, size: int, dof: float, rng: np.random.Generator) -> Array:
@@ -99,9 +106,23 @@ def student_steps(count: int, size: int, dof: float, rng: np.random.Generator) -
     return steps
 
 
+def plotting_positions(count: int) -> Array:
+    """Blom's estimate of the probability below each of `count` sorted draws."""
+    return (np.arange(count) + 0.625) / (count + 0.25)
+
+
 def normal_scores(count: int) -> Array:
-    """Blom's estimate of where `count` sorted standard normal draws fall."""
-    return scipy.special.ndtri((np.arange(count) + 0.625) / (count + 0.25))
+    return scipy.special.ndtri(plotting_positions(count))
+
+
+def even_probabilities(count: int, *primes: int) -> Array:
+    """For each prime, `count` evenly spread probabilities in an order unrelated to the others'."""
+    return (unrelated_ranks(count, *primes) + 0.5) / count
+
+
+def unrelated_ranks(count: int, *primes: int) -> Indices:
+    """The ranks of a Weyl sequence for each prime."""
+    return (np.sqrt(primes)[:, None] * np.arange(count) % 1).argsort().argsort()
 
 
 def _quantile_weights(count: int, score: float) -> Array:

@@ -1,13 +1,52 @@
-"""The distribution of a standardised error, which always has mean zero.
-
-It is normal or skewed, but for a small share of outliers, which are Cauchy.
-"""
+"""The distribution of a standardised error, which always has mean zero."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy
 
 from curvewise._types import Array
+from curvewise.data.axes import Axis
 
 PARTS = 7  # normals in the mixture for skewed noise
+_SPACING, _WIDTH = 0.85, 0.5  # of those, on the scale of the Z below
+_TWICE_THE_REST = 2 * (1 - _WIDTH**2)  # of Z's variance, which their centres carry
+_ERRORS = np.sinh(np.linspace(-14, 14, 701)) / 2  # at which the distribution is tabulated
+
+
+@dataclass(frozen=True)
+class NormalMixture:
+    """Normal or skewed, but for a share of outliers, which are Cauchy."""
+
+    skew: float = 0.0
+    outlier_rate: float = 0.0
+    outlier_scale: float = 1.0
+
+    def quantiles(self, probabilities: Array) -> Array:
+        weights, means, sds = self._parts[:, :, None]
+        usual = (weights * scipy.special.ndtr((_ERRORS - means) / sds)).sum(axis=0)
+        wild = 0.5 + np.arctan(_ERRORS / self.outlier_scale) / np.pi
+        return np.interp(probabilities, usual + self.outlier_rate * (wild - usual), _ERRORS)
+
+    def lognormal_correction(self, sds: Array, axis: Axis) -> Array:
+        """From the mean of log y to the log of y's mean, on that log `axis`: log E[exp(sd·error)],
+        outliers apart. For normal errors it is sd²/2."""
+        sds = axis.unit * sds
+        if self.skew == 0:
+            return sds**2 / 2 / axis.unit
+        parts = [np.log(w) + sds * mean + (sds * sd) ** 2 / 2 for w, mean, sd in self._parts.T]
+        with np.errstate(invalid="ignore"):  # a NaN x gives NaN
+            return np.logaddexp.reduce(parts, axis=0) / axis.unit
+
+    @cached_property
+    def _parts(self) -> Array:
+        mixture = np.empty((3, PARTS))
+        return mixture[:, : skewed_mixture(self.skew, mixture)]
+
+
+NORMAL = NormalMixture()
 
 
 def skewed_mixture(skew: float, mixture: Array) -> int:
@@ -21,9 +60,13 @@ def skewed_mixture(skew: float, mixture: Array) -> int:
     parts = mixture.shape[1]
     total = mean = square = 0.0
     for j in range(parts):
-        z = 0.85 * (j - (parts - 1) / 2)
+        z = _SPACING * (j - (parts - 1) / 2)
         growth = math.exp(skew * z)
-        weight, centre, sd = math.exp(-z * z / 1.5), (growth - 1) / skew, 0.5 * growth
+        weight, centre, sd = (
+            math.exp(-z * z / _TWICE_THE_REST),
+            (growth - 1) / skew,
+            _WIDTH * growth,
+        )
         mixture[0, j], mixture[1, j], mixture[2, j] = weight, centre, sd
         total, mean, square = (
             total + weight,

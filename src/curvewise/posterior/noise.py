@@ -1,133 +1,189 @@
-"""The noise that goes with a sample of curves, and where a new measurement will fall."""
+"""The one model of the noise, and where a new measurement will fall. Sizes are on the y axis.
+
+    y = curve + the experiment's systematic error + sd · error
+    sd² = (factor · quoted)² + (the experiment's scatter · excess)² · (a + b · quoted²)
+
+The error has the `likelihood`'s distribution. With no quoted errors, the excess is all the noise.
+"""
 
 import math
-from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import scipy
 
-from curvewise._types import Array, Indices
-from curvewise.posterior.distributions import Sample, normal_scores
-from curvewise.posterior.error_model import Quoted, Systematics
-from curvewise.posterior.likelihood import PARTS, skewed_mixture
+from curvewise._types import Array
+from curvewise.posterior.distributions import (
+    Z95,
+    Sample,
+    StudentT,
+    even_probabilities,
+    plotting_positions,
+)
+from curvewise.posterior.likelihood import NORMAL, NormalMixture
 
 _GOLDEN = (5**0.5 - 1) / 2
+_TAIL_POINTS, _MOST_REPEATS = 100, 64  # simulated beyond an interval's ends, and for each draw
+_MOST_NEIGHBOURS, _MOST_SITES = 50, 1000  # on each side for the usual quoted error, and kept
 
 
 @dataclass(frozen=True)
-class SampledNoise:
-    """Draw s has log sd = log_sd(u) + scores[s] · doubt(u), held level beyond the data.
+class EvenSd:
+    """sd · exp(growth · height(level)), where the level is the curve's."""
 
-    Beside a quoted error σ that sd is an excess, whose variance is multiplied by a + bσ².
-    """
+    sd: float
+    growth: float = 0.0
+
+    def median(self, u: Array, level: Array | None = None) -> Array:
+        if level is None:
+            return np.full(len(u), self.sd)
+        return self.sd * np.exp(self.growth * height(level))
+
+    def draws(self, u: Array, level: Array | None = None, *, middle: bool = False) -> Array:
+        return self.median(u, level)[None]
+
+
+def height(level: Array) -> Array:
+    """The standardised level, held within bounds so that the noise is."""
+    return 2 * np.tanh(level / 2)
+
+
+@dataclass(frozen=True)
+class SdProfile:
+    """Draw s has log sd = log_sd(u) + scores[s] · log_sd_se(u), held level beyond the data."""
 
     sites: Array
     log_sd: Array
-    doubt: Array
+    log_sd_se: Array
     scores: Array
-    skew: float
-    outlier_rate: float
-    outlier_reach: float
-    _: KW_ONLY
-    quoted: Quoted | None = None
-    excess_parts: Array | None = None  # (2, draws): a and b
-    systematics: Systematics | None = None
-    largest_miss: float | None = None  # of any point from the curve
 
-    def typical(self, u: Array) -> Array:
-        """The whole sd of a usual point."""
-        if self.quoted is None:
-            return self._centre(u)
-        scores = self.scores
-        if self.excess_parts is None:  # then the sd rises with the score, so the middle ones decide
-            scores = np.sort(scores)[[(scores.size - 1) // 2, scores.size // 2]]
-        excess = replace(self, scores=scores).sds(u)
-        return np.median(self._with_quoted(excess, self.quoted.typical(u)), axis=0)
-
-    def sds(self, u: Array) -> Array:
-        return self._centre(u) * np.exp(self.scores[:, None] * np.interp(u, self.sites, self.doubt))
-
-    def around(self, curves: Sample, u: Array, sigma: Array | None) -> "Measurement":
-        """A new measurement, whose quoted error in y's units is `sigma`, or else the usual one."""
-        axis, sds = curves.axis, self.sds(u)
-        quoted = self.quoted.typical(u) if self.quoted else None
-        if sigma is not None:
-            quoted = axis.errors(sigma, curves.mean())
-        if self.systematics:
-            sds = sds * np.resize(self.systematics.scatters, len(sds))[:, None]
-        if quoted is None:
-            return Measurement(curves, sds, self)
-        if axis.log:  # the mean of log y lies below the log of its mean
-            curves = replace(curves, values=curves.values - axis.unit * quoted**2 / 2)
-        return Measurement(curves, self._with_quoted(sds, quoted), self)
-
-    def _centre(self, u: Array) -> Array:
+    def median(self, u: Array, level: Array | None = None) -> Array:
         return np.exp(np.interp(u, self.sites, self.log_sd))
 
-    def _with_quoted(self, excess: Array, quoted: Array) -> Array:
+    def draws(self, u: Array, level: Array | None = None, *, middle: bool = False) -> Array:
+        """Shape (draws, n); or only the `middle` two, which decide a median."""
+        count = self.scores.size
+        scores = np.sort(self.scores)[[(count - 1) // 2, count // 2]] if middle else self.scores
+        return self.median(u) * np.exp(scores[:, None] * np.interp(u, self.sites, self.log_sd_se))
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """The usual quoted error along the curve, and the factor by which quotes fall short."""
+
+    sites: Array
+    log_sd: Array
+    factor: float
+
+    @classmethod
+    def of(cls, u: Array, sds: Array, factor: float) -> Self:
+        """`u` is sorted. The usual error is the median of the nearest few."""
+        window = 2 * min(int(u.size**0.5 / 2), _MOST_NEIGHBOURS) + 1
+        usual = scipy.ndimage.median_filter(np.log(sds), window, mode="nearest")
+        step = u.size // _MOST_SITES + 1
+        return cls(u[::step], usual[::step], factor)
+
+    def typical(self, u: Array) -> Array:
+        return np.exp(np.interp(u, self.sites, self.log_sd))
+
+
+@dataclass(frozen=True)
+class EvenQuoted:
+    """The same for several inputs, where one usual error serves everywhere."""
+
+    sd: float  # with the factor in it
+    factor: float
+
+    def typical(self, u: Array) -> Array:
+        return np.full(len(u), self.sd / self.factor)
+
+
+@dataclass(frozen=True)
+class Systematics:
+    """How a new experiment may differ. Each field holds equally likely values."""
+
+    offsets: Array
+    scales: Array  # its scale factor, less 1; zeros on a log axis, where that is an offset
+    scatters: Array  # the factor on its excess
+
+    def variance(self, heights: Array) -> Array:
+        """That of the normal error with the same central 95%, where y is at these heights."""
+        offset, scale = np.quantile(np.abs([self.offsets, self.scales]), 0.95, axis=1) / Z95
+        return offset**2 + (scale * heights) ** 2
+
+
+@dataclass(frozen=True)
+class NoiseModel:
+    excess: EvenSd | SdProfile
+    quoted: Quoted | EvenQuoted | None = None
+    systematics: Systematics | None = None
+    likelihood: NormalMixture = NORMAL
+    excess_parts: Array | None = None  # (2, draws): a and b, unless they are 1 and 0
+    largest_residual: float | None = None
+    stretch: float = 1.0  # of an interval, so that it covers points left out of the fit
+    dof: float = math.inf  # of those points' scores
+
+    def typical(self, u: Array, level: Array | None = None) -> Array:
+        """The whole sd of a usual point."""
+        if self.quoted is None:
+            return self.excess.median(u, level)
+        excess = self.excess.draws(u, level, middle=self.excess_parts is None)
+        return np.median(self._sds(excess, self.quoted.typical(u)), axis=0)
+
+    def about_moments(self, level: StudentT, u: Array, quoted: Array | None) -> StudentT:
+        """A new measurement about a level in closed form, with the errors taken as normal.
+        `quoted` is its own quoted error; otherwise it has the usual one."""
+        variance, excess = level.scale**2, self.excess.draws(u, level.location)
+        if labs := self.systematics:
+            variance = variance + labs.variance(level.location - level.axis.zero)
+            excess = excess * np.mean(labs.scatters**2) ** 0.5
+        sds = self._sds(excess, self._usual(u) if quoted is None else quoted)[0]
+        if quoted is not None and self.quoted is None:  # none of the fitted noise is in it
+            return replace(level, scale=np.sqrt(variance + sds**2))
+        scale = self.stretch * np.sqrt(variance + sds**2)
+        return replace(level, scale=scale, dof=min(level.dof, self.dof))
+
+    def about_draws(self, levels: Sample, u: Array, quoted: Array | None) -> "_Simulated":
+        """The same about equally likely levels."""
+        axis, excess = levels.axis, self.excess.draws(u)
+        quoted = self._usual(u) if quoted is None else quoted
+        if self.systematics:
+            excess = excess * np.resize(self.systematics.scatters, len(excess))[:, None]
+        if axis.log and quoted is not None:  # the mean of log y lies below the log of its mean
+            levels = replace(levels, values=levels.values - axis.unit * quoted**2 / 2)
+        return _Simulated(levels, self._sds(excess, quoted), self)
+
+    def _usual(self, u: Array) -> Array | None:
+        return self.quoted.typical(u) if self.quoted else None
+
+    def _sds(self, excess: Array, quoted: Array | None) -> Array:
         """In a fit made without quoted errors, a quoted one takes the fitted noise's place."""
+        if quoted is None:
+            return excess
         if self.quoted is None:
             return np.broadcast_to(quoted, excess.shape)
         a, b = (1.0, 0.0) if self.excess_parts is None else self.excess_parts[:, :, None]
         return np.sqrt((self.quoted.factor * quoted) ** 2 + excess**2 * (a + b * quoted**2))
 
-    def log_mean_exp(self, sds: Array) -> Array:
-        """log E[exp(sd · error)], outliers apart."""
-        if self.skew == 0:
-            return sds**2 / 2
-        parts = (np.log(w) + sds * mean + (sds * sd) ** 2 / 2 for w, mean, sd in self._mixture.T)
-        with np.errstate(invalid="ignore"):  # a NaN x gives NaN
-            return np.logaddexp.reduce(list(parts), axis=0)
-
-    def errors(self, chances: Array) -> Array:
-        """The standardised error's quantiles."""
-        grid = np.sinh(np.linspace(-14, 14, 701)) / 2
-        weights, means, sds = self._mixture[:, :, None]
-        usual = (weights * scipy.special.ndtr((grid - means) / sds)).sum(axis=0)
-        wild = 0.5 + np.arctan(grid / self.outlier_reach) / np.pi
-        return np.interp(chances, usual + self.outlier_rate * (wild - usual), grid)
-
-    @cached_property
-    def _mixture(self) -> Array:
-        mixture = np.empty((3, PARTS))
-        return mixture[:, : skewed_mixture(self.skew, mixture)]
-
 
 @dataclass(frozen=True)
-class Measurement:
-    """Where a new measurement falls: each curve drawn, plus evenly spread errors."""
+class _Simulated:
+    """Each level drawn, plus evenly spread errors."""
 
-    curves: Sample
+    levels: Sample
     sds: Array
-    noise: SampledNoise
+    noise: NoiseModel
 
     def central(self, level: float) -> Array:
-        values = self.curves.all()
-        repeats = min(math.ceil(100 / (1 - level) / len(values)), 64)
+        values, axis = self.levels.all(), self.levels.axis
+        repeats = min(math.ceil(_TAIL_POINTS / (1 - level) / len(values)), _MOST_REPEATS)
         count = repeats * len(values)
         shuffled = (np.arange(count) * _GOLDEN % 1).argsort()
-        errors = self.noise.errors((shuffled + 0.625) / (count + 0.25)).reshape(repeats, -1)
-        points = values.T[:, None, :] + self.sds.T[:, None, :] * errors
+        errors = self.noise.likelihood.quantiles(plotting_positions(count)[shuffled])
+        points = values.T[:, None, :] + self.sds.T[:, None, :] * errors.reshape(repeats, -1)
         if labs := self.noise.systematics:
-            chosen = (
-                (even_chances(count, 7)[0] * labs.offsets.size).astype(np.intp).reshape(repeats, -1)
-            )
-            levels = values.T[:, None, :] - self.curves.axis.zero
-            points += labs.offsets[chosen] + labs.scales[chosen] * levels
-        return Sample(points.reshape(-1, count).T, self.curves.axis).central(level)
-
-
-def even_chances(count: int, *primes: int) -> Array:
-    """For each prime, `count` evenly spread chances in an order unrelated to the others'."""
-    return (_unrelated_ranks(count, primes) + 0.5) / count
-
-
-def surprises_for(count: int) -> Array:
-    """Normal scores for what each of `count` curves does beyond either end, shape (count, 2)."""
-    return normal_scores(count)[_unrelated_ranks(count, (2, 3)).T]
-
-
-def _unrelated_ranks(count: int, primes: tuple[int, ...]) -> Indices:
-    turns = np.sqrt(primes)[:, None] * np.arange(count) % 1
-    return turns.argsort().argsort()
+            chosen = (even_probabilities(count, 7)[0] * labs.offsets.size).astype(np.intp)
+            chosen, heights = chosen.reshape(repeats, -1), values.T[:, None, :] - axis.zero
+            points += labs.offsets[chosen] + labs.scales[chosen] * heights
+        return Sample(points.reshape(-1, count).T, axis).central(level)

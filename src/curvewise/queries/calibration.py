@@ -12,7 +12,7 @@ import scipy
 
 from curvewise._types import Array, Flags
 from curvewise.data.settings import check_finite, check_level, check_positive
-from curvewise.posterior.gaussian import Posterior
+from curvewise.posterior.interface import Posterior
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.grid import beyond, data_sites, fine_grid
 from curvewise.queries.pointwise import evaluate_exactly

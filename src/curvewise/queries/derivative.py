@@ -6,13 +6,13 @@ import numpy as np
 from numpy.polynomial import polynomial
 from numpy.typing import ArrayLike
 
-from curvewise._types import Array, Flags
+from curvewise._types import Array
+from curvewise.data.measurements import SLOPES
 from curvewise.data.settings import check_count, check_level
-from curvewise.posterior.gaussian import Posterior
-from curvewise.posterior.sampled import SampledPosterior
-from curvewise.queries.estimate import Estimate
-from curvewise.queries.grid import breaks, data_sites, gaps
-from curvewise.queries.linear import curve_rows, summarise
+from curvewise.posterior.form import gaps
+from curvewise.posterior.interface import Posterior
+from curvewise.queries.estimate import Estimate, summarise
+from curvewise.queries.grid import data_sites
 from curvewise.queries.pointwise import evaluate_estimate, evaluate_exactly
 
 _ARM = 3  # points on each side of a fine stencil
@@ -25,26 +25,26 @@ def derivative(
     check_count("order", order, 1, 4)
     check_level(level)
     sites = data_sites(posterior, data_x)
-    constraint = posterior.constraint if isinstance(posterior, SampledPosterior) else None
+    sign = SLOPES.get(posterior.shape, 0.0)
 
     def query(u: Array) -> Array:
         answer = summarise(posterior, _derivatives(posterior, sites, u, order), level)
-        if order == 1 and constraint:
+        if order == 1 and sign:
             inside = (sites[0] <= u) & (u <= sites[-1])
-            wrong = inside & (constraint.sign * answer < 0)  # a stencil overshot a corner
+            wrong = inside & (sign * answer < 0)  # a stencil overshot a corner
             wrong[1] = False  # the sd
             answer[wrong] = 0.0
         return answer
 
-    if constraint:  # which leaves small corners anywhere
+    if posterior.shape:  # which leaves small corners anywhere
         return Estimate(*evaluate_exactly(posterior, x, query))
-    places, _ = breaks(posterior, sites)
+    places, _ = posterior.form.breakpoints(sites)
     near = places + np.outer([-1, 0, 1], order * gaps(sites, places))
     return Estimate(*evaluate_estimate(posterior, x, query, near.ravel()))
 
 
 def _derivatives(posterior: Posterior, sites: Array, u: Array, order: int) -> Array:
-    """The derivative of each of `curve_rows`.
+    """The derivative of each of the `linearised` rows.
 
     The data place a jump or a corner no better than the gap between two points. So a draw with
     one close by is differenced across that gap, where a fine step would see nothing or a spike.
@@ -52,8 +52,8 @@ def _derivatives(posterior: Posterior, sites: Array, u: Array, order: int) -> Ar
     gap = gaps(sites, u)
     step = _fine_step(sites, u, gap, order)
     fine = _differences(posterior, u, _centres(sites, u, _ARM * step), step, _ARM, order)
-    places, owners = breaks(posterior, sites)
-    broken = _reshaped(posterior, u) if order > 1 else None
+    places, owners = posterior.form.breakpoints(sites)
+    broken = posterior.constrained(u) if order > 1 else None
     if places.size == 0 and broken is None:
         return fine
     arm, step = math.ceil(order / 2), np.maximum(gap / 2, _ARM * step)
@@ -65,13 +65,6 @@ def _derivatives(posterior: Posterior, sites: Array, u: Array, order: int) -> Ar
     draws = np.where(broken, coarse[1:], fine[1:])
     value = np.where(broken.any(axis=0), coarse[0] + (draws - coarse[1:]).mean(axis=0), fine[0])
     return np.vstack([value, draws])
-
-
-def _reshaped(posterior: Posterior, u: Array) -> Flags | None:
-    """Where a constraint has changed each draw, which may leave it small corners."""
-    if not isinstance(posterior, SampledPosterior) or posterior.constraint is None:
-        return None
-    return np.asarray(posterior.curve(u).values != posterior.free_curve(u).values)
 
 
 def _fine_step(sites: Array, u: Array, gap: Array, order: int) -> Array:
@@ -102,10 +95,10 @@ def _differences(
     for k in range(1, order + 1):
         in_steps = polynomial.polyval((u - centres) / step, polynomial.polyder(lagrange, k))
         weights += operator[k] * in_steps * (1 / (axis.unit * step)) ** k * (1 / x) ** order
-    middle = curve_rows(posterior, centres)
+    middle = posterior.linearised(centres)
     return np.add.reduce(
         [
-            weight * (curve_rows(posterior, centres + node * step) - middle)
+            weight * (posterior.linearised(centres + node * step) - middle)
             for node, weight in zip(nodes, weights, strict=True)
             if node
         ]

@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from curvewise._types import Array
 from curvewise.data.dates import as_dates, as_durations
+from curvewise.posterior.interface import Posterior
 
 Value = TypeVar("Value", float, Array)
 
@@ -17,6 +20,13 @@ class Estimate(Generic[Value]):
     sd: Value
     lower: Value
     upper: Value
+
+
+def summarise(posterior: Posterior, rows: Array, level: float) -> Array:
+    """The value, sd, lower end and upper end for each column of `linearised` rows, shape (4, n)."""
+    size = np.ldexp(0.5, np.frexp(np.abs(rows).max(axis=0))[1])  # keeps the squares in range
+    spread = posterior.spread(rows / size)
+    return np.vstack([rows[0], size * spread.sd(), size * spread.central(level)])
 
 
 def in_dates(days: Estimate[float]) -> Estimate[Any]:

@@ -5,14 +5,12 @@ import math
 import numpy as np
 
 from curvewise._types import Array
+from curvewise.data.measurements import LEAST
 from curvewise.data.settings import check_finite, check_level
 from curvewise.exceptions import InputError
-from curvewise.posterior.gaussian import Posterior
-from curvewise.posterior.sampled import SampledPosterior
-from curvewise.queries.estimate import Estimate
-from curvewise.queries.grid import beyond, breaks, data_sites, fine_grid
-from curvewise.queries.linear import baseline, curve_rows, summarise
-from curvewise.wrappers.constraints.projection import LEAST
+from curvewise.posterior.interface import Posterior
+from curvewise.queries.estimate import Estimate, summarise
+from curvewise.queries.grid import beyond, data_sites, fine_grid
 
 _NODES = 4  # in each panel
 _BATCH = 2048  # nodes worked on at a time
@@ -35,11 +33,11 @@ def integral(
     u, du = _quadrature(_edges(posterior, data_sites(posterior, data_x), low, high))
     dx = math.copysign(axis.unit, b - a) * du * axis.transform.run(axis.back(u))
     batches = [slice(start, start + _BATCH) for start in range(0, max(u.size, 1), _BATCH)]
-    areas = np.add.reduce([curve_rows(posterior, u[batch]) @ dx[batch] for batch in batches])
+    areas = np.add.reduce([posterior.linearised(u[batch]) @ dx[batch] for batch in batches])
     value, sd, lower, upper = summarise(posterior, areas[:, None], level)[:, 0].tolist()
-    below = baseline(posterior) * (float(b) - float(a))
+    below = 0.0 if posterior.y_axis.log else posterior.y_axis.centre * (float(b) - float(a))
     value, lower, upper = below + value, below + lower, below + upper
-    if isinstance(posterior, SampledPosterior) and posterior.is_held_positive and a != b:
+    if posterior.shape == "positive" and a != b:
         sign = math.copysign(1.0, b - a)
         value, lower, upper = (sign * max(sign * area, LEAST) for area in (value, lower, upper))
     return Estimate(value, sd, lower, upper)
@@ -48,7 +46,7 @@ def integral(
 def _edges(posterior: Posterior, sites: Array, low: float, high: float) -> Array:
     """Panels from low to high, none with a jump or a corner inside."""
     outside = beyond(sites, max(sites[0] - low, high - sites[-1], 0))
-    sharp, _ = breaks(posterior, sites)
+    sharp, _ = posterior.form.breakpoints(sites)
     edges = [np.linspace(low, high, 65), fine_grid(posterior, sites), sharp, outside]
     return np.unique(np.clip(np.concatenate(edges), low, high))
 

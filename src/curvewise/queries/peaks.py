@@ -10,8 +10,7 @@ from curvewise._types import Array
 from curvewise.data.axes import LINEAR, Axis
 from curvewise.data.settings import check_level
 from curvewise.posterior.distributions import Sample
-from curvewise.posterior.gaussian import Posterior
-from curvewise.posterior.sampled import SampledPosterior
+from curvewise.posterior.interface import Posterior
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.grid import data_sites, fine_grid
 from curvewise.queries.pointwise import curve_and_sd, evaluate_exactly
@@ -19,7 +18,6 @@ from curvewise.queries.tops import Tops
 
 _CANDIDATE = 0.5  # the prominence, in standard errors, that earns a top of the curve a look
 _LEAST_PROBABILITY = 0.1
-_DRAWS = 1000  # from a single basis
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ def peaks(posterior: Posterior, data_x: Array, level: float) -> list[Peak]:
     windows = _windows(x, curve, sd)
     if not windows:
         return []
-    count = posterior.curves.count if isinstance(posterior, SampledPosterior) else _DRAWS
+    count = posterior.draw_count
     draws = evaluate_exactly(
         posterior, x, lambda u: posterior.draws(u, count, np.random.default_rng(0))
     )
@@ -59,14 +57,9 @@ def peaks(posterior: Posterior, data_x: Array, level: float) -> list[Peak]:
 
 
 def _bar(posterior: Posterior) -> float:
-    """The prominence, in standard errors, at which a draw has a peak.
-
-    A sampler's prior already charges for each feature. A single basis ripples freely, so its bar
-    grows like the largest difference among its k independent errors, as 2·√(1 + log k).
-    """
-    if isinstance(posterior, SampledPosterior):
-        return 2.0
-    return 2 * math.sqrt(1 + math.log(posterior.size))
+    """The prominence, in standard errors, at which a draw has a peak. It grows like the largest
+    difference among k independent errors, as 2·√(1 + log k)."""
+    return 2 * math.sqrt(1 + math.log(posterior.ripples))
 
 
 def _above_rounding(curve: Array, sd: Array) -> Array:

@@ -1,4 +1,7 @@
-"""The curve, its error and its intervals at any x, in bounded memory."""
+"""The curve, its error and its intervals at any x, in bounded memory.
+
+With several inputs, x has a last axis with a value for each.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,24 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from curvewise._types import Array
-from curvewise.basis.curves import Curves, Shared
-from curvewise.basis.shapes import kink, step, threshold
-from curvewise.basis.terms import Terms
 from curvewise.data.arrays import as_numbers
 from curvewise.data.validation import check_sigma
 from curvewise.exceptions import InputError
-from curvewise.posterior.gaussian import GaussianPosterior, Posterior
-from curvewise.posterior.sampled import SampledPosterior
-from curvewise.queries.grid import gaps
+from curvewise.posterior.interface import Posterior
 from curvewise.queries.interpolation import interpolate
 
 Query = Callable[[Array], Array]
 
 _BATCH = 1 << 19  # numbers worked on at a time
 _MANY = 20_000  # up to this many x, every answer is exact
-_SMALL_BASIS = 16  # up to this size, a basis is about as cheap as the interpolation
 _TOLERANCE = 0.005  # of the curve's sd
-_PANEL = 1 / 32  # the widest within the data, whose range in u is 2
 
 
 def evaluate(posterior: Posterior, x: ArrayLike, query: Query) -> Array:
@@ -53,7 +49,7 @@ def _evaluate(
     posterior: Posterior, x: ArrayLike, query: Query, with_tolerance: Query, breaks: Array
 ) -> Array:
     places = as_numbers(x, "x")
-    edges = _edges(posterior) if places.size > _MANY else None
+    edges = posterior.panel_edges() if places.size > _MANY else None
     if edges is None:
         return evaluate_exactly(posterior, places, query)
 
@@ -62,13 +58,15 @@ def _evaluate(
         return values, allowed
 
     u = model_axis(posterior, places)
-    return _shaped(interpolate(batched, u, np.r_[edges, breaks]), places)
+    return _shaped(interpolate(batched, u, np.r_[edges, breaks]), places.shape)
 
 
 def evaluate_exactly(posterior: Posterior, x: ArrayLike, query: Query) -> Array:
     """As `evaluate`, but never interpolated."""
     places = as_numbers(x, "x")
-    return _shaped(in_batches(posterior, model_axis(posterior, places), query), places)
+    return _shaped(
+        in_batches(posterior, model_axis(posterior, places), query), _shape(posterior, places)
+    )
 
 
 def measurement_limits(posterior: Posterior, x: Array, sigma: Array | None, level: float) -> Array:
@@ -81,14 +79,15 @@ def measurement_limits(posterior: Posterior, x: Array, sigma: Array | None, leve
         return posterior.measurement(u, sds).central(level)
 
     if sigma.ndim == 0:
-        return evaluate(posterior, x, lambda u: limits(u, np.full(u.size, sigma)))
-    if x.ndim and x.shape != sigma.shape:
-        raise InputError(
-            f"sigma must be one number or have x's shape, {x.shape}, not {sigma.shape}."
-        )
-    u = model_axis(posterior, np.where(np.isnan(sigma), np.nan, x))
-    sds = np.nan_to_num(sigma, nan=1.0).ravel()
-    return _shaped(in_batches(posterior, u, limits, sds), sigma)  # too rough to interpolate
+        return evaluate(posterior, x, lambda u: limits(u, np.full(len(u), sigma)))
+    if (shape := _shape(posterior, x)) not in ((), sigma.shape):
+        raise InputError(f"sigma must be one number or have x's shape, {shape}, not {sigma.shape}.")
+    u, sds = model_axis(posterior, x), sigma.ravel()
+    u = np.where(np.isnan(sds), np.nan, u.T).T
+    found = in_batches(
+        posterior, u, limits, np.nan_to_num(sds, nan=1.0)
+    )  # too rough to interpolate
+    return _shaped(found, sigma.shape)
 
 
 def curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
@@ -103,12 +102,18 @@ def curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
 
 
 def model_axis(posterior: Posterior, x: Array) -> Array:
-    """x as a flat array of u, with NaN wherever the curve has no value."""
-    return posterior.x_axis.forward(np.where(np.isfinite(x), x, np.nan).ravel())
+    """x as one u after another, with NaN wherever the curve has no value."""
+    inputs = x.shape[len(_shape(posterior, x)) :]
+    return posterior.x_axis.forward(np.where(np.isfinite(x), x, np.nan).reshape(-1, *inputs))
 
 
-def _shaped(values: Array, places: Array) -> Array:
-    return values.reshape(values.shape[:-1] + places.shape)[()]
+def _shape(posterior: Posterior, x: Array) -> tuple[int, ...]:
+    """That of an answer."""
+    return x.shape[:-1] if len(posterior.input_axes) > 1 else x.shape
+
+
+def _shaped(values: Array, shape: tuple[int, ...]) -> Array:
+    return values.reshape(values.shape[:-1] + shape)[()]
 
 
 def in_batches(posterior: Posterior, u: Array, query: Callable[..., Array], *more: Array) -> Array:
@@ -126,37 +131,3 @@ def _with_tolerance(posterior: Posterior, query: Query, u: Array) -> Array:
     values = query(u)
     scale = np.minimum(posterior.curve(u).sd(), np.abs(values) if posterior.y_axis.log else np.inf)
     return np.stack(np.broadcast_arrays(values, _TOLERANCE * scale))
-
-
-def _edges(posterior: Posterior) -> Array | None:
-    """Where interpolation's panels must end. None if it would be unsafe, or would save nothing."""
-    match posterior:
-        case SampledPosterior(family=(_, *_)):  # interpolated quantiles might cross
-            return None
-        case SampledPosterior(curves=Curves(shared=None)):
-            terms = posterior.curves.terms
-            return _around(terms.parameters[:, 0], _widths(terms, posterior.noise_model.sites))
-        case GaussianPosterior(features=Terms() as terms) if len(terms) > _SMALL_BASIS:
-            return _around(terms.parameters[:, 0], np.abs(terms.parameters[:, 1]))
-        case SampledPosterior(curves=Curves(shared=Shared(features=Terms() as terms))):
-            return _around(terms.parameters[:, 0], np.abs(terms.parameters[:, 1]))
-    return None
-
-
-def _widths(terms: Terms, sites: Array) -> Array:
-    """Shapes with no width of their own are given that of the gap in the data where they lie."""
-    centres, widths = terms.parameters[:, 0], np.abs(terms.parameters[:, 1])
-    for shape, run in terms.runs():
-        if shape in (step, kink, threshold):
-            widths[run] = gaps(np.unique(sites), centres[run])
-    return widths
-
-
-def _around(centres: Array, widths: Array) -> Array:
-    """An even grid, and a panel of four to eight widths about each narrow term.
-
-    Panels' lengths are powers of two, so that like terms share them.
-    """
-    lengths = np.minimum(2 ** np.floor(np.log2(8 * widths)), _PANEL)
-    starts = np.floor(centres / lengths) * lengths
-    return np.r_[np.arange(-1, 1 + _PANEL, _PANEL), starts, starts + lengths]

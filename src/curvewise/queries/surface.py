@@ -1,42 +1,21 @@
 """What is asked of a fit with several inputs. Points have shape (..., d), in the user's units."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from curvewise._types import Array, Indices
 from curvewise.data.measurements import Measurements
 from curvewise.data.settings import check_count, check_level
-from curvewise.data.validation import check_sigma
-from curvewise.exceptions import InputError
 from curvewise.posterior.distributions import Distribution
-from curvewise.posterior.interface import Surface
+from curvewise.posterior.interface import Posterior
 from curvewise.queries.estimate import Estimate
-from curvewise.queries.pointwise import in_batches
+from curvewise.queries.pointwise import evaluate_exactly
 
 _ROWS = 1000  # on which importance is judged
 _OTHERS, _STEPS, _DRAWS = 40, 25, 100  # for an input's effect
 
 
-def at_points(surface: Surface, points: Array, query: Callable[..., Array], *more: Array) -> Array:
-    """`query(u, *more)`. The last axis of its result takes the points' shape."""
-    u = np.where(np.isfinite(points), points, np.nan).reshape(-1, points.shape[-1])
-    values = in_batches(surface, u, query, *more)
-    return values.reshape(values.shape[:-1] + points.shape[:-1])[()]
-
-
-def measurement_limits(surface: Surface, points: Array, sigma: Array | None, level: float) -> Array:
-    if sigma is None:
-        return at_points(surface, points, lambda u: surface.measurement(u).central(level))
-    check_sigma(sigma)
-    if sigma.shape not in ((), points.shape[:-1]):
-        raise InputError(f"sigma must be one number, or one for each point, not {sigma.shape}.")
-    sds = np.broadcast_to(sigma, points.shape[:-1]).ravel()
-    return at_points(surface, points, lambda u, s: surface.measurement(u, s).central(level), sds)
-
-
 def partial_derivative(
-    surface: Surface, points: Array, along: int, order: int, level: float
+    surface: Posterior, points: Array, along: int, order: int, level: float
 ) -> Estimate[Array]:
     check_count("order", order, 1, 2)
     check_level(level)
@@ -45,22 +24,26 @@ def partial_derivative(
         return np.vstack([found.mean(), found.sd(), found.central(level)])
 
     return Estimate(
-        *at_points(surface, points, lambda u: figures(surface.derivative(u, along, order)))
+        *evaluate_exactly(
+            surface, points, lambda u: figures(surface.partial_derivative(u, along, order))
+        )
     )
 
 
-def ranked_importance(surface: Surface, data: Measurements) -> dict[str, float]:
+def ranked_importance(surface: Posterior, data: Measurements) -> dict[str, float]:
     """Each input's share of the mean squared change in the fit when it alone is shuffled."""
     rows = data.x[sample_rows(data.y.size, _ROWS)]
     others = np.roll(rows, 1, axis=0)
     swapped = np.where(np.eye(rows.shape[1], dtype=bool)[:, None, :], others, rows)
-    changes = at_points(surface, swapped, surface.mean) - at_points(surface, rows, surface.mean)
+    changes = evaluate_exactly(surface, swapped, surface.mean) - evaluate_exactly(
+        surface, rows, surface.mean
+    )
     squares = np.square(changes / (np.abs(changes).max() or 1.0)).mean(axis=1)
     shares = (squares / (squares.sum() or 1.0)).tolist()
     return {data.input_names[j]: shares[j] for j in np.argsort(-squares, kind="stable")}
 
 
-def effect(surface: Surface, x: Array, along: int) -> tuple[Array, Array, Array]:
+def effect(surface: Posterior, x: Array, along: int) -> tuple[Array, Array, Array]:
     """Values of one input, the fit there averaged over the data's other inputs, and its sd."""
     axis, column = surface.input_axes[along], x[:, along]
     values = np.unique(column)
@@ -69,10 +52,12 @@ def effect(surface: Surface, x: Array, along: int) -> tuple[Array, Array, Array]
         values = axis.back(np.linspace(low, high, _STEPS))
     points = np.tile(x[sample_rows(len(x), _OTHERS)], (values.size, 1, 1))
     points[:, :, along] = values[:, None]
-    draws = at_points(surface, points, lambda u: surface.draws(u, _DRAWS, np.random.default_rng(0)))
+    draws = evaluate_exactly(
+        surface, points, lambda u: surface.draws(u, _DRAWS, np.random.default_rng(0))
+    )
     return (
         values,
-        at_points(surface, points, surface.mean).mean(axis=1),
+        evaluate_exactly(surface, points, surface.mean).mean(axis=1),
         draws.mean(axis=2).std(axis=0),
     )
 

@@ -3,13 +3,14 @@
 When a class or a field changes, this file follows, and the format stays as it is.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from curvewise.basis.curves import Curves, Shared, Splines
-from curvewise.basis.shapes import SHAPES
+from curvewise.basis.curves import Curves, Splines
+from curvewise.basis.shapes import SHAPES, constant
 from curvewise.basis.spline import Warp
 from curvewise.basis.terms import Functions, Terms
 from curvewise.data.axes import LINEAR, LOG, Axis
@@ -18,78 +19,191 @@ from curvewise.exceptions import InputError
 from curvewise.models.gp.basis import Basis, Prior
 from curvewise.models.gp.conditioning import Sites
 from curvewise.models.gp.kernels import Radial
-from curvewise.models.gp.posterior import Noise, SurfacePosterior
+from curvewise.models.gp.posterior import SurfacePosterior
 from curvewise.models.linear.group_effects import Whitening
 from curvewise.models.method import Coefficients, Experiment, Result
 from curvewise.models.splines.knots import Knots
-from curvewise.posterior.error_model import Quoted, Systematics, Widening
+from curvewise.posterior.draws import Draws
 from curvewise.posterior.gaussian import GaussianPosterior
-from curvewise.posterior.noise import SampledNoise
+from curvewise.posterior.likelihood import NormalMixture
+from curvewise.posterior.noise import EvenQuoted, EvenSd, NoiseModel, Quoted, SdProfile, Systematics
 from curvewise.posterior.sampled import SampledPosterior
 from curvewise.saving import format1
 from curvewise.saving.schema import Node, Record
-from curvewise.wrappers.constraints.projection import Constraint
+from curvewise.wrappers.constraints.gaussian import BasisDraws
+from curvewise.wrappers.constraints.projection import Constrained, Constraint
+from curvewise.wrappers.errors_in_x.widening import Widened
+from curvewise.wrappers.quantiles import QuantileCurves, Rearranged
 
-_NAMES = [shape.name for shape in SHAPES]
+Keys = dict[str, Any]
+_INDICES = {shape.name: shape.index for shape in SHAPES}
 
-
-def _terms(shapes: Any, parameters: Any) -> Terms:
-    return Terms(np.array(list(map(_NAMES.index, shapes)), np.intp), parameters)
-
-
-def _gaussian(root: Any, **keys: Any) -> GaussianPosterior:
-    """The root's order in memory is the one that LAPACK gave, so that sums round alike."""
-    return GaussianPosterior(root=np.asfortranarray(root), **keys)
-
-
-_BUILDERS: dict[Record, Callable[..., Any]] = {
-    format1.AXIS: lambda log, centre, unit: Axis(LOG if log else LINEAR, centre, unit),
-    format1.TERMS: _terms,
-    format1.QUOTED: Quoted,
-    format1.SYSTEMATICS: Systematics,
-    format1.GAUSSIAN: _gaussian,
-    format1.WARP: Warp,
-    format1.SPLINES: Splines,
-    format1.SHARED: Shared,
-    format1.CURVES: Curves,
-    format1.SAMPLED_NOISE: SampledNoise,
-    format1.WIDENING: Widening,
-    format1.CONSTRAINT: Constraint,
-    format1.SAMPLED: SampledPosterior,
-    format1.RADIAL: Radial,
-    format1.SURFACE_PRIOR: Prior,
-    format1.SURFACE_BASIS: Basis,
-    format1.WHITENING: Whitening,
-    format1.SITES: Sites,
-    format1.SURFACE_NOISE: Noise,
-    format1.SURFACE: SurfacePosterior,
-    format1.DATA: Measurements,
-    format1.COEFFICIENTS: Coefficients,
-    format1.EXPERIMENT: Experiment,
-    format1.KNOTS: Knots,
-    format1.RESULT: Result,
-}
-_POSTERIORS = {
-    GaussianPosterior: format1.GAUSSIAN,
-    SampledPosterior: format1.SAMPLED,
-    SurfacePosterior: format1.SURFACE,
+# The records that are a class's fields one for one, and those fields whose names are not the keys.
+_CLASSES: dict[Record, tuple[type, dict[str, str]]] = {
+    format1.QUOTED: (Quoted, {}),
+    format1.SYSTEMATICS: (Systematics, {}),
+    format1.WARP: (Warp, {}),
+    format1.SPLINES: (Splines, {}),
+    format1.CONSTRAINT: (Constraint, {}),
+    format1.RADIAL: (Radial, {}),
+    format1.SURFACE_PRIOR: (Prior, {}),
+    format1.SURFACE_BASIS: (Basis, {}),
+    format1.WHITENING: (Whitening, {}),
+    format1.SITES: (Sites, {}),
+    format1.SURFACE: (SurfacePosterior, {}),
+    format1.DATA: (Measurements, {}),
+    format1.COEFFICIENTS: (Coefficients, {}),
+    format1.EXPERIMENT: (Experiment, {}),
+    format1.KNOTS: (Knots, {}),
+    format1.RESULT: (Result, {}),
 }
 
 
 def built(value: Any) -> Any:
-    if isinstance(value, Node):
-        return _BUILDERS[value.record](**{key: built(each) for key, each in value.values.items()})
-    return tuple(map(built, value)) if isinstance(value, tuple) else value
+    """What a part of a file stands for."""
+    if not isinstance(value, Node):
+        return tuple(map(built, value)) if isinstance(value, tuple) else value
+    if value.record in _BUILDERS:
+        return _BUILDERS[value.record](value)
+    kind, names = _CLASSES[value.record]
+    return kind(**{names.get(key, key): built(each) for key, each in value.values.items()})
 
 
 def node_of(value: Any, kind: Any) -> Node:
-    if isinstance(value, Functions):
+    """The reverse, for one record. `kind` is that record, or the choice of posteriors."""
+    if kind is format1.POSTERIOR:
+        closed = format1.SURFACE if isinstance(value, SurfacePosterior) else format1.GAUSSIAN
+        kind = format1.SAMPLED if isinstance(value, Draws) else closed
+    keys = _KEYS[kind](value) if kind in _KEYS else {}
+    names = _CLASSES[kind][1] if kind in _CLASSES else {}
+    rest = (key for key in kind.keys if key not in keys)
+    return Node(kind, keys | {key: getattr(value, names.get(key, key)) for key in rest})
+
+
+def _terms_keys(terms: Terms | Functions) -> Keys:
+    if isinstance(terms, Functions):
         raise InputError(
             "A fit on your own Basis functions cannot be saved, since a saved fit holds no "
             "code. Keep its weights and covariance instead, or fit with another method."
         )
-    record = _POSTERIORS[type(value)] if kind is format1.POSTERIOR else kind
-    values = {key: getattr(value, key) for key in record.keys}
-    if record is format1.TERMS:
-        values["shapes"] = [_NAMES[place] for place in value.shapes]
-    return Node(record, values)
+    return {"shapes": terms.each("name")}
+
+
+def _gaussian(r: Node) -> GaussianPosterior:
+    noise = NoiseModel(EvenSd(r.noise_sd), built(r.quoted), built(r.systematics))
+    root = np.asfortranarray(r.root)  # the order in memory that LAPACK gave, so sums round alike
+    x_axis, y_axis, features = built((r.x_axis, r.y_axis, r.features))
+    return GaussianPosterior(x_axis, y_axis, noise, features, r.weights, root, r.dof, r.to_raw)
+
+
+def _gaussian_keys(posterior: Any) -> Keys:
+    noise = posterior.noise_model
+    return {"noise_sd": noise.excess.sd, "quoted": noise.quoted, "systematics": noise.systematics}
+
+
+def _sampled_noise(r: Node) -> NoiseModel:
+    profile = SdProfile(r.sites, r.log_sd, r.doubt, r.scores)
+    likelihood = NormalMixture(r.skew, r.outlier_rate, r.outlier_reach)
+    quoted, systematics = built((r.quoted, r.systematics))
+    return NoiseModel(profile, quoted, systematics, likelihood, r.excess_parts, r.largest_miss)
+
+
+def _sampled_noise_keys(noise: Any) -> Keys:
+    profile, likelihood = noise.excess, noise.likelihood
+    return {
+        "sites": profile.sites,
+        "log_sd": profile.log_sd,
+        "doubt": profile.log_sd_se,
+        "scores": profile.scores,
+        "skew": likelihood.skew,
+        "outlier_rate": likelihood.outlier_rate,
+        "outlier_reach": likelihood.outlier_scale,
+        "largest_miss": noise.largest_residual,
+    }
+
+
+def _surface_noise(r: Node) -> NoiseModel:
+    quoted, labs = EvenQuoted(r.quoted, r.factor) if r.quoted else None, built(r.systematics)
+    return NoiseModel(EvenSd(r.sd, r.growth), quoted, labs, stretch=r.stretch, dof=r.tails)
+
+
+def _surface_noise_keys(noise: Any) -> Keys:
+    excess, quoted = noise.excess, noise.quoted or EvenQuoted(0.0, 1.0)
+    keys = {"sd": excess.sd, "growth": excess.growth, "tails": noise.dof}
+    return keys | {"quoted": quoted.sd, "factor": quoted.factor}
+
+
+def _sampled(r: Node) -> Draws:
+    """The file has one flat record. Its optional keys are wrappers, from the inside out."""
+    x_axis, y_axis, origin = built((r.x_axis, r.y_axis, r.origin))
+    draws: Draws
+    if shared := r.curves.shared:
+        draws = BasisDraws(x_axis, y_axis, origin.noise_model, origin, shared.weights)
+    else:
+        noise, curves = built((r.noise_model, r.curves))
+        draws = SampledPosterior(x_axis, y_axis, noise, curves, r.novelty, r.surprises)
+    if r.widening:
+        draws = Widened(draws, r.widening.sites, r.widening.factors)
+    if r.quantile:
+        draws = QuantileCurves(draws, r.quantile, origin or draws)
+    if r.constraint:
+        draws = Constrained(draws, built(r.constraint))
+    return Rearranged(draws, built(r.family)) if r.family else draws
+
+
+def _sampled_keys(draws: Any) -> Keys:
+    match draws:
+        case Rearranged():
+            members = [_sampled_keys(each) | {"origin": None} for each in draws.family]
+            own: Keys = {"family": [Node(format1.SAMPLED, keys) for keys in members]}
+        case Constrained():
+            own = {"constraint": draws.constraint}
+        case QuantileCurves():
+            own = {"quantile": draws.quantile, "origin": draws.ordinary}
+        case Widened():
+            own = {"widening": draws}
+        case BasisDraws():
+            return _basis_draws_keys(draws)
+        case _:
+            keys = {
+                key: getattr(draws, key) for key in ("x_axis", "y_axis", "curves", "noise_model")
+            }
+            keys |= {"novelty": draws.extrapolation_sd, "surprises": draws.extrapolation_scores}
+            return keys | dict.fromkeys(["widening", "constraint", "origin", "quantile", "family"])
+    return _sampled_keys(draws.inner) | own
+
+
+def _basis_draws_keys(draws: BasisDraws) -> Keys:
+    """The format wants curves of their own, which are zero, and noise of their own, from which a
+    reader can find the lognormal correction."""
+    gaussian, count, zero = draws.gaussian, draws.draw_count, np.zeros(1)
+    sd = math.sqrt(2 * gaussian.lognormal_correction / draws.y_axis.unit) + 1e-300
+    noise = NoiseModel(SdProfile(zero, np.log([sd]), zero, np.zeros(count)))
+    curves = Curves(count, Terms.of(constant), zero, np.array([count - 1]))
+    blank = SampledPosterior(draws.x_axis, draws.y_axis, noise, curves, 0.0, np.zeros((count, 2)))
+    shared = Node(format1.SHARED, {"features": gaussian.features, "weights": draws.weights})
+    keys = node_of(curves, format1.CURVES).values | {"shared": shared}
+    return _sampled_keys(blank) | {"curves": Node(format1.CURVES, keys), "origin": gaussian}
+
+
+_BUILDERS: dict[Record, Callable[[Node], Any]] = {
+    format1.AXIS: lambda r: Axis(LOG if r.log else LINEAR, r.centre, r.unit),
+    format1.TERMS: lambda r: Terms(
+        np.array([_INDICES[k] for k in r.shapes], np.intp), r.parameters
+    ),
+    format1.CURVES: lambda r: Curves(
+        r.count, built(r.terms), r.weights, r.owners, built(r.splines), r.held
+    ),
+    format1.GAUSSIAN: _gaussian,
+    format1.SAMPLED_NOISE: _sampled_noise,
+    format1.SAMPLED: _sampled,
+    format1.SURFACE_NOISE: _surface_noise,
+}
+_KEYS: dict[Record, Callable[[Any], Keys]] = {  # those that are not an attribute of the same name
+    format1.TERMS: _terms_keys,
+    format1.CURVES: lambda _: {"shared": None},
+    format1.GAUSSIAN: _gaussian_keys,
+    format1.SAMPLED_NOISE: _sampled_noise_keys,
+    format1.SAMPLED: _sampled_keys,
+    format1.SURFACE_NOISE: _surface_noise_keys,
+}

@@ -170,7 +170,7 @@ def unparse(value: Any, kind: Any, node_of: Callable[[Any, Any], Node]) -> Any:
         case MapOf():
             return {key: unparse(item, kind.item, node_of) for key, item in value.items()}
         case dict():
-            node = node_of(value, kind)
+            node = value if isinstance(value, Node) else node_of(value, kind)
             name = next(name for name, record in kind.items() if record is node.record)
             return {"kind": name} | unparse(node, node.record, node_of)
         case Record():
@@ -184,4 +184,4 @@ def unparse(value: Any, kind: Any, node_of: Callable[[Any, Any], Node]) -> Any:
 
 
 def _is_default(value: Any, default: Any) -> bool:
-    return value is default or (default is not None and value == default)
+    return value is None or (default is not None and value == default)

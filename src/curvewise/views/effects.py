@@ -1,14 +1,15 @@
 """A picture of a fit with several inputs: each input's effect, and predicted against measured."""
 
 import math
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
-from curvewise.posterior.interface import Surface
-from curvewise.queries.surface import at_points, effect, ranked_importance, sample_rows
+from curvewise.posterior.interface import Posterior
+from curvewise.queries.pointwise import evaluate_exactly
+from curvewise.queries.surface import effect, ranked_importance, sample_rows
 from curvewise.views import frame
 from curvewise.views.style import BLUE, DARK, MANY, RED
 from curvewise.views.summary import short
@@ -23,7 +24,7 @@ _PANEL, _WIDEST = (2.2, 1.8), 7  # inches; the second is a journal's page
 
 def draw(figure: "Figure", data: Measurements, result: Result) -> "Axes":
     """The inputs come in order of importance, on one scale of y. Returns the last panel."""
-    surface = cast(Surface, result.posterior)
+    surface = result.posterior
     shares = list(ranked_importance(surface, data).items())[:_MOST_PANELS]
     columns = min(math.ceil((len(shares) + 1) ** 0.5) + (len(shares) == 2), 4)
     rows = math.ceil((len(shares) + 1) / columns)
@@ -42,7 +43,7 @@ def draw(figure: "Figure", data: Measurements, result: Result) -> "Axes":
     return draw_agreement(last, data, result)
 
 
-def _draw_effect(ax: "Axes", data: Measurements, surface: Surface, along: int) -> None:
+def _draw_effect(ax: "Axes", data: Measurements, surface: Posterior, along: int) -> None:
     values, mean, sd = effect(surface, data.x, along)
     frame.use_log(ax, "x", surface.input_axes[along].log)
     if values.size <= 2:
@@ -56,8 +57,8 @@ def _draw_effect(ax: "Axes", data: Measurements, surface: Surface, along: int) -
 
 
 def draw_agreement(ax: "Axes", data: Measurements, result: Result) -> "Axes":
-    surface, rows = cast(Surface, result.posterior), sample_rows(data.y.size, MANY)
-    measured, predicted = data.y[rows], at_points(surface, data.x[rows], surface.mean)
+    surface, rows = result.posterior, sample_rows(data.y.size, MANY)
+    measured, predicted = data.y[rows], evaluate_exactly(surface, data.x[rows], surface.mean)
     ax.plot(measured, predicted, ".", color=DARK, ms=3, mew=0)
     ax.plot(*[[predicted.min(), predicted.max()]] * 2, color=BLUE, lw=1)
     if (odd := np.isin(rows, result.outliers)).any():

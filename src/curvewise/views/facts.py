@@ -10,10 +10,9 @@ from curvewise._types import Array
 from curvewise.data.dates import UNITS, date_text
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
-from curvewise.posterior.interface import Surface
 from curvewise.queries.peaks import Peak, peaks
 from curvewise.queries.pointwise import evaluate
-from curvewise.queries.surface import at_points, ranked_importance, sample_rows
+from curvewise.queries.surface import ranked_importance, sample_rows
 
 _REAL = 0.9  # the probability above which a peak is listed
 _MOST_ROWS = 5000
@@ -56,7 +55,7 @@ def as_object(data: Measurements, result: Result) -> dict[str, Any]:
         "residual_rms": float(np.hypot.reduce(y - mean)) / math.sqrt(y.size),
         "curve_sd": float(np.median(sd)),
     }
-    if isinstance(posterior, Surface):
+    if data.input_names:
         facts["xscale"] = [axis.transform.name for axis in posterior.input_axes]
         facts["importance"] = ranked_importance(posterior, data)
     else:
@@ -85,8 +84,6 @@ def at_data(data: Measurements, result: Result) -> Array:
         curve = posterior.curve(u)
         return np.stack([curve.mean(), curve.sd(), posterior.noise(u)])
 
-    if isinstance(posterior, Surface):
-        return np.vstack([at_points(posterior, data.x[rows], figures), data.y[rows]])
     return np.vstack([evaluate(posterior, data.x[rows], figures), data.y[rows]])
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from curvewise._types import Array, Indices
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
-from curvewise.posterior.gaussian import Posterior
+from curvewise.posterior.interface import Posterior
 from curvewise.queries.pointwise import evaluate, evaluate_exactly, measurement_limits
 from curvewise.views import frame, points
 from curvewise.views.style import COLOURS, DARK, MANY

@@ -13,13 +13,13 @@ from curvewise.binning.bins import Bins
 from curvewise.binning.digest import Digest
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
-from curvewise.posterior.error_model import Quoted
-from curvewise.posterior.gaussian import GaussianPosterior, Posterior
-from curvewise.posterior.noise import SampledNoise
-from curvewise.posterior.sampled import SampledPosterior
+from curvewise.posterior.interface import Posterior
+from curvewise.posterior.likelihood import NormalMixture
+from curvewise.posterior.noise import Quoted
 
 MOST_UNBINNED = 2500
 _DEPTH, _MOST_EXTRA = 9, 3000  # 2⁹ even bins, and more where the curve needs them
+_OUTLIER_SCALE = 12.0  # in sds
 _CHECKED = 3000  # points on which the noise's shape is measured
 
 
@@ -122,11 +122,9 @@ def _with_point_noise(
         quoted = replace(quoted, log_sd=quoted.log_sd + np.log(width))
     else:
         quoted = replace(quoted, factor=max(width, 1.0))
-    if isinstance(posterior, GaussianPosterior):
-        return replace(posterior, quoted=quoted)
-    assert isinstance(posterior, SampledPosterior)
-    noise = replace(posterior.noise_model, quoted=quoted, excess_parts=None, skew=skew)
-    return replace(posterior, noise_model=replace(noise, outlier_rate=rate, outlier_reach=12.0))
+    likelihood = NormalMixture(skew, rate, _OUTLIER_SCALE)
+    noise = replace(posterior.noise_model, quoted=quoted, excess_parts=None, likelihood=likelihood)
+    return replace(posterior, noise_model=noise)
 
 
 def _smoothed(sites: Array, sds: Array, bins: Bins) -> Quoted:
@@ -163,13 +161,12 @@ def _shape(errors: Array) -> tuple[float, float]:
 @functools.cache
 def _limits() -> tuple[Array, Array]:
     """Skews, and the 95% limits of a standardised error with each."""
-    skews, none = np.linspace(-0.75, 0.75, 11), np.zeros(1)
-    noises = (SampledNoise(none, none, none, none, skew, 0.0, 1.0) for skew in skews)
-    return skews, np.transpose([noise.errors(np.array([0.025, 0.975])) for noise in noises])
+    skews, ends = np.linspace(-0.75, 0.75, 11), np.array([0.025, 0.975])
+    return skews, np.transpose([NormalMixture(skew).quantiles(ends) for skew in skews])
 
 
 def _rough_mean(posterior: Posterior, u: Array) -> Array:
     """Good enough beside a single point's noise."""
-    if isinstance(posterior, SampledPosterior):
-        return posterior.curves.first(4)(u).mean(axis=0)
-    return posterior.y_axis.forward(posterior.curve(u).mean())
+    if curves := posterior.form.curves:
+        return curves.first(4)(u).mean(axis=0)
+    return posterior.y_axis.forward(posterior.mean(u))

@@ -1,22 +1,70 @@
 """Quantile curves: the scale of their likelihood, and their order. docs/quantiles.md has more."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
 import scipy
 
-from curvewise._types import Array
+from curvewise._types import Array, Flags
 from curvewise.basis.curves import Curves
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.models.method import Method, Result
+from curvewise.posterior.distributions import Range, Sample
+from curvewise.posterior.draws import Draws, Wrapper
+from curvewise.posterior.interface import Posterior
 from curvewise.posterior.sampled import SampledPosterior
 
 MOST_QUANTILES = 99
 _MOST_POINTS = 1_000_000
 _MOST_SITES = 4096
+
+
+@dataclass(frozen=True)
+class QuantileCurves(Wrapper):
+    """Draws of a quantile of y. Measurements scatter about the `ordinary` fit, not about these."""
+
+    probability: float
+    ordinary: Posterior
+
+    @property
+    def quantile(self) -> float:
+        return self.probability
+
+    def lognormal_correction(self, u: Array) -> float:
+        """A quantile of log y is the log of that quantile of y."""
+        return 0.0
+
+    def about(self, levels: Sample, u: Array, sigma: Array | None) -> Range:
+        return self.ordinary.measurement(u, sigma)
+
+    def noise(self, u: Array) -> Array:
+        return self.ordinary.noise(u)
+
+
+@dataclass(frozen=True)
+class Rearranged(Wrapper):
+    """One of a `family` of rising quantiles. At each u its draws are moved so that their mean
+    takes its rank among the family's: the rearrangement of Chernozhukov and others (2010)."""
+
+    family: tuple[Posterior, ...]
+
+    def curve(self, u: Array) -> Sample:
+        own, means = self.inner.curve(u), np.array([each.mean(u) for each in self.family])
+        rank = [each.quantile for each in self.family].index(self.quantile)
+        ours, due = self.y_axis.forward(np.stack([means[rank], np.sort(means, axis=0)[rank]]))
+        return replace(own, values=own.values + (due - ours))
+
+    def constrained(self, u: Array) -> Flags | None:
+        changed = self.inner.constrained(u)
+        if changed is None:
+            return None
+        return changed | (self.curve(u).values != self.inner.curve(u).values)
+
+    def panel_edges(self) -> None:
+        """Interpolated quantiles might cross."""
 
 
 def check_quantiles(quantiles: Sequence[float], method: Method, data: Measurements) -> None:
@@ -60,7 +108,10 @@ def laplace_scales(data: Measurements, pilot: SampledPosterior, quantile: float)
     ) ** 0.2  # Bofinger
     reach = min(reach, 0.7 * min(quantile, 1 - quantile))
     ends = np.array([quantile - reach, quantile + reach])
-    seen, modelled = np.ptp(np.quantile(errors, ends)), np.ptp(pilot.noise_model.errors(ends))
+    seen, modelled = (
+        np.ptp(np.quantile(errors, ends)),
+        np.ptp(pilot.noise_model.likelihood.quantiles(ends)),
+    )
     trust = reach * u.size / (reach * u.size + 4)  # half, with eight points between the ends
     return quantile * (1 - quantile) * sds * (trust * seen + (1 - trust) * modelled) / (2 * reach)
 
@@ -90,21 +141,22 @@ def _moments(curves: Curves, u: Array) -> tuple[Array, Array]:
 
 def in_order(data: Measurements, results: Sequence[Result]) -> list[Result]:
     """Where the curves of several quantiles would cross, each is given the others, to sort with."""
-    posteriors = [p for result in results if isinstance(p := result.posterior, SampledPosterior)]
-    ranked = sorted(posteriors, key=lambda posterior: posterior.quantile or 0)
-    if len(ranked) == 1 or _stay_apart(data, ranked):
+    family = tuple(sorted((each.posterior for each in results), key=lambda p: p.quantile or 0))
+    if len(family) == 1 or _stay_apart(data, family):
         return list(results)
-    family = tuple(replace(each, origin=None) for each in ranked)
-    return [
-        replace(result, posterior=replace(posterior, family=family))
-        for result, posterior in zip(results, posteriors, strict=True)
-    ]
+    return [replace(each, posterior=Rearranged(as_draws(each), family)) for each in results]
 
 
-def _stay_apart(data: Measurements, ranked: Sequence[SampledPosterior]) -> bool:
+def as_draws(result: Result) -> Draws:
+    """Only the samplers fit quantiles."""
+    assert isinstance(result.posterior, Draws)
+    return result.posterior
+
+
+def _stay_apart(data: Measurements, ranked: Sequence[Posterior]) -> bool:
     """Whether the gap between neighbours stays well open, among the data and far beyond."""
     far, axis = np.geomspace(1, 1e4, 40), ranked[0].y_axis
     sites = ranked[0].x_axis.forward(data.x[:: data.x.size // 500 + 1])
     u = np.concatenate([-far, np.linspace(-1, 1, 300), sites, far])
-    gaps = np.diff([axis.forward(each.curve(u).mean()) for each in ranked], axis=0)
+    gaps = np.diff([axis.forward(each.mean(u)) for each in ranked], axis=0)
     return bool((gaps > 0.05 * np.abs(np.median(gaps, axis=1, keepdims=True))).all())

@@ -7,7 +7,7 @@ import scipy
 
 from curvewise._types import Array, Indices
 from curvewise.formula.target import Target, above_rounding
-from curvewise.posterior.interface import Surface
+from curvewise.posterior.interface import Posterior
 
 _BATCH = 1000
 _MOST_ROWS = 20_000  # that points are picked from
@@ -19,7 +19,7 @@ _SLIGHT = 0.5  # in tolerances: an input that never moves the surface this far i
 class Survey:
     """Picks points of three kinds: the data's rows, between neighbours, and all over the ranges."""
 
-    def __init__(self, x: Array, surface: Surface, tolerance: float) -> None:
+    def __init__(self, x: Array, surface: Posterior, tolerance: float) -> None:
         self.surface, self.tolerance, self.rng = surface, tolerance, np.random.default_rng(0)
         self.low, self.high = x.min(axis=0), x.max(axis=0)
         self.logs = np.array([axis.log for axis in surface.input_axes])
@@ -96,7 +96,7 @@ class Survey:
         return np.where(self.logs, np.exp(t * self.logs), t).clip(self.low, self.high)
 
 
-def curve_and_scale(surface: Surface, x: Array) -> tuple[Array, Array]:
+def curve_and_scale(surface: Posterior, x: Array) -> tuple[Array, Array]:
     parts = (surface.curve(x[i : i + _BATCH]) for i in range(0, len(x), _BATCH))
     return above_rounding(surface, *np.hstack([[part.mean(), part.sd()] for part in parts]))
 

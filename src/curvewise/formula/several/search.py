@@ -17,8 +17,7 @@ from curvewise.formula.several.products import Product, Variable, in_order
 from curvewise.formula.several.pruning import exchanged, pruned
 from curvewise.formula.sums import Sum
 from curvewise.formula.target import Target
-from curvewise.models.gp.posterior import SurfacePosterior
-from curvewise.posterior.interface import Surface
+from curvewise.posterior.interface import Posterior
 
 _LONGEST_SHORT = 60
 _SKETCH, _CHECK, _PROBE = 200, 1500, 1500  # points of each kind
@@ -28,23 +27,22 @@ _RMS, _LARGEST = 0.92, 2.2  # what a long formula aims at, to leave room for the
 Found = tuple[Frame, Sum] | None
 
 
-def shortest_surface(x: Array, surface: Surface, tolerance: float, most: int) -> Found:
+def shortest_surface(x: Array, surface: Posterior, tolerance: float, most: int) -> Found:
     """The best found with at most `most` numbers. Its frame holds every point it was checked at."""
     with np.errstate(all="ignore"):
         found = _Search(Survey(x, surface, tolerance)).shortest(most)
     return found and (found[0], in_order(found[1]))
 
 
-def model_variables(surface: Surface, x: Array, inputs: Sequence[int]) -> list[Variable]:
+def model_variables(surface: Posterior, x: Array, inputs: Sequence[int]) -> list[Variable]:
     """These inputs, on the model's own axes."""
     return [Variable.of(x, j, log=surface.input_axes[j].log) for j in inputs]
 
 
-def model_widths(surface: Surface) -> Array:
+def model_widths(surface: Posterior) -> Array:
     """As shares of each input's range. A plane, which has none, is given a half."""
-    if isinstance(surface, SurfacePosterior) and not surface.is_linear:
-        return surface.widths / 2
-    return np.full(len(surface.input_axes), 0.5)
+    lengths = surface.form.length_scales
+    return np.full(len(surface.input_axes), 0.5) if lengths is None else lengths / 2
 
 
 class _Search:
@@ -54,7 +52,7 @@ class _Search:
         self.survey, target = survey, survey.target(_SKETCH)
         self.sketch = Frame(target, False, survey.surface.y_axis.log, np.arange(len(target.x)))
         self.inputs = survey.useful_inputs(target)
-        self.linear = isinstance(survey.surface, SurfacePosterior) and survey.surface.is_linear
+        self.linear = survey.surface.form.length_scales is None
         self.box = np.r_[target.x, [survey.low, survey.high]]
         self.variables = model_variables(survey.surface, self.box, self.inputs)
         lines = [(v, Family.of(shapes.line, (), laws.offset(v))) for v in self.variables]

@@ -13,8 +13,10 @@ from curvewise.basis.shapes import SHAPES, power
 from curvewise.basis.terms import Terms
 from curvewise.models.adaptive.mcmc.state import CENTRE, FIRST, SECOND, WIDTH, Chain, Records
 from curvewise.models.adaptive.model import Model
-from curvewise.posterior.error_model import BIAS_DOF, Quoted, Systematics
-from curvewise.posterior.noise import SampledNoise, even_chances, surprises_for
+from curvewise.models.group_prior import BIAS_DOF
+from curvewise.posterior.distributions import even_probabilities
+from curvewise.posterior.likelihood import NormalMixture
+from curvewise.posterior.noise import NoiseModel, Quoted, SdProfile, Systematics
 from curvewise.posterior.sampled import SampledPosterior
 
 _RUNAWAY = [shape.index for shape in SHAPES if shape.runs_away]
@@ -37,9 +39,8 @@ def posterior_of(model: Model, chains: Sequence[Chain]) -> SampledPosterior:
     u, mean = model.points.u[: model.points.n], tallied(chains, "curve")[0]
     centred = u - u.mean()
     bends = mean - mean.mean() - centred * (centred * mean).sum() / (centred * centred).sum()
-    novelty = 0.5 * float(np.hypot(bends.std(), np.exp(noise.log_sd.mean())))
-    surprises = surprises_for(curves.count)
-    return SampledPosterior(model.x_axis, model.y_axis, curves, noise, novelty, surprises)
+    sd = np.exp(tallied(chains, "log_excess")[0].mean())
+    return SampledPosterior.of(model.x_axis, model.y_axis, noise, curves, bends, sd)
 
 
 def drawn_terms(chains: Sequence[Chain]) -> tuple[Indices, Records]:
@@ -102,7 +103,7 @@ def _splines(model: Model, chains: Sequence[Chain]) -> Iterator[Splines]:
         yield Splines(model.warps[grid % 2], owners, np.concatenate(rows)[owners], lengths, sizes)
 
 
-def _noise(model: Model, chains: Sequence[Chain]) -> SampledNoise:
+def _noise(model: Model, chains: Sequence[Chain]) -> NoiseModel:
     settings, (mean, square) = drawn(chains, "noise"), tallied(chains, "log_excess")
     level = settings["log_sd"] - settings["log_sd"].mean()
     rates = np.exp(settings["log_rate"])
@@ -110,25 +111,23 @@ def _noise(model: Model, chains: Sequence[Chain]) -> SampledNoise:
     quoted, shares = model.points.quoted, settings["share"]
     sites = model.points.u[: model.points.n]
     parts = np.stack([1 - shares, shares / model.prior.usual_quoted])
-    return SampledNoise(
-        sites=sites,
-        log_sd=mean,
-        doubt=np.sqrt(np.maximum(square - mean**2, 0)),
-        scores=level / (level.std() or 1.0),
-        skew=skew if abs(skew) > 0.02 else 0.0,
-        outlier_rate=float(rates.mean()),
-        outlier_reach=float(np.exp(np.average(settings["log_reach"], weights=rates))),
+    scale = float(np.exp(np.average(settings["log_reach"], weights=rates)))
+    return NoiseModel(
+        SdProfile(
+            sites, mean, np.sqrt(np.maximum(square - mean**2, 0)), level / (level.std() or 1.0)
+        ),
+        likelihood=NormalMixture(skew if abs(skew) > 0.02 else 0.0, float(rates.mean()), scale),
         quoted=Quoted.of(sites, np.sqrt(quoted), 1.0) if quoted.size else None,
         excess_parts=parts if quoted.size else None,
         systematics=_systematics(chains) if model.points.group.size else None,
-        largest_miss=float(np.sqrt(tallied(chains, "residuals")[1].max())),
+        largest_residual=float(np.sqrt(tallied(chains, "residuals")[1].max())),
     )
 
 
 def _systematics(chains: Sequence[Chain]) -> Systematics:
     """One new experiment for each draw, with errors and scatter spread evenly over their priors."""
     settings = drawn(chains, "noise")
-    chances = even_chances(settings.size, 3, 5)
+    chances = even_probabilities(settings.size, 3, 5)
     drifts = np.exp(settings["log_drift"]) * bool(chains[0].points.drifting.size)
     errors = np.hypot(np.exp(settings["log_bias"]), drifts) * scipy.special.stdtrit(
         BIAS_DOF, chances[0]

@@ -10,7 +10,7 @@ from curvewise.data.difference_estimators import noise_guess, rounding_step
 from curvewise.models.adaptive.catalogue import MOST_SLOTS, Catalogue, cumulative
 from curvewise.models.adaptive.mcmc import state
 from curvewise.models.adaptive.mcmc.state import FIRST, WIDTH, Points, Prior
-from curvewise.posterior.error_model import expected_bias
+from curvewise.models.group_prior import expected_bias
 
 _MOST_CELLS = 4096
 _LEAST_SD = 2e-6  # of y's sd. Below this, rounding in the sums of squares would steer the chain.

@@ -21,8 +21,7 @@ from curvewise.models.adaptive.collect_draws import posterior_of
 from curvewise.models.adaptive.model import Model
 from curvewise.models.adaptive.run import Run
 from curvewise.models.adaptive.schedule import sample, sample_quantile
-from curvewise.posterior.distributions import normal_scores
-from curvewise.posterior.noise import even_chances
+from curvewise.posterior.distributions import even_probabilities, normal_scores
 from curvewise.posterior.sampled import SampledPosterior
 from curvewise.wrappers.bins import MOST_UNBINNED
 from curvewise.wrappers.quantiles import residuals
@@ -147,11 +146,11 @@ def _knots(u: Array) -> tuple[Warp, Array]:
 
 def _scatter_errors(pilot: SampledPosterior, u: Array, n: int) -> Array:
     """Each draw's relative error in the scatter. The second curve already has that of its level."""
-    noise, count = pilot.noise_model, pilot.curves.count
-    if noise.quoted:
+    profile, count = pilot.profile, pilot.curves.count
+    if pilot.noise_model.quoted:
         return np.zeros((count, 1))
-    variances = np.interp(u, noise.sites, noise.doubt) ** 2 - 1 / (2 * n)
-    scores = normal_scores(count)[even_chances(count, 11)[0].argsort()]
+    variances = np.interp(u, profile.sites, profile.log_sd_se) ** 2 - 1 / (2 * n)
+    scores = normal_scores(count)[even_probabilities(count, 11)[0].argsort()]
     return scores[:, None] * np.sqrt(np.clip(variances, 0, 0.25))
 
 

@@ -13,9 +13,9 @@ from curvewise.models.gp.conditioning import Sites, independent
 from curvewise.models.gp.evidence import Evidence, Points, excess_of, prior_of
 from curvewise.models.gp.kernels import bent
 from curvewise.models.gp.learning import BLOCK, Search, sample
-from curvewise.models.gp.posterior import Noise, height
 from curvewise.models.linear.algebra import Solution
 from curvewise.models.linear.regression import Observations
+from curvewise.posterior.noise import EvenSd, NoiseModel, height
 
 _LOOK = 150  # points, for rough settings
 _FEW = 5000  # points, which can be screened again and again
@@ -79,7 +79,7 @@ class Attempt:
 
     def noise(
         self, basis: Basis, solution: Solution, widening: float, rng: np.random.Generator
-    ) -> Noise:
+    ) -> NoiseModel:
         """With intervals fitted to the leave-one-out residuals. Those flatter the fit, whose
         settings saw every point, the more so as they owe less to the noise."""
         rows, settings = sample(self.points.v.size, 4000, rng), self.search.settings
@@ -87,7 +87,7 @@ class Attempt:
         scale, tails = calibration(misses / sds)
         stretch = scale * widening ** float(1 - np.median(self.sds[rows] / sds) ** 2)
         sd, growth = math.exp(settings["noise"][0]), float(settings["growth"][0])
-        return Noise(sd, growth, stretch=stretch, tails=tails)
+        return NoiseModel(EvenSd(sd, growth), stretch=stretch, dof=tails)
 
     def screened(self, rng: np.random.Generator, limit: float = 6.0) -> Self:
         """Predicts each point from the others, to set gross outliers aside and to learn the level

@@ -7,10 +7,10 @@ import numpy as np
 from curvewise._types import Array, Indices
 from curvewise.models.gp.basis import Basis
 from curvewise.models.gp.conditioning import Sites, independent
-from curvewise.models.gp.posterior import Noise
 from curvewise.models.linear.algebra import Solution
 from curvewise.models.linear.group_effects import Whitening
 from curvewise.models.linear.regression import Observations, Regression, regress
+from curvewise.posterior.noise import EvenQuoted, EvenSd, NoiseModel
 
 _MOST_POINTS = 4000  # that the errors are estimated from
 
@@ -44,9 +44,11 @@ def with_errors(
     return replace(fit, whitening=sites.whitening), sites, solution
 
 
-def noise_of(fit: Regression, seen: Observations) -> Noise:
-    usual = 0.0 if seen.quoted is None else fit.scatter.factor * float(np.median(seen.quoted))
-    return Noise(fit.scatter.usual, 0.0, usual, fit.scatter.factor, fit.systematics())
+def noise_of(fit: Regression, seen: Observations) -> NoiseModel:
+    factor, quoted = fit.scatter.factor, None
+    if seen.quoted is not None:
+        quoted = EvenQuoted(factor * float(np.median(seen.quoted)), factor)
+    return NoiseModel(EvenSd(fit.scatter.usual), quoted, fit.systematics())
 
 
 def sample_of_each(labels: Indices, rng: np.random.Generator) -> Indices:

@@ -192,7 +192,7 @@ def _result(
     dof = math.inf if seen.trusted else max(count - inputs - 1.0, count / 2, 2.0)
     bends = np.array(settings["bends"])
     posterior = SurfacePosterior(
-        axes, bends, y_axis, basis, solution.mean, noise, dof, None, sites, widening
+        y_axis, noise, axes, bends, basis, solution.mean, dof, None, sites, widening
     )
     vars(posterior)["covariance_root"] = solution.root  # spares rebuilding it
     return Result(

@@ -2,43 +2,21 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from curvewise._threads import one_thread
 from curvewise._types import Array
 from curvewise.data.axes import LOG, Axis
-from curvewise.exceptions import InputError
 from curvewise.models.gp.basis import Basis
 from curvewise.models.gp.conditioning import Sites
 from curvewise.models.gp.kernels import bent
 from curvewise.posterior.distributions import StudentT, student_steps
-from curvewise.posterior.error_model import Systematics
-from curvewise.posterior.gaussian import new_experiment
+from curvewise.posterior.form import Form
+from curvewise.posterior.interface import Posterior
 
 _FARTHEST = 1e100  # on a scaled axis, so that squares stay finite
-
-
-@dataclass(frozen=True)
-class Noise:
-    """On the model's y axis, the variance is quoted² + (sd · exp(growth · height(level)))²."""
-
-    sd: float
-    growth: float = 0.0
-    quoted: float = 0.0  # the usual quoted error, times `factor`; 0 if none were quoted
-    factor: float = 1.0  # by which quotes fall short
-    systematics: Systematics | None = None
-    stretch: float = 1.0  # of an interval, so that it covers points left out of the fit
-    tails: float = math.inf  # the dof of their scores
-
-    def excess(self, level: Array) -> Array:
-        return self.sd * np.exp(self.growth * height(level))
-
-
-def height(level: Array) -> Array:
-    """The standardised level, held within bounds so that the noise is."""
-    return 2 * np.tanh(level / 2)
 
 
 class _Curve(StudentT):
@@ -49,35 +27,22 @@ class _Curve(StudentT):
 
 
 @dataclass(frozen=True)
-class SurfacePosterior:
+class SurfacePosterior(Posterior):
     """Gaussian or Student-t weights on a basis of the inputs, each scaled and then bent."""
 
+    x_axis: Axis = field(default=Axis(), init=False)
     axes: tuple[Axis, ...]
     bends: Array
-    y_axis: Axis
     basis: Basis
     weights: Array
-    noise_model: Noise
     dof: float
     root: Array | None  # root @ root.T is the weights' covariance; or else
     sites: Sites | None  # it is rebuilt from these
     widening: float = 1.0  # of the curve's sd, since the prior was itself fitted
 
     @property
-    def x_axis(self) -> Axis:
-        return Axis()
-
-    @property
     def size(self) -> int:
         return self.weights.size + 512 * len(self.basis.prior.radials)
-
-    @property
-    def quantile(self) -> float | None:
-        return None
-
-    @property
-    def is_linear(self) -> bool:
-        return not self.basis.prior.radials
 
     @property
     def input_axes(self) -> tuple[Axis, ...]:
@@ -85,14 +50,17 @@ class SurfacePosterior:
         return tuple(map(_nearest_axis, self.axes, self.bends))
 
     @property
-    def widths(self) -> Array:
-        """How far along each scaled input the surface keeps its shape; inf if it is straight."""
+    def form(self) -> Form:
+        """A length scale is infinite along an input in which the surface is straight."""
         prior = self.basis.prior
+        if not prior.radials:
+            return Form()
         sizes = np.array([radial.size for radial in prior.radials])
         rates = np.reshape([radial.rates for radial in prior.radials], (-1, len(self.axes)))
         steepness = sizes**2 @ rates**2 + (prior.curves / 0.42) ** 2
         with np.errstate(divide="ignore"):
-            return (steepness / (prior.variance + prior.curves**2 + 1e-300)) ** -0.5
+            variance = prior.variance + prior.curves**2 + 1e-300
+            return Form(length_scales=(steepness / variance) ** -0.5)
 
     def mean(self, u: Array) -> Array:
         w = self._places(u)[0]
@@ -105,19 +73,15 @@ class SurfacePosterior:
 
     def measurement(self, u: Array, sigma: Array | None = None) -> StudentT:
         level, variance = self._moments(u)
-        noise, axis = self.noise_model, self.y_axis
-        shared, scatter = new_experiment(noise.systematics, level, axis)
-        own, excess = np.full_like(level, noise.quoted), scatter * noise.excess(level)
+        axis = self.y_axis
         if sigma is not None:
-            own = noise.factor * axis.errors(sigma, axis.back(self._lifted(level)))
-        if sigma is None or noise.quoted:
-            scale = noise.stretch * np.sqrt(variance + shared + own**2 + excess**2)
-            return StudentT(level, scale, min(self.dof, noise.tails), axis)
-        return StudentT(level, np.sqrt(variance + shared + own**2), self.dof, axis)
+            sigma = axis.errors(sigma, axis.back(self._lifted(level)))
+        about = StudentT(level, np.sqrt(variance), self.dof, axis)
+        return self.noise_model.about_moments(about, u, sigma)
 
     def noise(self, u: Array) -> Array:
         level = self.basis.values(self._places(u)[0], self.weights)
-        return np.hypot(self.noise_model.quoted, self.noise_model.excess(level)) * self.y_axis.unit
+        return self.y_axis.unit * self.noise_model.typical(u, level)
 
     def draws(self, u: Array, count: int, rng: np.random.Generator) -> Array:
         w = self._places(u)[0]
@@ -127,11 +91,9 @@ class SurfacePosterior:
         steps = student_steps(count, spread.shape[1], self.dof, rng)
         return self.y_axis.back(self._lifted(columns @ self.weights) + steps @ spread.T)
 
-    def derivative(self, u: Array, along: int, order: int) -> StudentT:
+    def partial_derivative(self, u: Array, along: int, order: int) -> StudentT:
         """By the chain rule, through the input's bend and y's axis. On a log axis its sd is
         right to first order in the curve's."""
-        if order not in (1, 2):
-            raise InputError(f"With several inputs, order must be 1 or 2, not {order!r}.")
         w, dw, ddw = self._places(u)
         dw, ddw = dw[:, along], ddw[:, along]
         columns = self.basis.derivatives(w, along)
@@ -176,11 +138,13 @@ class SurfacePosterior:
         return self.widening**2 * (carried + remainder)
 
     def _lifted(self, level: Array) -> Array:
-        """From the mean of log y to the log of y's mean: E[exp(ε)] = exp(σ²/2)."""
+        """With the lognormal correction. The noise depends on the inputs only through the level."""
         if not self.y_axis.log:
             return level
-        variance = self.noise_model.quoted**2 + self.noise_model.excess(level) ** 2
-        return level + self.y_axis.unit * variance / 2
+        noise = self.noise_model
+        return level + noise.likelihood.lognormal_correction(
+            noise.typical(level, level), self.y_axis
+        )
 
     def _rises(self, level: Array) -> tuple[Array, Array, Array]:
         """The first three derivatives of the curve with respect to the level."""

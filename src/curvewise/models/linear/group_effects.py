@@ -13,8 +13,8 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array, Indices
+from curvewise.models.group_prior import BIAS_DOF, log_bias_prior
 from curvewise.models.linear.algebra import ROUNDING, Solution, add_rows, triangle_of
-from curvewise.posterior.error_model import BIAS_DOF, log_bias_prior
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ from curvewise._types import Array, Flags, Indices
 from curvewise.data.axes import Axis, transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.models.gp.basis import Basis, Prior
-from curvewise.models.gp.posterior import Noise, SurfacePosterior
+from curvewise.models.gp.posterior import SurfacePosterior
 from curvewise.models.linear.algebra import ROUNDING, triangle_of
 from curvewise.models.linear.problem import Layout, Problem
 from curvewise.models.linear.weighted import result_on
 from curvewise.models.method import Result
 from curvewise.posterior.gaussian import GaussianPosterior
+from curvewise.posterior.noise import EvenQuoted, Quoted
 
 
 @dataclass(frozen=True)
@@ -102,11 +103,11 @@ def _independent(design: Array, blur: Array) -> Indices:
 
 
 def _as_surface(fit: GaussianPosterior, axes: tuple[Axis, ...], prior: Prior) -> SurfacePosterior:
-    noise = Noise(fit.noise_sd, systematics=fit.systematics)
-    if fit.quoted:
-        usual = fit.quoted.factor * float(np.exp(np.median(fit.quoted.log_sd)))
-        noise = replace(noise, quoted=usual, factor=fit.quoted.factor)
+    noise = fit.noise_model
+    if isinstance(quoted := noise.quoted, Quoted):
+        usual = quoted.factor * float(np.exp(np.median(quoted.log_sd)))
+        noise = replace(noise, quoted=EvenQuoted(usual, quoted.factor))
     basis, bends = Basis(prior, np.zeros((0, len(axes)))), np.zeros(len(axes))
     return SurfacePosterior(
-        axes, bends, fit.y_axis, basis, fit.weights, noise, fit.dof, fit.root, None
+        fit.y_axis, noise, axes, bends, basis, fit.weights, fit.dof, fit.root, None
     )

@@ -21,6 +21,7 @@ from curvewise.models.linear.algebra import Design, Solution, log_likelihood
 from curvewise.models.linear.tuning import Spectrum
 from curvewise.models.method import Coefficients, Result
 from curvewise.posterior.gaussian import GaussianPosterior
+from curvewise.posterior.noise import EvenSd, NoiseModel
 
 Tuning = Literal["evidence", "cv"]
 
@@ -119,14 +120,22 @@ class Problem:
         variance = self.variance(best, solution)
         root = math.sqrt(variance) * solution.root
         dof = best.dof if self.beta is None else math.inf
-        posterior = GaussianPosterior(
-            self.x_axis, y_axis, layout.features, solution.mean, root, math.sqrt(variance), dof
+        posterior = self.posterior(
+            layout, NoiseModel(EvenSd(math.sqrt(variance))), solution.mean, root, dof
         )
         evidence = self.log_evidence(layout, solution, best.ridge)
         beta = self.beta or 1 / variance / y_axis.unit / y_axis.unit
         settings |= {"alpha": self.alpha or best.ridge * beta, "beta": beta}
         coefficients = self.coefficients(layout, posterior, evidence, names)
         return Result(posterior, model, settings, coefficients)
+
+    def posterior(
+        self, layout: Layout, noise: NoiseModel, weights: Array, root: Array, dof: float
+    ) -> GaussianPosterior:
+        to_raw = self.y_axis.unit * layout.to_raw
+        return GaussianPosterior(
+            self.x_axis, self.y_axis, noise, layout.features, weights, root, dof, to_raw
+        )
 
     def coefficients(
         self, layout: Layout, posterior: GaussianPosterior, evidence: float, names: dict[str, int]

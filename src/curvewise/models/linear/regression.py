@@ -13,10 +13,11 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array, Indices
+from curvewise.models.group_prior import BIAS_DOF, expected_bias
 from curvewise.models.linear.algebra import Solution, triangle_of
 from curvewise.models.linear.group_effects import Sizes, Split, Whitening
 from curvewise.models.linear.scatter import Residuals, Scatter
-from curvewise.posterior.error_model import BIAS_DOF, Systematics, expected_bias
+from curvewise.posterior.noise import Systematics
 
 _MOST_ROUNDS = 25
 _NEW_GROUPS = 233  # a Fibonacci number, so that multiples of others pair its quantiles evenly

@@ -12,8 +12,8 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array, Indices
+from curvewise.models.group_prior import SCATTER_SPREAD
 from curvewise.models.linear.algebra import ROUNDING
-from curvewise.posterior.error_model import SCATTER_SPREAD
 
 _DOUBT = 0.05  # quoted errors stand unless a χ² as large as the data's is rarer than this
 _LOGS = np.linspace(-5, 5, 201)  # a group's log excess, about that of a middling group

@@ -20,8 +20,7 @@ from curvewise.models.linear.panels import Panels
 from curvewise.models.linear.problem import Candidate, Layout, Problem
 from curvewise.models.linear.regression import Observations, Regression, regress
 from curvewise.models.method import Experiment, Result
-from curvewise.posterior.error_model import Quoted
-from curvewise.posterior.gaussian import GaussianPosterior
+from curvewise.posterior.noise import EvenSd, NoiseModel, Quoted
 
 
 def weighted(
@@ -97,19 +96,10 @@ class WeightedProblem(Problem):
         self, best: Candidate, model: str, names: dict[str, int], settings: dict[str, float]
     ) -> Result:
         fit, layout, axis = self.regression(best), best.layout, self.y_axis
-        quoted = self.seen.quoted
-        posterior = GaussianPosterior(
-            self.x_axis,
-            axis,
-            layout.features,
-            fit.weights,
-            fit.root,
-            fit.scatter.usual,
-            fit.dof,
-            quoted=None if quoted is None else Quoted.of(self.u, quoted, fit.scatter.factor),
-            systematics=fit.systematics(),
-            to_raw=axis.unit * layout.to_raw,
-        )
+        sds, scatter = self.seen.quoted, fit.scatter
+        quoted = None if sds is None else Quoted.of(self.u, sds, scatter.factor)
+        noise = NoiseModel(EvenSd(scatter.usual), quoted, fit.systematics())
+        posterior = self.posterior(layout, noise, fit.weights, fit.root, fit.dof)
         ridge = best.ridge / self.variance(best, self.solve(layout, best.design, best.ridge))
         settings |= {"alpha": self.alpha or ridge / axis.unit / axis.unit}
         if self.data.sigma is None:

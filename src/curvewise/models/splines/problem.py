@@ -15,8 +15,7 @@ from curvewise.models.splines.draws import Draws
 from curvewise.models.splines.knots import Knots
 from curvewise.models.splines.space import Space
 from curvewise.models.splines.state import LEAST_NOISE
-from curvewise.posterior.error_model import Quoted
-from curvewise.posterior.noise import SampledNoise, surprises_for
+from curvewise.posterior.noise import NoiseModel, Quoted, SdProfile
 from curvewise.posterior.sampled import SampledPosterior
 
 if TYPE_CHECKING:
@@ -122,15 +121,14 @@ class Knotted:
 
         return Sampler(self.space, self.u, np.random.default_rng(rng), self.iterations)
 
-    def _result(self, draws: Draws, noise: SampledNoise) -> Result:
+    def _result(self, draws: Draws, noise: NoiseModel) -> Result:
         curves, u = draws.curves(jumps=self.space.continuity < 0), np.linspace(-1, 1, 64)
         mean = draws.moments(u)[0]
         bends = mean - np.polyval(np.polyfit(u, mean, 1), u)
-        novelty = 0.5 * float(np.hypot(bends.std(), np.median(noise.typical(u))))
-        surprises = surprises_for(curves.count)
+        sd = float(np.median(noise.typical(u)))
         knots = Knots(draws.counts, self.x_axis.back(draws.knots()))
         return Result(
-            SampledPosterior(self.x_axis, self.y_axis, curves, noise, novelty, surprises),
+            SampledPosterior.of(self.x_axis, self.y_axis, noise, curves, bends, sd),
             self.name,
             {"iterations": self.iterations},
             findings={"Knots": self._in_words(knots)},
@@ -151,9 +149,9 @@ class Knotted:
         return words
 
 
-def _noise(u: Array, sds: Array) -> SampledNoise:
+def _noise(u: Array, sds: Array) -> NoiseModel:
     """Normal and even along the curve, with these equally likely sds."""
     logs, sites = np.log(sds), np.unique(u)
-    centre, doubt = np.full(sites.size, logs.mean()), np.full(sites.size, logs.std())
+    centre, se = np.full(sites.size, logs.mean()), np.full(sites.size, logs.std())
     scores = (logs - logs.mean()) / (logs.std() + 1e-12)
-    return SampledNoise(sites, centre, doubt, scores, 0.0, 0.0, 1.0)
+    return NoiseModel(SdProfile(sites, centre, se, scores))

@@ -1,7 +1,7 @@
 """A report's plots, each as the object that Bokeh embeds."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from bokeh import models
@@ -9,9 +9,8 @@ from bokeh import models
 from curvewise._types import Array
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
-from curvewise.posterior.interface import Surface
-from curvewise.queries.pointwise import curve_and_sd
-from curvewise.queries.surface import at_points, effect, ranked_importance
+from curvewise.queries.pointwise import curve_and_sd, evaluate_exactly
+from curvewise.queries.surface import effect, ranked_importance
 from curvewise.views.report import drawing
 from curvewise.views.report.lookup import Lookup
 from curvewise.views.report.points import Points
@@ -45,8 +44,8 @@ def curve(
 
 def agreement(seen: Points, result: Result) -> dict[str, Any]:
     """With several inputs: measured against predicted, above the residuals."""
-    data, surface = seen.data, cast(Surface, result.posterior)
-    mean, log = at_points(surface, data.x, surface.mean), surface.y_axis.log
+    data, surface = seen.data, result.posterior
+    mean, log = evaluate_exactly(surface, data.x, surface.mean), surface.y_axis.log
     top, below = _pair(
         seen, f"predicted {data.y_name}", f"measured {data.y_name}", drawing.kind(log), log
     )
@@ -58,7 +57,7 @@ def agreement(seen: Points, result: Result) -> dict[str, Any]:
 
 def effects(data: Measurements, result: Result) -> list[dict[str, Any]]:
     """Each input's effect, in order of importance and on one scale of y."""
-    surface = cast(Surface, result.posterior)
+    surface = result.posterior
     shares = list(ranked_importance(surface, data).items())[:_MOST_EFFECTS]
     places = [data.input_names.index(name) for name, _ in shares]
     found = [effect(surface, data.x, place) for place in places]

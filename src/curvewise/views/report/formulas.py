@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.formula.formula import MOST_PARAMETERS, Formula, NoShortFormula
-from curvewise.posterior.gaussian import Posterior
+from curvewise.posterior.interface import Posterior
 from curvewise.views.report import mathml
 
 _LANGUAGES = ("Python", "C", "Fortran", "JavaScript", "Excel", "LaTeX", "SymPy")

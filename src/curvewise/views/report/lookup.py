@@ -14,8 +14,8 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from curvewise._types import Array
-from curvewise.posterior.gaussian import Posterior
-from curvewise.queries.grid import breaks, data_sites, fine_grid
+from curvewise.posterior.interface import Posterior
+from curvewise.queries.grid import data_sites, fine_grid
 from curvewise.queries.pointwise import in_batches
 
 _LEVEL = 0.95
@@ -57,7 +57,7 @@ class Lookup:
     @classmethod
     def of(cls, posterior: Posterior, x: Array) -> "Lookup":
         sites = data_sites(posterior, x)
-        jumps = np.unique(breaks(posterior, sites)[0])
+        jumps = np.unique(posterior.form.breakpoints(sites)[0])
         jumps = jumps[(sites[0] < jumps) & (jumps < sites[-1])]
         size = np.abs(posterior.curve(np.linspace(sites[0], sites[-1], 33)).mean()).max()
 

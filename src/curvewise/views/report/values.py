@@ -6,17 +6,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from curvewise._types import Array
 from curvewise.data.dates import date_text
 from curvewise.data.measurements import Measurements
-from curvewise.posterior.gaussian import Posterior
-from curvewise.posterior.interface import Surface
+from curvewise.posterior.interface import Posterior
 from curvewise.queries.pointwise import evaluate_exactly
-from curvewise.queries.surface import at_points
 from curvewise.views.report.lookup import figures
 from curvewise.views.table import csv_cell, range_end
 
@@ -67,10 +65,7 @@ def of(data: Measurements, posteriors: Sequence[Posterior]) -> Values:
 
 
 def _figures(posterior: Posterior, x: Array) -> Array:
-    query = partial(figures, posterior)
-    if x.ndim > 1:
-        return at_points(cast(Surface, posterior), x, query)
-    return evaluate_exactly(posterior, x, query)
+    return evaluate_exactly(posterior, x, partial(figures, posterior))
 
 
 def _round_places(data: Measurements, log: bool, most: int) -> Array:

@@ -6,7 +6,7 @@ import scipy
 from curvewise._types import Array
 from curvewise.data.dates import date_text
 from curvewise.data.measurements import Measurements
-from curvewise.posterior.sampled import SampledPosterior
+from curvewise.posterior.draws import Draws
 from curvewise.wrappers.constraints.projection import Constraint
 
 _PLAIN = 4.5  # standard errors; so many, since the worst of all places is taken
@@ -15,7 +15,7 @@ _MOST_SITES = 4000
 _WILD = 4.0  # a residual of more sds than this counts in proportion, not by its square
 
 
-def contradiction(data: Measurements, free: SampledPosterior, constraint: Constraint) -> str | None:
+def contradiction(data: Measurements, free: Draws, constraint: Constraint) -> str | None:
     """Where and by how much, in words.
 
     The free curve must break the shape by many standard errors, and the points must side with it:
@@ -56,9 +56,7 @@ def _clearest_fall(draws: Array) -> tuple[int, int, float]:
     return int(starts[stop]), stop, float(scores[stop])
 
 
-def _cost(
-    data: Measurements, free: SampledPosterior, sign: float, low: float, high: float
-) -> float:
+def _cost(data: Measurements, free: Draws, sign: float, low: float, high: float) -> float:
     """The rise in a robust χ² from low to high, when the free curve is given the shape."""
     u, axis = free.x_axis.forward(data.x), free.y_axis
     near = slice(max(u.searchsorted(low) - 1, 0), u.searchsorted(high, "right") + 1)

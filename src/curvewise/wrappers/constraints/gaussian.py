@@ -1,21 +1,52 @@
 """A single basis under a constraint: its weights are drawn, and moved to the nearest that obey."""
 
 import math
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import scipy
 
 from curvewise._types import Array
-from curvewise.basis.curves import Curves
-from curvewise.posterior.distributions import normal_scores
+from curvewise.posterior.distributions import Range, Sample, normal_scores
+from curvewise.posterior.draws import Draws
+from curvewise.posterior.form import Form
 from curvewise.posterior.gaussian import GaussianPosterior
-from curvewise.posterior.noise import SampledNoise
-from curvewise.posterior.sampled import SampledPosterior
 from curvewise.wrappers.constraints.projection import Constraint
 
 _DRAWS = 400
 _NEGLIGIBLE = 1e-9  # the chance, at any one place, that a draw disobeys
 _MOST_CONDITIONS = 300
+
+
+@dataclass(frozen=True)
+class BasisDraws(Draws):
+    """A row of `weights` for each draw from a `gaussian` posterior, which still knows the noise."""
+
+    gaussian: GaussianPosterior
+    weights: Array
+
+    @classmethod
+    def of(cls, gaussian: GaussianPosterior, z: Array) -> Self:
+        weights = gaussian.weights + z @ gaussian.root.T
+        return cls(gaussian.x_axis, gaussian.y_axis, gaussian.noise_model, gaussian, weights)
+
+    @property
+    def form(self) -> Form:
+        return self.gaussian.form
+
+    @property
+    def draw_count(self) -> int:
+        return len(self.weights)
+
+    def levels(self, u: Array) -> Sample:
+        return Sample(self.weights @ self.gaussian.features(u), self.y_axis)
+
+    def lognormal_correction(self, u: Array) -> float:
+        return self.gaussian.lognormal_correction
+
+    def about(self, levels: Sample, u: Array, sigma: Array | None) -> Range:
+        return replace(self.gaussian.measurement(u, sigma), location=levels.values.mean(axis=0))
 
 
 def conditions(
@@ -53,8 +84,8 @@ def standard_draws(posterior: GaussianPosterior, rng: np.random.Generator) -> Ar
         left, _, right = np.linalg.svd(z, full_matrices=False)
         z = half**0.5 * left @ right
     if math.isfinite(posterior.dof):
-        chances = (np.arange(half) + 0.5) / half
-        z *= np.sqrt(posterior.dof / scipy.special.chdtri(posterior.dof, chances))[:, None]
+        probabilities = (np.arange(half) + 0.5) / half
+        z *= np.sqrt(posterior.dof / scipy.special.chdtri(posterior.dof, probabilities))[:, None]
     return np.vstack([z, -z])
 
 
@@ -83,14 +114,3 @@ def shortest_step(rows: Array, slack: Array) -> Array:
     system = np.vstack([rows.T, -np.minimum(slack / size, 1e6)])
     residual = system @ scipy.optimize.nnls(system, goal, maxiter=100 * slack.size)[0] - goal
     return -size * residual[:-1] / residual[-1] if residual[-1] < -1e-8 else goal[:-1]
-
-
-def as_sampled(posterior: GaussianPosterior, z: Array) -> SampledPosterior:
-    """Its noise model only lifts the curves on a log y axis. All else is asked of `posterior`."""
-    sd = math.sqrt(2 * posterior.lift / posterior.y_axis.unit) + 1e-300
-    zero, zeros = np.zeros(1), np.zeros((len(z), 2))
-    noise = SampledNoise(zero, np.log([sd]), zero, zeros[:, 0], 0.0, 0.0, 1.0)
-    curves = Curves.on_basis(posterior.features, posterior.weights + z @ posterior.root.T)
-    return SampledPosterior(
-        posterior.x_axis, posterior.y_axis, curves, noise, 0.0, zeros, origin=posterior
-    )

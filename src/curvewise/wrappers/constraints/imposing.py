@@ -6,41 +6,34 @@ from dataclasses import replace
 import numpy as np
 
 from curvewise._types import Array, Seed
-from curvewise.basis.places import across, among, is_sharp
-from curvewise.basis.shapes import SHAPES, gaussian, monomial
-from curvewise.basis.terms import Features, Functions, Terms
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import ShapeWarning
-from curvewise.models.linear.problem import powers_to_raw
-from curvewise.models.method import Coefficients, Result
+from curvewise.models.method import Result
+from curvewise.posterior.draws import Draws
+from curvewise.posterior.form import Form, among
 from curvewise.posterior.gaussian import GaussianPosterior
-from curvewise.posterior.sampled import SampledPosterior
-from curvewise.wrappers.constraints import gaussian as restricted
+from curvewise.wrappers.constraints import gaussian
 from curvewise.wrappers.constraints.contradiction import contradiction
-from curvewise.wrappers.constraints.projection import Constraint
+from curvewise.wrappers.constraints.gaussian import BasisDraws
+from curvewise.wrappers.constraints.projection import Constrained, Constraint
 
-_EVEN = 1025
+_EVEN, _IMITATED = 1025, 300  # the least places in the grid, and at which weights are matched
 _CLOSEST = 2.0**-30  # of the range: the least step of the grid
 
 
 def obeying_shape(data: Measurements, result: Result, rng: Seed) -> Result:
-    posterior = result.posterior
-    assert data.shape
-    assert isinstance(posterior, GaussianPosterior | SampledPosterior)
-    if data.shape == "positive" and posterior.y_axis.log:
+    free = result.posterior
+    if data.shape is None or (data.shape == "positive" and free.y_axis.log):
         return result
-    constraint = Constraint(data.shape, _grid(posterior, posterior.x_axis.forward(data.x)))
-    if isinstance(posterior, SampledPosterior):
-        free = posterior
-        result = replace(result, posterior=replace(free, constraint=constraint))
-    elif restricted.surely_obeys(posterior, constraint):
-        return result
+    constraint = Constraint(data.shape, _grid(free.form, free.x_axis.forward(data.x)))
+    if isinstance(free, Draws):
+        result = replace(result, posterior=Constrained(free, constraint))
     else:
-        z = restricted.standard_draws(posterior, np.random.default_rng(rng))
-        free = restricted.as_sampled(posterior, z)
-        shaped, z = _shaped_basis(posterior, constraint, z)
-        known = result.coefficients and _restated(result.coefficients, posterior, z)
-        result = replace(result, posterior=shaped, coefficients=known)
+        assert isinstance(free, GaussianPosterior)
+        if gaussian.surely_obeys(free, constraint):
+            return result
+        z = gaussian.standard_draws(free, np.random.default_rng(rng))
+        result, free = _shaped_basis(result, free, constraint, z), BasisDraws.of(free, z)
     if complaint := contradiction(data, free, constraint):
         warnings.warn(f"T{complaint[1:]}.", ShapeWarning, stacklevel=4)
         result = replace(result, findings=result.findings | {"Shape": complaint})
@@ -48,63 +41,36 @@ def obeying_shape(data: Measurements, result: Result, rng: Seed) -> Result:
 
 
 def _shaped_basis(
-    posterior: GaussianPosterior, constraint: Constraint, z: Array
-) -> tuple[SampledPosterior, Array]:
-    """The obeying draws, and their standardised weights.
+    result: Result, free: GaussianPosterior, constraint: Constraint, z: Array
+) -> Result:
+    """With draws that obey, from the standardised weights z, and with their mean and covariance.
 
     A polynomial or the user's own basis is the model, and the draws stay within it. Gaussians only
     stand in for a smooth curve and cannot lie flat, so their draws are free to leave the basis.
     """
-    basis, grid = posterior.features, constraint.grid
-    radial = isinstance(basis, Terms) and SHAPES[basis.shapes[-1]] is gaussian
+    radial = "peak" in free.form.terms.each("family")
     if not radial:
-        z = restricted.nearest_obeying(posterior, constraint, z)
-    shaped = replace(restricted.as_sampled(posterior, z), constraint=constraint)
+        z = gaussian.nearest_obeying(free, constraint, z)
+    shaped = Constrained(BasisDraws.of(free, z), constraint)
     if radial:
-        u = grid[:: grid.size // (300 + 4 * posterior.size) + 1]
-        changes = shaped.curve(u).values - shaped.free_curve(u).values
-        z = restricted.imitating(posterior, z, u, changes)
-    return shaped, z
-
-
-def _grid(posterior: GaussianPosterior | SampledPosterior, u: Array) -> Array:
-    """Steps even in u and even among the data, four to each knot; and more across narrow terms."""
-    sites = np.unique(u)
-    terms: Features
-    if isinstance(posterior, SampledPosterior):
-        terms = posterior.curves.terms
-        knots = [group.coefficients.shape[1] for group in posterior.curves.splines]
-    else:
-        terms, knots = posterior.features, []
-    count = 4 * max([*knots, min(sites.size, _EVEN // 16)])
-    low, high, least = sites[0], sites[-1], _CLOSEST * (sites[-1] - sites[0])
-    parts = [np.linspace(low, high, max(count, _EVEN)), among(sites, count)]
-    if isinstance(terms, Terms):
-        corners = terms.parameters[is_sharp(terms), 0]
-        parts += [across(terms, 4), corners - least, corners + least]
-    grid = np.unique(np.concatenate(parts))
-    grid = grid[(low < grid) & (grid < high - least)]
-    return np.r_[low, grid[np.diff(grid, prepend=low) > least], high]
-
-
-def _restated(known: Coefficients, posterior: GaussianPosterior, z: Array) -> Coefficients:
-    """The mean and covariance of the weights that obey."""
-    steps = posterior.y_axis.unit * z @ (_to_raw(posterior) @ posterior.root).T
+        u = constraint.grid[:: constraint.grid.size // (_IMITATED + 4 * free.size) + 1]
+        z = gaussian.imitating(free, z, u, shaped.curve(u).values - shaped.inner.curve(u).values)
+    known = result.coefficients
+    assert known is not None
+    assert free.to_raw is not None
+    steps = z @ (free.to_raw @ free.root).T
     with np.errstate(over="ignore", invalid="ignore"):
         covariance = np.atleast_2d(np.cov(steps.T, bias=True))
-    return replace(known, weights=known.weights + steps.mean(axis=0), covariance=covariance)
+    known = replace(known, weights=known.weights + steps.mean(axis=0), covariance=covariance)
+    return replace(result, posterior=shaped, coefficients=known)
 
 
-def _to_raw(posterior: GaussianPosterior) -> Array:
-    """The `Layout.to_raw` of the posterior's basis."""
-    basis, size = posterior.features, posterior.size
-    if isinstance(basis, Functions):
-        return np.eye(size) / basis.sizes
-    assert isinstance(basis, Terms)
-    if SHAPES[basis.shapes[-1]] is monomial:
-        return powers_to_raw(posterior.x_axis, int(basis.parameters[-1, 2]))[-size:, -size:]
-    if basis.shapes[0] == basis.shapes[-1]:
-        return np.eye(size)
-    matrix = np.eye(size, k=2)
-    matrix[-2:, :2] = powers_to_raw(posterior.x_axis, 1)[::-1]
-    return matrix
+def _grid(form: Form, u: Array) -> Array:
+    """Steps even in u and even among the data, four to each knot; and more across narrow terms."""
+    sites, corners = np.unique(u), form.corners()
+    count = 4 * max(form.most_knots, min(sites.size, _EVEN // 16))
+    low, high, least = sites[0], sites[-1], _CLOSEST * (sites[-1] - sites[0])
+    parts = [np.linspace(low, high, max(count, _EVEN)), among(sites, count), form.detail_grid(4)]
+    grid = np.unique(np.concatenate([*parts, corners - least, corners + least]))
+    grid = grid[(low < grid) & (grid < high - least)]
+    return np.r_[low, grid[np.diff(grid, prepend=low) > least], high]

@@ -5,18 +5,18 @@ keeps a share of the posterior, which it would lose if the offending draws were 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from curvewise._types import Array, Flags
+from curvewise._types import Array, Flags, Indices
 from curvewise.data.axes import Axis
-from curvewise.data.measurements import ShapeName
+from curvewise.data.measurements import LEAST, SLOPES, ShapeName
 from curvewise.posterior.distributions import Sample
+from curvewise.posterior.draws import Wrapper
 from curvewise.wrappers.constraints.monotone import Rising, rising_draws
 
-SIGNS = {"increasing": 1.0, "decreasing": -1.0}
-LEAST = 1e-300  # stands for zero in a curve that must be above it
 _DEEPEST = 1.0  # how far below zero the draws' mean may lie, in their sds
 _PLAIN_LEVEL = 0.98  # up to here a band's ends are averages of sorted draws, so they obey too
 
@@ -29,7 +29,32 @@ class Constraint:
     @property
     def sign(self) -> float:
         """That of the slope; 0 if it is free."""
-        return SIGNS.get(self.shape, 0.0)
+        return SLOPES.get(self.shape, 0.0)
+
+
+@dataclass(frozen=True)
+class Constrained(Wrapper):
+    constraint: Constraint
+
+    @property
+    def shape(self) -> ShapeName:
+        return self.constraint.shape
+
+    def curve(self, u: Array) -> Sample:
+        free = self.inner.curve(u)
+        return self._projection(u, free) if self.constraint.sign else Positive.of(free)
+
+    def levels(self, u: Array) -> Sample:
+        curve = self.curve(u)
+        return Sample(curve.values - self.lognormal_correction(u), self.y_axis, curve.extrapolation)
+
+    def constrained(self, u: Array) -> Flags:
+        return self.curve(u).values != self.inner.curve(u).values
+
+    @cached_property
+    def _projection(self) -> "Projection":
+        """Found at the first question, since it is too large to save or to pickle."""
+        return Projection.of(self.constraint, self.inner.curve(self.constraint.grid).values)
 
 
 @dataclass(frozen=True)
@@ -44,15 +69,18 @@ class Positive(Sample):
         deficit = zero - _DEEPEST * values.std(axis=0) - values.mean(axis=0)
         values = values + np.maximum(deficit, 0)
         held = np.maximum(values, zero)
-        if free.surprises is None:
+        if free.extrapolation is None:
             return cls(held, axis)
-        return cls(held, axis, np.maximum(values + free.surprises, zero) - held)
+        return cls(held, axis, np.maximum(values + free.extrapolation, zero) - held)
 
     def mean(self) -> Array:
         return np.maximum(super().mean(), LEAST)
 
     def central(self, level: float) -> Array:
         return np.maximum(super().central(level), LEAST)
+
+    def chosen(self, draws: Indices) -> Array:
+        return np.maximum(super().chosen(draws), LEAST)
 
 
 @dataclass(frozen=True)
@@ -70,8 +98,8 @@ class Projection:
 
     def __call__(self, u: Array, free: Sample) -> "Monotone":
         values = self.sign * self.rising(u, self.sign * free.values)
-        surprises = None if free.surprises is None else free.surprises * self.outside(u)
-        return Monotone(values, free.axis, surprises, u=u, projection=self)
+        extrapolation = None if free.extrapolation is None else free.extrapolation * self.outside(u)
+        return Monotone(values, free.axis, extrapolation, u=u, projection=self)
 
     def widened(self, plain: Array, level: float) -> Array:
         """A band's ends at a high level, as rising functions of its ends at `_PLAIN_LEVEL`."""
@@ -106,6 +134,6 @@ class Monotone(Sample):
     def _several(self, axis: Axis) -> Sample:
         """NumPy sums a lone column in another order, which rounds differently. So it is doubled."""
         if self.u.size != 1:
-            return Sample(self.values, axis, self.surprises)
-        surprises = None if self.surprises is None else self.surprises.repeat(2, axis=1)
-        return Sample(self.values.repeat(2, axis=1), axis, surprises)
+            return Sample(self.values, axis, self.extrapolation)
+        extrapolation = None if self.extrapolation is None else self.extrapolation.repeat(2, axis=1)
+        return Sample(self.values.repeat(2, axis=1), axis, extrapolation)

@@ -16,7 +16,7 @@ from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.models.linear.scatter import Residuals
 from curvewise.models.method import Method, Result
-from curvewise.posterior.gaussian import GaussianPosterior, Posterior
+from curvewise.posterior.interface import Posterior
 from curvewise.wrappers.errors_in_x.true_x import calibrated, were_set
 from curvewise.wrappers.errors_in_x.widening import widened
 
@@ -34,7 +34,7 @@ def solve_with_errors_in_x(method: Method, data: Measurements, rng: Seed) -> Res
     method, data = _with_beta_as_sigma(method, data)
     y_axis = pilot.posterior.y_axis
     data = data.on_axes(pilot.posterior.x_axis.transform, y_axis.transform)
-    for _ in range(3 if isinstance(pilot.posterior, GaussianPosterior) else 2):
+    for _ in range(3 if pilot.posterior.form.is_fixed else 2):
         curve, blur, scatter = places.effects(result.posterior)
         v = y_axis.forward(data.y) - blur
         own = _errors_in_y(data, v - curve, scatter, result, pilot)
@@ -83,7 +83,7 @@ class _Places:
         usual = sds / np.hypot(1, sds / means.std())  # the sd if true x were normal
         stretch = np.clip(usual / (doubts + 1e-300), 1, 3)
         x = np.where(sigma_x > 0, pilot.x_axis.back(means), data.x)
-        if not isinstance(pilot, GaussianPosterior):  # lest the data's own ends be extrapolated
+        if not pilot.form.is_fixed:  # lest the data's own ends be extrapolated
             x[[0, -1]] = data.x[[0, -1]]
         return cls(
             pilot, x, means, doubts, stretch, 1 / float(1 + np.median(doubts) ** 2 / means.var())
@@ -113,8 +113,8 @@ class _Places:
         """The mean curve, tabulated among the points and continued straight beyond them."""
         grid = np.linspace(self.means.min(), self.means.max(), 1000)
         u = posterior.x_axis.forward(self.pilot.x_axis.back(grid))
-        if isinstance(posterior, GaussianPosterior):  # whose mean may overflow on a log axis
-            v = self.pilot.y_axis.forward(posterior.y_axis.back(posterior.curve(u).location))
+        if posterior.form.is_fixed:  # its median, since the mean may overflow on a log axis
+            v = self.pilot.y_axis.forward(posterior.curve(u).central(0.0)[0])
         else:  # detail finer than the errors is chance, which a correction would only amplify
             v = self.pilot.y_axis.forward(posterior.curve(u).mean())
             v = _smoothed(v, 0.7 * np.median(self.sds) / (grid[1] - grid[0]))

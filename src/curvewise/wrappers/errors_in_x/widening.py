@@ -1,6 +1,6 @@
 """Widens a fit's band, by a factor and until it is nowhere narrower than another fit's."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
@@ -8,13 +8,28 @@ import scipy
 from curvewise._types import Array
 from curvewise.basis.terms import Functions
 from curvewise.models.method import Result
-from curvewise.posterior.distributions import Distribution
-from curvewise.posterior.error_model import Widening
-from curvewise.posterior.gaussian import GaussianPosterior, Posterior
-from curvewise.posterior.sampled import SampledPosterior
+from curvewise.posterior.distributions import Distribution, Sample
+from curvewise.posterior.draws import Draws, Wrapper
+from curvewise.posterior.gaussian import GaussianPosterior
+from curvewise.posterior.interface import Posterior
 
 _MARGIN = 1.005  # covers what lies between the places that are checked
 _ROUGH_MARGIN = 1.03  # likewise for a band made of draws
+
+
+@dataclass(frozen=True)
+class Widened(Wrapper):
+    """Each draw's distance from the mean is multiplied by a smooth factor, given at `sites`."""
+
+    sites: Array
+    factors: Array
+
+    def levels(self, u: Array) -> Sample:
+        inside = np.clip(np.nan_to_num(u), self.sites[0], self.sites[-1])
+        growth = scipy.interpolate.pchip_interpolate(self.sites, self.factors, inside) - 1
+        levels = self.inner.levels(u)
+        values = levels.values
+        return replace(levels, values=values + growth * (values - values.mean(axis=0)))
 
 
 def widened(result: Result, factor: float, floor: Posterior, x: Array) -> Result:
@@ -22,7 +37,7 @@ def widened(result: Result, factor: float, floor: Posterior, x: Array) -> Result
     posterior = result.posterior
     low, high = posterior.x_axis.forward(x[[0, -1]])
     inside = np.linspace(low, high, 801)
-    if isinstance(posterior, SampledPosterior):
+    if isinstance(posterior, Draws):
         return replace(result, posterior=_sampled(posterior, factor, floor, inside))
     assert isinstance(posterior, GaussianPosterior)
     assert isinstance(floor, GaussianPosterior)
@@ -87,22 +102,20 @@ def _enclosing(posterior: GaussianPosterior, floor: GaussianPosterior) -> Array:
     return posterior.root @ directions * np.maximum(ratios, 1)
 
 
-def _sampled(
-    posterior: SampledPosterior, factor: float, floor: Posterior, inside: Array
-) -> SampledPosterior:
+def _sampled(posterior: Draws, factor: float, floor: Posterior, inside: Array) -> Widened:
     u = _with_outside(inside, 3.0)
     within = (inside[0] <= u) & (u <= inside[-1])
     other, factors = floor.curve(_moved(u, posterior, floor)), np.full(u.size, factor)
     most = np.where(within, 10.0, 3.0) if posterior.y_axis.log else np.where(within, 1e3, 30.0)
     for _ in range(4):  # one would do, but for log axes and for what is new beyond the data
-        posterior = replace(posterior, widening=Widening(u, factors))
+        wider = Widened(posterior, u, factors)
         with np.errstate(all="ignore"):
-            short = shortfall(posterior.curve(u), other, log=posterior.y_axis.log)
+            short = shortfall(wider.curve(u), other, log=posterior.y_axis.log)
         short = np.clip(_ROUGH_MARGIN * np.nan_to_num(short, nan=0.0, posinf=0.0), 1, most)
         if short.max() < 1.01:
-            return posterior
+            return wider
         factors = _smooth_above(np.minimum(factors * short, most))
-    return replace(posterior, widening=Widening(u, factors))
+    return Widened(posterior, u, factors)
 
 
 def shortfall(mine: Distribution, other: Distribution, *, log: bool) -> Array:

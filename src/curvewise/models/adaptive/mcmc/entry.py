@@ -66,7 +66,7 @@ def compile_cached(advance: Callable[..., int], *examples: Any) -> Any:
 
 def _sources() -> list[Path]:
     package = Path(__file__).parents[3]
-    folders = ("models/adaptive/mcmc", "_jit", "posterior", "basis")
+    folders = ("models/adaptive/mcmc", "_jit", "posterior", "basis", "models")
     return [file for folder in folders for file in (package / folder).glob("*.py")]
 
 

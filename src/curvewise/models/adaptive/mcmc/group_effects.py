@@ -18,7 +18,7 @@ from curvewise._jit.compiler import INNER, kernel
 from curvewise.basis.elementary import log
 from curvewise.models.adaptive.mcmc import algebra, noise
 from curvewise.models.adaptive.mcmc.state import NOW, TRIAL, Chain, Record
-from curvewise.posterior.error_model import BIAS_DOF, SCATTER_SPREAD, log_bias_prior
+from curvewise.models.group_prior import BIAS_DOF, SCATTER_SPREAD, log_bias_prior
 
 register_jitable(**INNER)(log_bias_prior)
 
