@@ -16,8 +16,6 @@ from pathlib import Path
 import numpy as np
 
 import curvewise as cw
-from curvewise._pipeline import fitted
-from curvewise.data.measurements import Measurements
 
 DATA = Path(os.environ.get("CURVEWISE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 RUNS = {"airfoil": slice(1, 5), "concrete": slice(0, 7), "yacht": slice(0, 5)}  # name a specimen
@@ -25,7 +23,7 @@ RUNS = {"airfoil": slice(1, 5), "concrete": slice(0, 7), "yacht": slice(0, 5)}  
 
 def ours(method):
     def predict(x, y, at):
-        posterior = fitted(method, Measurements.of(x, y), 0).posterior
+        posterior = cw.fit(x, y, method=method)._result.posterior
         return (
             posterior.mean(at),
             posterior.measurement(at).central(0.95),

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import curvewise as cw
-from curvewise.binning.dask import from_dask
+from curvewise._pipeline import gathered
 
 dask = pytest.importorskip("dask", reason="needs the extra `dask`")
 da = pytest.importorskip("dask.array", reason="needs the extra `dask`")
@@ -20,7 +20,7 @@ GRID = np.linspace(1, 9, 5)
 
 
 def reduced(x, y, **columns):
-    return from_dask({"x": x, "y": y} | columns, {}, whole=False)
+    return gathered(cw.Line(), {"x": x, "y": y} | columns, {}, mean=True)
 
 
 def test_dask_is_not_imported_unasked():

@@ -7,7 +7,7 @@ import scipy
 import curvewise as cw
 from curvewise.data.axes import LOG, Axis
 from curvewise.posterior.distributions import Sample, normal_scores
-from curvewise.wrappers.errors_in_x.true_x import were_set
+from curvewise.wrappers.errors_in_x.true_x import is_berkson
 from curvewise.wrappers.errors_in_x.widening import shortfall
 
 
@@ -48,9 +48,9 @@ def test_a_slope_is_not_steepened_where_x_was_set():
 def test_settings_are_told_from_readings():
     readings, sds = np.sort(blurred(0)[0]), np.full(120, 0.4)
     for x in np.linspace(0, 9, 120).round(3), np.geomspace(1, 99, 120), np.repeat([1, 2, 5.0], 40):
-        assert were_set(x, sds, None)
+        assert is_berkson(x, sds, None)
     for x in readings, readings.round(), readings.round(1):
-        assert not were_set(x, sds, None)
+        assert not is_berkson(x, sds, None)
 
 
 @pytest.mark.parametrize("sigma", [None, 0.1])

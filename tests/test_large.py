@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import curvewise as cw
-from curvewise._pipeline import fitted
+from curvewise._pipeline import solved
 from curvewise.binning.digest import Digest
 from curvewise.binning.screening import Screened
 
@@ -60,7 +60,7 @@ def test_a_line_gets_the_least_squares_answer_and_error(n):
 def test_any_method_can_fit_a_digest(method):
     rng, x = points(50_000)
     y = 2 * x + rng.normal(0, 0.5, x.size)
-    fit = cw.Fit(data := Digest.of(x, y).measurements(), fitted(method, data, 0))
+    fit = cw.Fit(data := Digest.of(x, y).measurements(), *solved(method, data, None, 0))
     assert np.abs(scores(fit, cw.fit(x, y, method="line"))).mean() < 1
     assert np.ptp(fit.interval(0.5)) == pytest.approx(3.92 * 0.5, rel=0.12)
 

@@ -11,8 +11,9 @@ import pandas as pd
 import pytest
 
 import curvewise as cw
-from curvewise.cli import gathering, streaming
+from curvewise.binning import fold
 from curvewise.formula.expression import X
+from curvewise.io.source import HELD
 from curvewise.views.report import mathml
 from curvewise.views.report.lookup import Lookup
 
@@ -258,7 +259,7 @@ def test_destination_is_checked_before_fitting(command, tmp_path, monkeypatch):
     (tmp_path / "folder.html").mkdir()
     (tmp_path / "link.html").symlink_to(source)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("curvewise.cli.running.fitted", lambda *_: pytest.fail("it fitted"))
+    monkeypatch.setattr("curvewise.fit", lambda *_: pytest.fail("it fitted"))
     for options, cause in [
         (["link.html"], "would overwrite"),
         (["r.html", "--save", "r.html"], "would overwrite"),
@@ -278,9 +279,9 @@ def test_demo_writes_a_report(command, tmp_path):
 
 
 def test_a_streamed_file_keeps_its_line_numbers(visit, command, tmp_path, monkeypatch):
-    monkeypatch.setitem(gathering.HELD, "bytes", 50_000)
+    monkeypatch.setitem(HELD, "bytes", 50_000)
     monkeypatch.setattr("curvewise.io.stream.PART", 30_000)
-    monkeypatch.setattr(streaming, "MOST_KEPT", 900)
+    monkeypatch.setattr(fold, "MOST_KEPT", 900)
     x = np.arange(2.0, 20_002)  # each row's line
     pd.DataFrame({"x": x, "y": noisy(np.sqrt, x)}).to_csv(tmp_path / "long.csv", index=False)
     path = tmp_path / "long.html"

@@ -13,9 +13,11 @@ from hypothesis import strategies as st
 from pyarrow import parquet as pq
 
 import curvewise as cw
-from curvewise.cli import gathering, streaming
-from curvewise.io import parquet, stream
+from curvewise._pipeline import gathered
+from curvewise.binning import fold
+from curvewise.io import parquet, source, stream
 from curvewise.io.limits import LIMITS
+from curvewise.views.source import as_object, summary_rows
 
 N = 9000
 X = np.arange(N) / 100
@@ -40,14 +42,16 @@ def outcome(file, streamed, reading=(), *, part=40_000, kept=900, **columns):
         if streamed:
             patch.setattr(stream, "PART", part)
             patch.setattr(parquet, "BATCH", 1000)
-            patch.setattr(streaming, "MOST_KEPT", kept)
-            patch.setattr(gathering, "MOST_KEPT", 0)
-            patch.setattr(gathering, "HELD", {"bytes": 0, "cells": 0})
+            patch.setattr(fold, "MOST_KEPT", kept)
+            patch.setattr(source, "MOST_KEPT", 0)
+            patch.setattr(source, "HELD", {"bytes": 0, "cells": 0})
         try:
-            columns = {"x": [], "y": None} | columns
-            return gathering.gather(str(file), dict(reading), columns, {}, reduce=True)
+            rows = source.FileSource(str(file), dict(reading), {"x": [], "y": None} | columns)
+            data = gathered(cw.Adaptive(), {"x": rows}, {}, mean=True)
         except cw.InputError as error:
             return str(error)
+    account = rows.selection, rows.tally
+    return SimpleNamespace(data=data, rows=summary_rows(*account), facts=as_object(*account))
 
 
 def assert_alike(parts, whole):
@@ -58,11 +62,9 @@ def assert_alike(parts, whole):
     assert parts.data.dropped.tolist() == whole.data.dropped.tolist()
     assert parts.data.x_kind == whole.data.x_kind
     places = whole.data.rows.argsort()[np.sort(whole.data.rows).searchsorted(parts.data.rows)]
-    for name in ("x", "y", "rows", "sigma", "groups"):
+    for name in ("x", "y", "rows", "lines", "sigma", "groups"):
         if (column := getattr(whole.data, name)) is not None:
             assert np.array_equal(getattr(parts.data, name), column[places])
-    kept = parts.data.rows.tolist()
-    assert [parts.table.lines[row] for row in kept] == whole.table.lines[kept].tolist()
 
 
 GAPS = {3000: "30.00,", 5000: "", 5001: "# 5,5", 6000: "#60.00,1", 8000: "NA,0.5"}
@@ -139,7 +141,7 @@ def test_a_pipe_past_the_limit_is_fitted_by_any_method(monkeypatch, command):
     text = "\n".join(f"{x},{2 * x + y - np.sin(x / 10)}" for x, y in zip(X, Y, strict=True))
     monkeypatch.setitem(LIMITS, "lines", 5000)
     monkeypatch.setattr(stream, "PART", 30_000)
-    monkeypatch.setattr(streaming, "MOST_KEPT", 900)
+    monkeypatch.setattr(fold, "MOST_KEPT", 900)
 
     def run(*words, fails=False):
         monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=io.BytesIO(text.encode())))

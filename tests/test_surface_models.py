@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import curvewise as cw
-from curvewise._pipeline import fitted
 from curvewise.data.measurements import Measurements
+from curvewise.models.findings import UnusedInputs
 from curvewise.models.gp.evidence import Evidence, Points
 from curvewise.models.gp.learning import Search
 
@@ -18,7 +18,7 @@ each_method = pytest.mark.parametrize("method", METHODS, ids=["line", "rbf", "de
 
 
 def solve(x, y, method=METHODS[2], **options):
-    return fitted(method, Measurements.of(x, y, **options), 0)
+    return cw.fit(x, y, method=method, **options)._result
 
 
 def truth(x):
@@ -79,11 +79,11 @@ def test_the_evidences_gradient_matches_finite_differences():
 def test_the_centres_stand_for_the_whole_gaussian_process():
     x, y = sample()
     data = Measurements.of(x, y)
-    posterior = fitted(cw.RBF(), data, 0).posterior
+    posterior = cw.RBF().solve_surface(data, 0).posterior
     prior, axis, at = posterior.basis.prior, posterior.y_axis, sample(50, seed=1)[0]
     w = np.array([a.forward(c) for a, c in zip(posterior.axes, np.r_[data.x, at].T, strict=True)]).T
     whole = prior.covariance(w, w) + prior.plain(w) @ prior.plain(w).T
-    seen = whole[:120, :120] + posterior.noise_model.sd**2 * np.eye(120)
+    seen = whole[:120, :120] + posterior.noise_model.excess.sd**2 * np.eye(120)
     gain = np.linalg.solve(seen, whole[:120, 120:]).T
     sd = axis.unit * (whole[120:, 120:] - gain @ whole[:120, 120:]).diagonal() ** 0.5
     assert len(posterior.basis.centres) < 80
@@ -94,8 +94,8 @@ def test_the_centres_stand_for_the_whole_gaussian_process():
 @pytest.mark.parametrize("method", METHODS[1:])
 def test_useless_inputs_drop_out_and_error_bars_grow(method):
     result = solve(*sample(150, 6), method)
-    assert result.findings == {"Left out": "x4, x5, x6 (no effect found)"}
-    assert np.isinf(result.posterior.widths).tolist() == [False] * 3 + [True] * 3
+    assert result.findings == (UnusedInputs(without_effect=("x4", "x5", "x6")),)
+    assert np.isinf(result.posterior.form.length_scales).tolist() == [False] * 3 + [True] * 3
     assert error(result, 6) < 0.035
     sds = result.posterior.curve(np.outer([1, 2.3, 3, 30], np.ones(6))).sd()
     assert (np.diff(sds) > 0).all()
@@ -110,7 +110,9 @@ def test_redundant_columns_do_no_harm(method):
     x, y = sample()
     result, at = solve(padded(x), y, method), sample(300, seed=99)[0]
     assert np.std(result.posterior.mean(padded(at)) - truth(at)) < 1.3 * error(solve(x, y, method))
-    assert "x4 (constant); x5" in result.findings["Left out"]
+    (unused,) = result.findings
+    assert unused.constant == ("x4",)
+    assert "x5" in unused.copies + unused.collinear
 
 
 @each_method
@@ -136,7 +138,7 @@ def test_derivatives_match_differences_of_the_curve_and_of_draws(method, scale):
     at = np.ones((3, 3)) + np.outer([-1, 0, 1], [1e-3, 0, 0])
     draws = posterior.draws(at, 1500, np.random.default_rng(0))
     for order, stencil in (1, np.array([-500, 0, 500])), (2, np.array([1e6, -2e6, 1e6])):
-        found = posterior.derivative(at[1:2], 0, order)
+        found = posterior.partial_derivative(at[1:2], 0, order)
         assert found.mean() == pytest.approx(posterior.mean(at) @ stencil, rel=1e-3, abs=1e-5)
         assert found.sd() == pytest.approx((draws @ stencil).std(), rel=0.3, abs=1e-6)
 
@@ -172,7 +174,7 @@ def test_gross_outliers_are_set_aside(size):
     x, y = sample(150)
     y[:4] += size * np.array([1, -1, 2, 1])
     data = Measurements.of(x, y)
-    result = fitted(cw.Adaptive(), data, 0)
+    result = cw.Adaptive().solve_surface(data, 0)
     assert sorted(data.rows[result.outliers]) == [0, 1, 2, 3]
     assert error(result) < 0.04
 
@@ -205,7 +207,7 @@ def test_rbf_honours_its_settings():
     x, y = sample()
     posterior = solve(x, y, cw.RBF(n_basis=17, width=0.8, beta=400, linear=False)).posterior
     assert len(posterior.basis.centres) == posterior.weights.size == 17
-    np.testing.assert_allclose(posterior.widths * np.ptp(x, axis=0) / 2, 0.8)
+    np.testing.assert_allclose(posterior.form.length_scales * np.ptp(x, axis=0) / 2, 0.8)
     np.testing.assert_allclose(posterior.noise(x), 0.05)
     with pytest.raises(cw.InputError, match="leave out alpha"):
         solve(x, y, cw.RBF(alpha=1))

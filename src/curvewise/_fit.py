@@ -25,7 +25,7 @@ from curvewise.queries.integral import integral
 from curvewise.queries.peaks import Peak, peaks
 from curvewise.queries.pointwise import Query, evaluate, measurement_limits, model_axis
 from curvewise.saving.files import write_fit
-from curvewise.views import notebook, plot, report, summary
+from curvewise.views import findings, notebook, plot, report, summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -204,7 +204,7 @@ class Fit:
         return notebook.fit_html(self._data, self._result)
 
     def __repr__(self) -> str:
-        return f"<Fit of {self._data.count} points: {self._result.model}>"
+        return f"<Fit of {self._data.count} points: {findings.model(self._result)}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_data": self._data, "_result": _without_caches(self._result)}

@@ -1,5 +1,6 @@
 """`fit` and `load`: the ways to get a `Fit`."""
 
+import warnings
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any, overload
@@ -7,17 +8,19 @@ from typing import Any, overload
 from numpy.typing import ArrayLike
 
 from curvewise._fit import Fit, Places
-from curvewise._pipeline import can_reduce, fitted, fitted_quantiles
+from curvewise._pipeline import gathered, solved
 from curvewise._surface_fit import SurfaceFit
 from curvewise._types import Array, Seed
-from curvewise.binning.arrays import reduced
-from curvewise.binning.dask import from_dask, is_dask
+from curvewise.binning.digest import Binned
 from curvewise.data.arrays import as_numbers
 from curvewise.data.axes import Scale
 from curvewise.data.measurements import Measurements, ShapeName
+from curvewise.exceptions import ShapeWarning
+from curvewise.models.findings import ShapeConflict
 from curvewise.models.method import Method, Result
 from curvewise.models.registry import DEFAULT, as_method
 from curvewise.saving.files import read_fit
+from curvewise.views.findings import remark
 
 
 @overload
@@ -61,23 +64,22 @@ def fit(  # type: ignore[misc]
     chosen = as_method(method)
     columns: dict[str, Any] = dict(x=x, y=y, sigma=sigma, sigma_x=sigma_x, groups=groups)
     options: dict[str, Any] = {"xscale": xscale, "yscale": yscale, "shape": shape}
-    if any(map(is_dask, columns.values())):
-        data = from_dask(columns, options, whole=quantile is not None)
-    else:
-        data = (reduced if can_reduce(chosen, quantile) else Measurements.of)(**columns | options)
-    if quantile is None:
-        return as_fit(data, fitted(chosen, data, rng))
-    quantiles = as_numbers(quantile, "quantile")
-    fits = [
-        Fit(data, each) for each in fitted_quantiles(chosen, data, quantiles.ravel().tolist(), rng)
-    ]
-    return fits if quantiles.ndim else fits[0]
+    data = gathered(chosen, columns, options, mean=quantile is None)
+    probabilities = None if quantile is None else as_numbers(quantile, "quantile")
+    results = solved(chosen, data, probabilities, rng)
+    data = data.sample() if isinstance(data, Binned) else data
+    for found in (found for result in results for found in result.findings):
+        if isinstance(found, ShapeConflict):
+            text = remark(data, found)[1]
+            warnings.warn(f"{text[0].upper()}{text[1:]}.", ShapeWarning, stacklevel=2)
+    fits = [_as_fit(data, result) for result in results]
+    return fits if probabilities is not None and probabilities.ndim else fits[0]
 
 
 def load(path: str | PathLike[str]) -> Fit:
     """Reads a fit that `Fit.save` wrote."""
-    return as_fit(*read_fit(path))
+    return _as_fit(*read_fit(path))
 
 
-def as_fit(data: Measurements, result: Result) -> Fit:
+def _as_fit(data: Measurements, result: Result) -> Fit:
     return (SurfaceFit if data.input_names else Fit)(data, result)

@@ -1,59 +1,85 @@
-"""Applies what the user knows, and asks for, around any method."""
+"""From columns to results. Whether to bin, and every refit of a method, is in this file.
 
+solved ── several inputs: the method's surface
+       ├─ quantiles: the default's ordinary fit, then the method once for each
+       └─ `_with_errors_in_x`: one fit; with sigma_x, two or three more
+            └─ `_through_bins`: the method once; through bins, once or twice
+and last the `shape`, which needs no refit.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from curvewise._types import Seed
+from curvewise._types import Array, Seed
+from curvewise.binning.dask import DaskSource, is_dask
+from curvewise.binning.digest import Binned
+from curvewise.binning.fold import InMemory, Options, Source
 from curvewise.data.axes import transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.method import Adaptive
 from curvewise.models.method import Method, Result
-from curvewise.posterior.sampled import SampledPosterior
-from curvewise.wrappers.bins import solve_binned
+from curvewise.wrappers import quantiles
+from curvewise.wrappers.bins import BinMeans
 from curvewise.wrappers.constraints.imposing import obeying_shape
-from curvewise.wrappers.errors_in_x.calibration import solve_with_errors_in_x
-from curvewise.wrappers.quantiles import (
-    QuantileCurves,
-    as_draws,
-    check_quantiles,
-    in_order,
-    laplace_scales,
-)
+from curvewise.wrappers.errors_in_x.calibration import RegressionCalibration
 
 
-def fitted(method: Method, data: Measurements, rng: Seed) -> Result:
-    if data.input_names:
-        return method.solve_surface(data, rng)
-    if data.sigma_x is not None:
-        result = solve_with_errors_in_x(method, data, rng)
-    elif data.total and not isinstance(method, Adaptive):
-        result = solve_binned(lambda means: method.solve(means, rng), data)
-    else:
-        result = method.solve(data, rng)
-    return obeying_shape(data, result, rng) if data.shape else result
+def gathered(
+    method: Method, columns: dict[str, Any], options: Options, *, mean: bool
+) -> Measurements:
+    """A method that would bin long data anyway need never hold them. The others bin only what
+    could not be held. Only the `mean` of y against one exact x can be fitted through bins."""
+    source = columns["x"]
+    if not isinstance(source, Source):
+        source = (DaskSource if any(map(is_dask, columns.values())) else InMemory)(columns)
+    if not mean or source.needs_every_row:
+        return source.measurements(options, "refused")
+    return source.measurements(options, "wanted" if method.most_unbinned < math.inf else "allowed")
 
 
-def fitted_quantiles(
-    method: Method, data: Measurements, quantiles: Sequence[float], rng: Seed
+def solved(
+    method: Method, data: Measurements, probabilities: Array | None, rng: Seed
 ) -> list[Result]:
-    """One result for each quantile. The default's ordinary fit tells them about the noise."""
-    check_quantiles(quantiles, method, data)
-    pilot = Adaptive().solve(data if isinstance(method, Adaptive) else _plain_axes(data), rng)
-    ordinary, results = pilot.posterior, []
-    assert isinstance(ordinary, SampledPosterior)
-    for quantile in map(float, quantiles):
-        scales = laplace_scales(data, ordinary, quantile)
-        result = method.solve_quantile(data, quantile, scales, pilot, rng)
-        result = replace(result, posterior=QuantileCurves(as_draws(result), quantile, ordinary))
-        results.append(obeying_shape(data, result, rng) if data.shape else result)
-    return in_order(data, results)
+    """The fit of the mean, or one for the quantile at each of the `probabilities`."""
+    if probabilities is not None:
+        return _quantiles(method, data, probabilities.ravel().tolist(), rng)
+    if data.input_names:
+        return [method.solve_surface(data, rng)]
+    return [obeying_shape(data, _with_errors_in_x(method, data, rng), rng)]
 
 
-def can_reduce(method: Method, quantile: object) -> bool:
-    """Whether long columns in memory are best reduced first. The other methods use every point."""
-    return isinstance(method, Adaptive) and quantile is None
+def _quantiles(
+    method: Method, data: Measurements, probabilities: Sequence[float], rng: Seed
+) -> list[Result]:
+    quantiles.check_quantiles(probabilities, method, data)
+    plain = data.on_axes(transform_for(data.xscale), transform_for(data.yscale))
+    ordinary = _through_bins(Adaptive(), data if method.chooses_axes else plain, rng)
+    pilot, results = quantiles.pilot_of(data, ordinary), []
+    for probability in map(float, probabilities):
+        scales = quantiles.laplace_scales(data, pilot, probability)
+        result = method.solve_quantile(data, probability, scales, pilot, rng)
+        results.append(obeying_shape(data, quantiles.as_quantile(result, probability, pilot), rng))
+    return quantiles.in_order(data, results)
 
 
-def _plain_axes(data: Measurements) -> Measurements:
-    """Only the default chooses log axes unasked."""
-    return data.on_axes(transform_for(data.xscale), transform_for(data.yscale))
+def _with_errors_in_x(method: Method, data: Measurements, rng: Seed) -> Result:
+    if data.sigma_x is None:
+        return _through_bins(method, data, rng)
+    result = _through_bins(method, replace(data, sigma_x=None), rng)
+    calibration = RegressionCalibration.of(method, data, result)
+    for _ in range(calibration.rounds):
+        corrected = calibration.corrected(result)
+        result = corrected.in_order(_through_bins(calibration.method, corrected.data, rng))
+    return calibration.finished(result, corrected)
+
+
+def _through_bins(method: Method, data: Measurements, rng: Seed) -> Result:
+    if not isinstance(data, Binned) and data.count <= method.most_unbinned:
+        return method.solve(data, rng)
+    bins = BinMeans.of(data)
+    result = method.solve(bins.means, rng)
+    if recentred := bins.recentred(result.posterior):
+        result = method.solve(recentred, rng)
+    return bins.for_points(result)

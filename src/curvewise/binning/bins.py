@@ -8,6 +8,7 @@ import numpy as np
 from curvewise._types import Array, Indices
 from curvewise.data.difference_estimators import pseudo_residuals
 
+MOST_UNBINNED = 2500  # points that the default fits one by one
 _DEPTH = 24  # the finest division of x is into 2²⁴
 _PLAIN = 4.5  # standard errors, at which a bend is taken for real
 

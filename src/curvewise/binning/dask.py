@@ -2,19 +2,32 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from curvewise._types import Indices
-from curvewise.binning.arrays import MOST_KEPT, stretch_of
-from curvewise.binning.partitions import Fault, Stretch, finished, joined, leaf
-from curvewise.data.arrays import name_of
+from curvewise.binning.fold import (
+    MOST_KEPT,
+    Binning,
+    Chunk,
+    Options,
+    Part,
+    Source,
+    finished,
+    fold,
+    length_of,
+    pooled,
+    rows_of,
+)
+from curvewise.data.arrays import check_indexes, name_of, plain
+from curvewise.data.labels import as_labels
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 
-_FAN = 8  # stretches merged by one task
+_FAN = 8  # parts folded by one task
 
 
 def is_dask(column: Any) -> bool:
@@ -23,23 +36,34 @@ def is_dask(column: Any) -> bool:
     return "dask" in sys.modules and sys.modules["dask"].is_dask_collection(column)
 
 
-def from_dask(columns: dict[str, Any], options: dict[str, Any], *, whole: bool) -> Measurements:
-    """Both hold arguments of `Measurements.of`. `whole` says that a digest will not do."""
-    columns = {name: column for name, column in columns.items() if column is not None}
-    x = columns["x"]
-    several = isinstance(x, dict) or (getattr(x, "ndim", 1) > 1 and x.shape[1] != 1)
-    lazy = [column for column in columns.values() if is_dask(column)]
-    if (
-        whole
-        or several
-        or "sigma_x" in columns
-        or not all(hasattr(c, "to_delayed") or _is_number(c) for c in lazy)
-    ):
-        return _gathered(columns, options)
-    constants = {name: column for name, column in columns.items() if _is_number(column)}
-    if constants.keys() - {"sigma"}:
-        return _gathered(columns, options)
-    options = options | _compute(constants) | _names(x, columns["y"])
+@dataclass(frozen=True)
+class DaskSource(Source):
+    columns: dict[str, Any]  # arguments of `Measurements.of`, of which at least one is Dask's
+
+    @property
+    def needs_every_row(self) -> bool:
+        x = self.columns["x"]
+        several = isinstance(x, dict) or (getattr(x, "ndim", 1) > 1 and x.shape[1] != 1)
+        return several or self.columns.get("sigma_x") is not None
+
+    def measurements(self, options: Options, binning: Binning) -> Measurements:
+        columns = {name: column for name, column in self.columns.items() if column is not None}
+        constants = {name: column for name, column in columns.items() if _is_number(column)}
+        lazy = [each for name, each in columns.items() if is_dask(each) and name not in constants]
+        divisible = all(hasattr(each, "to_delayed") for each in lazy)
+        if binning == "refused" or constants.keys() - {"sigma"} or not divisible:
+            return _gathered(columns, options)
+        return _by_partitions(columns, constants, options)
+
+
+class _Ragged(InputError):
+    """The columns are not partitioned alike."""
+
+
+def _by_partitions(
+    columns: dict[str, Any], constants: dict[str, Any], options: Options
+) -> Measurements:
+    options = options | _compute(constants) | _names(columns["x"], columns["y"])
     columns = {name: column for name, column in columns.items() if name not in constants}
     parts = {name: _partitions(column, name) for name, column in columns.items() if is_dask(column)}
     if not parts:
@@ -48,7 +72,7 @@ def from_dask(columns: dict[str, Any], options: dict[str, Any], *, whole: bool) 
     if unknown and parts.keys() == columns.keys() and len(set(map(len, parts.values()))) == 1:
         leaves = [dict(zip(parts, each, strict=True)) for each in zip(*parts.values(), strict=True)]
         found = _reduced(leaves, options)
-        if not isinstance(found, Fault) or not found.ragged:
+        if not isinstance(found, _Ragged):
             return finished(found, options)
     return finished(_reduced(_aligned(columns, parts), options), options)
 
@@ -76,7 +100,7 @@ def _names(x: Any, y: Any) -> dict[str, str | None]:
     }
 
 
-def _gathered(columns: dict[str, Any], options: dict[str, Any]) -> Measurements:
+def _gathered(columns: dict[str, Any], options: Options) -> Measurements:
     sizes = [getattr(column, "shape", ())[:1] for column in columns.values() if is_dask(column)]
     counts = [size[0] for size in _compute(sizes) if size]
     if np.isnan(counts).any():
@@ -119,7 +143,7 @@ def _aligned(columns: dict[str, Any], parts: dict[str, list[Any]]) -> list[dict[
         {
             name: _rows(parts[name], edges[name], start, stop)
             if name in parts
-            else sys.modules["dask"].delayed(stretch_of(column, start, stop), traverse=False)
+            else sys.modules["dask"].delayed(rows_of(column, start, stop), traverse=False)
             for name, column in columns.items()
         }
         for start, stop in pairwise(cuts)
@@ -131,7 +155,7 @@ def _rows(parts: list[Any], edges: Indices, start: int, stop: int) -> Any:
     if last == first + 1 and (edges[first], edges[last]) == (start, stop):
         return parts[first]
     spans = [(j, max(start - int(edges[j]), 0), stop - int(edges[j])) for j in range(first, last)]
-    return _task(_end_to_end, [_task(stretch_of, parts[j], a, b) for j, a, b in spans])
+    return _task(_end_to_end, [_task(rows_of, parts[j], a, b) for j, a, b in spans])
 
 
 def _end_to_end(pieces: list[Any]) -> Any:
@@ -142,9 +166,31 @@ def _end_to_end(pieces: list[Any]) -> Any:
     return (np.ma.concatenate if any(map(np.ma.is_masked, pieces)) else np.concatenate)(pieces)
 
 
-def _reduced(leaves: list[dict[str, Any]], options: dict[str, Any]) -> Stretch:
-    level = [_task(leaf, columns, options) for columns in leaves]
+def _reduced(leaves: list[dict[str, Any]], options: Options) -> Part:
+    level = [_task(_leaf, columns, options) for columns in leaves]
     while len(level) != 1:
         starts = range(0, max(len(level), 1), _FAN)
-        level = [_task(joined, level[i : i + _FAN], options) for i in starts]
+        level = [_task(_folded, level[i : i + _FAN], options) for i in starts]
     return _compute(level[0])
+
+
+def _leaf(columns: dict[str, Any], options: Options) -> Part:
+    if len(set(map(len, columns.values()))) > 1:
+        return _Ragged("The columns have unequal lengths.")
+    try:
+        check_indexes(columns)
+    except InputError as error:
+        return error
+    arrays = {k: as_labels(v) if k == "groups" else plain(v) for k, v in columns.items()}
+    return _folded([Chunk(arrays)], options)
+
+
+def _folded(parts: list[Part], options: Options) -> Part:
+    """An error is passed up the tree, so that its row comes to be counted from the very first."""
+    for part in parts:
+        if isinstance(part, _Ragged):
+            return part
+    try:
+        return fold(pooled(parts), options, sum(map(length_of, parts)))
+    except InputError as error:
+        return error

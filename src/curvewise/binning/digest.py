@@ -15,7 +15,7 @@ from curvewise.data.measurements import Measurements
 
 SAMPLE = 20_000  # rows kept to stand for the rest, and five times as many outliers
 _MOST_BINS = 1 << 19  # that a digest holds
-_X, _Y, _SIGMA, _ROW, _LOT, _OUTLYING = range(6)  # a sample's columns; the lowest lots are kept
+_COLUMNS = _X, _Y, _SIGMA, _ROW, _LINE, _LOT, _OUTLYING = range(7)  # the lowest lots are kept
 
 
 @dataclass(frozen=True)
@@ -90,15 +90,9 @@ def _sample(data: Measurements, outliers: Indices, room: int) -> Array:
     lots[ends] = np.minimum(lots[ends], 1.5)
     kept = np.flatnonzero(lots < 2)
     sigma = np.ones(kept.size) if data.sigma is None else data.sigma[kept]
-    columns = (
-        data.x[kept],
-        data.y[kept],
-        sigma,
-        data.rows[kept],
-        lots[kept],
-        np.isin(kept, outliers),
-    )
-    return np.column_stack(columns)
+    rows, lines = data.rows[kept], (data.rows if data.lines is None else data.lines)[kept]
+    outlying = np.isin(kept, outliers)
+    return np.column_stack([data.x[kept], data.y[kept], sigma, rows, lines, lots[kept], outlying])
 
 
 @dataclass(frozen=True)
@@ -137,7 +131,7 @@ class Digest:
         parts: dict[str, list[Series]] = {}
         for digest, start in zip(digests, starts, strict=False):
             for name, series in digest.series.items():
-                sample = series.sample + start * (np.arange(6) == _ROW)
+                sample = series.sample + start * (np.array(_COLUMNS) == _ROW)
                 parts.setdefault(name, []).append(replace(series, sample=sample))
         check_group_count(len(parts))
         dropped = [digest.about.dropped + s for digest, s in zip(digests, starts, strict=False)]
@@ -149,10 +143,9 @@ class Digest:
             replace(about, dropped=np.concatenate(dropped)[:SAMPLE].copy()),
         )
 
-    def measurements(self) -> Measurements:
-        """The sample, carrying this digest for the fit to use in its place."""
+    def measurements(self) -> "Binned":
         about, samples = self.about, [series.sample for series in self.series.values()]
-        table = np.concatenate([np.zeros((0, 6)), *samples])
+        table = np.concatenate([np.zeros((0, len(_COLUMNS))), *samples])
         groups = np.repeat(np.array(list(self.series), object), list(map(len, samples)))
         data = Measurements.of(
             table[:, _X],
@@ -164,22 +157,25 @@ class Digest:
             sigma=None if about.sigma is None else table[:, _SIGMA],
             groups=None if about.groups is None else groups,
             shape=about.shape,
+            lines=None if about.lines is None else table[:, _LINE].astype(np.intp),
+            line_unit=about.line_unit,
         )
-        return replace(
-            data,
-            rows=table[data.rows, _ROW].astype(np.intp),
-            dropped=about.dropped,
-            dated=about.dated,
-            elapsed=about.elapsed,
-            total=self.length - self.missing,
-            missing=self.missing,
-            _digest=self,
-        )
-
-    def sampled_rows(self) -> Array:
-        return np.concatenate([[], *(series.sample[:, _ROW] for series in self.series.values())])
+        whole: dict[str, Any] = {"total": self.length - self.missing, "missing": self.missing}
+        whole |= {"rows": table[data.rows, _ROW].astype(np.intp), "dropped": about.dropped}
+        whole |= {"dated": about.dated, "elapsed": about.elapsed}
+        return Binned(**vars(data) | whole, digest=self)
 
     def outlier_rows(self) -> Array:
         """Those that are in the sample."""
         samples = (series.sample for series in self.series.values())
         return np.concatenate([sample[sample[:, _OUTLYING] > 0, _ROW] for sample in samples])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Binned(Measurements):
+    """A sample of many points, with the digest that a fit uses in its place."""
+
+    digest: Digest
+
+    def sample(self) -> Measurements:
+        return Measurements(**{k: v for k, v in vars(self).items() if k != "digest"})

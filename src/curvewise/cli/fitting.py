@@ -5,15 +5,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from curvewise._pipeline import can_reduce
+import curvewise
 from curvewise.cli import many
 from curvewise.cli.demo import demo_measurements
-from curvewise.cli.gathering import gather
 from curvewise.cli.options import Json
-from curvewise.cli.running import check_distinct, exporter, run, saved_names
-from curvewise.data.measurements import Measurements
+from curvewise.cli.outputs import Outputs
 from curvewise.formula.formula import LANGUAGES
-from curvewise.io.reading import read_table
+from curvewise.io.source import FileSource
 from curvewise.models.registry import DEFAULT, METHODS, method_named
 
 
@@ -107,25 +105,22 @@ def fit(
         method, **{k: value for k, value in settings.items() if value is not None}
     )
     origin = Path("/dev/stdin" if file == "-" else file)
-    check_distinct(origin, *saved_names(save, quantile or ()), picture, page)
-    export = exporter(language, tolerance, error=with_error, extrapolate=extrapolate)
     reading: dict[str, Any] = {"decimal": decimal, "dates": dates, "sheet": sheet}
     reading["table"] = int(table) if table and table.isdecimal() else table
     columns = {"x": x or [], "y": y, "sigma": sigma, "sigma_x": sigma_x, "group": group}
-    options = {"xscale": xscale, "yscale": yscale, "shape": shape}
+    options: dict[str, Any] = {"xscale": xscale, "yscale": yscale, "shape": shape}
+    options |= {"method": chosen, "rng": rng}
+    export = {"error": with_error, "extrapolate": extrapolate}
+    outputs = Outputs(save, picture, page, as_json, language, quantile or (), tolerance, export)
     if by:
-        many.check_outputs(picture, page, language, quantile or [])
-        asked = options | {
-            "method": chosen,
-            "rng": rng,
-            "quantile": min(quantile or (), default=None),
-        }
-        whole = read_table(file, **reading)
-        many.run(whole, origin, by, columns, asked, save=save, as_json=as_json, n_jobs=jobs)
+        many.check_outputs(outputs)
+        options["quantile"] = min(quantile or (), default=None)
+        many.run(curvewise.read_table(file, **reading), origin, by, columns, options, outputs, jobs)
         return
-    found = gather(file, reading, columns, options, reduce=can_reduce(chosen, quantile or None))
-    source = found.facts if as_json else found.rows
-    run(found.data, chosen, rng, save, picture, page, export, source, quantile or (), found.table)
+    outputs.check(origin)
+    rows: Any = FileSource(file, reading, columns)  # it stands for all the columns
+    found: Any = curvewise.fit(rows, rows, quantile=quantile or None, **options)
+    outputs.send(found if quantile else [found], rows)
 
 
 def demo(
@@ -137,15 +132,7 @@ def demo(
     language: Language = None,
 ) -> None:
     """Fit generated data, to see how it works."""
-    check_distinct(save, picture, page)
-    rows = [("Data", "generated: a peak on a decaying baseline, with noise of 0.2")]
-    run(
-        Measurements.of(*demo_measurements()),
-        method_named(method),
-        0,
-        save,
-        picture,
-        page,
-        exporter(language, 1.0),
-        {} if as_json else rows,
-    )
+    outputs = Outputs(save, picture, page, as_json, language)
+    outputs.check()
+    found = curvewise.fit(*demo_measurements(), method=method)
+    outputs.send([found], "generated: a peak on a decaying baseline, with noise of 0.2")

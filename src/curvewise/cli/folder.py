@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from curvewise.cli.running import check_distinct
+from curvewise.cli.outputs import check_distinct
 from curvewise.exceptions import InputError
 from curvewise.saving import files as saving
 

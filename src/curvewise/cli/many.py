@@ -13,9 +13,10 @@ from curvewise._fit import Fit
 from curvewise._fitting import load
 from curvewise.cli.answers import nulled
 from curvewise.cli.folder import TABLE, Folder
-from curvewise.cli.source import axes_of, roles_of
+from curvewise.cli.outputs import Outputs
 from curvewise.exceptions import InputError
 from curvewise.io.choosing import place_of
+from curvewise.io.selection import roles_of
 from curvewise.io.table import Table
 from curvewise.many.executors import outcomes
 from curvewise.many.fitting import names_of, prepare, troubles
@@ -28,16 +29,15 @@ _HIDDEN = ("y_min", "y_max", "xscale", "yscale", "outliers", "model", "file", "w
 _INTERRUPTED = 130
 
 
-def check_outputs(
-    picture: Path | None, page: Path | None, language: str | None, quantiles: list[float]
-) -> None:
-    for option, given in (("--plot", picture), ("--report", page), ("--formula", language)):
+def check_outputs(outputs: Outputs) -> None:
+    single = {"--plot": outputs.picture, "--report": outputs.page, "--formula": outputs.language}
+    for option, given in single.items():
         if given:
             raise InputError(
                 f"{option} is for one curve, so it cannot go with --by. Keep the fits with "
                 "--save FOLDER, and ask the ones you want."
             )
-    if len(quantiles) > 1:
+    if len(outputs.quantiles) > 1:
         raise InputError("With --by, give one quantile at a time.")
 
 
@@ -47,13 +47,11 @@ def run(
     by: list[str],
     columns: dict[str, Any],
     options: dict[str, Any],
-    *,
-    save: Path | None,
-    as_json: bool,
+    outputs: Outputs,
     n_jobs: int | None,
 ) -> None:
     """Exits with 1 if no curve could be fitted, and with 130 if interrupted."""
-    key_places = [place_of(table, text) for text in by]
+    save, key_places = outputs.save, [place_of(table, text) for text in by]
     x, y, others = _roles(table, key_places, **columns)
     keyed = key_places if len(by) > 1 else key_places[0]
     job, curves, rows, dropped = prepare(table, x, y, keyed, options | others)
@@ -82,7 +80,7 @@ def run(
         used["time"] = [table.names[clock]]
     unused = [name for name in table.names if not any(name in each for each in used.values())]
     counts = {"fitted": len(finished) - len(failures), "failed": len(failures)}
-    if as_json:
+    if outputs.as_json:
         whole = {"by": names, **counts, "interrupted": interrupted, "unused_columns": unused}
         whole |= {"lines_without_key": table.lines[dropped].tolist()}
         each = [{"key": k, **line, **e} for k, line, e in zip(keys, lines, extents, strict=True)]
@@ -103,13 +101,14 @@ def _roles(
     table: Table, keys: list[int], x: list[str], y: str | None, **given: str | None
 ) -> tuple[list[int], int, dict[str, Any]]:
     """The places of x and y, and the other columns or constants as `fit_many` takes them."""
-    places, constants = roles_of(table, given)
-    named = {"groups" if role == "group" else role: table.names[j] for role, j in places.items()}
-    taken = [*keys, *places.values()]
-    *inputs, y_place = axes_of(table, x, y, taken).values()
-    for place in {*inputs, y_place} & set(taken):
-        raise InputError(f"{table.names[place]} is x or y, so it cannot serve another option too.")
-    return inputs, y_place, named | constants
+    places, constants = roles_of(table, x, y, given, keys)
+    others = {role: table.names[places.pop(role)] for role in given if role in places}
+    *inputs, y_place = places.values()
+    return (
+        inputs,
+        y_place,
+        {"groups" if k == "group" else k: v for k, v in others.items()} | constants,
+    )
 
 
 def _keep(fit: Fit, path: Path | None) -> tables.Row:

@@ -1,7 +1,7 @@
 """The commands that ask something of a saved fit."""
 
 import sys
-from dataclasses import asdict, astuple
+from dataclasses import asdict, astuple, replace
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,18 +9,14 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Option
 
-from curvewise._fitting import as_fit
+from curvewise import Fit, load
 from curvewise.cli.answers import Row, is_outside, show
 from curvewise.cli.options import At, Json, Level, Readings, Saved
 from curvewise.data.arrays import as_x
 from curvewise.data.inputs import as_points
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
-from curvewise.models.method import Result
-from curvewise.queries import calibration
 from curvewise.queries.estimate import Estimate
-from curvewise.queries.peaks import peaks as find_peaks
-from curvewise.saving.files import read_fit
 
 
 def predict(
@@ -34,8 +30,8 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """The curve, its band (the true curve) and its interval (a new measurement)."""
-    data, result = read_fit(file)
-    fit, x = as_fit(data, result), _places(data, "--at", *at)
+    fit, data = _read(file)
+    x = _places(data, "--at", *at)
     names = ["x", "curve", "sd", "band_lower", "band_upper", "interval_lower", "interval_upper"]
     columns = [x, fit(x), fit.sd(x), *fit.band(x, level), *fit.interval(x, level, sigma=sigma)]
     rows = [
@@ -53,9 +49,9 @@ def derivative(
     as_json: Json = False,
 ) -> None:
     """The curve's derivative; with several inputs, along each."""
-    data, result = read_fit(file)
+    fit, data = _read(file)
     places = _places(data, "--at", *at)
-    found = as_fit(data, result).derivative(places, order, level=level)
+    found = fit.derivative(places, order, level=level)
     alongs = [{"along": name} for name in data.input_names] or [{}]
     figures = np.transpose([np.ravel(part) for part in astuple(found)])
     rows = [
@@ -76,18 +72,18 @@ def integral(
     as_json: Json = False,
 ) -> None:
     """The area under the curve."""
-    data, result = _read_curve(file)
+    fit, data = _read(file, curve=True)
     a, b = *_places(data, "--from", start), *_places(data, "--to", stop)
-    area = _columns(as_fit(data, result).integral(a, b, level=level), "integral")
+    area = _columns(fit.integral(a, b, level=level), "integral")
     row = {"from": a, "to": b} | area | {"outside": is_outside(data, a, b)}
     show(data, [row], as_json, level=level)
 
 
 def peaks(file: Saved, level: Level = 0.95, as_json: Json = False) -> None:
     """Each peak's position, height and width, and the probability that it is real."""
-    data, result = _read_curve(file)
+    fit, data = _read(file, curve=True)
     rows = []
-    for peak in find_peaks(result.posterior, data.x, level):
+    for peak in fit.peaks(level=level):
         row: Row = {}
         for name in ("position", "height", "width"):
             row |= _columns(getattr(peak, name), name, prefix=f"{name}_")
@@ -106,11 +102,11 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Every x that could have given a reading of y."""
-    data, result = _read_curve(file)
+    fit, data = _read(file, curve=True)
     rows = [
         {"reading": y} | _columns(x, "solution") | {"outside": is_outside(data, x.value)}
         for y in readings
-        for x in calibration.solve(result.posterior, data.x, y, sigma, level)
+        for x in fit.solve(y, sigma=sigma, level=level)
     ]
     show(data, rows, as_json, level=level, sigma=sigma)
     solved = {row["reading"] for row in rows}
@@ -118,11 +114,13 @@ def solve(
         print(f"No x within the data's range gives {', '.join(unsolved)}.", file=sys.stderr)
 
 
-def _read_curve(file: Path) -> tuple[Measurements, Result]:
-    data, result = read_fit(file)
-    if data.input_names:
+def _read(file: Path, *, curve: bool = False) -> tuple[Fit, Measurements]:
+    """The fit and its data. It answers in plain days, which `show` writes as dates."""
+    fit = load(file)
+    data = fit._data
+    if curve and data.input_names:
         raise InputError(f"This needs a fit of one input, and {file} has {len(data.input_names)}.")
-    return data, result
+    return replace(fit, _data=replace(data, dated=False)), data
 
 
 def _places(data: Measurements, option: str, *words: str) -> list[Any]:

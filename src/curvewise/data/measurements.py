@@ -37,11 +37,12 @@ class Measurements:
     input_names: tuple[str, ...] = ()  # if there are several inputs; x then has a column for each
     total: int | None = None  # how many points there were, if these are only a sample
     missing: int | None = None  # how many rows were dropped, if `dropped` lists only the first
-    _digest: Any = None  # what stands for all of them in the fit
+    lines: Indices | None = None  # each point's place in its file, if it came from one
+    line_unit: str | None = None  # what those count: lines or rows
 
     @classmethod
     def of(cls, x: Any, y: Any, *, shape: ShapeName | None = None, **options: Any) -> Self:
-        """From the user's columns. The options are those of `entrance.checked`."""
+        """From the user's columns. The options are those of `validation.checked`."""
         _check_shape(shape)
         return cls(**checked(x, y, shape=shape, **options))
 
@@ -57,9 +58,15 @@ class Measurements:
     def x_kind(self) -> Kind:
         return "date" if self.dated else "duration" if self.elapsed else "number"
 
+    def named(self, points: Indices) -> tuple[str, Indices]:
+        """How a user would find these points: what is counted, and their numbers from 1."""
+        if self.lines is None:
+            return "data row", self.rows[points] + 1
+        return str(self.line_unit), self.lines[points]
+
     def take(self, places: Indices) -> Self:
         """These points alone, in this order."""
-        names = ("x", "y", "rows", "sigma", "sigma_x", "groups")
+        names = ("x", "y", "rows", "lines", "sigma", "sigma_x", "groups")
         columns = {name: getattr(self, name) for name in names}
         return replace(self, **{k: v[places] for k, v in columns.items() if v is not None})
 

@@ -21,7 +21,7 @@ from curvewise.data.axes import Scale, check_scale
 from curvewise.data.dates import date_text
 from curvewise.data.inputs import as_table, columns_of
 from curvewise.data.labels import as_labels, numbered
-from curvewise.exceptions import InputError
+from curvewise.exceptions import InputError, RowError
 
 
 def checked(
@@ -36,6 +36,8 @@ def checked(
     sigma_x: Any = None,
     groups: Any = None,
     shape: str | None = None,
+    lines: Indices | None = None,
+    line_unit: str | None = None,
     partial: bool = False,
 ) -> dict[str, Any]:
     """The fields of `Measurements`.
@@ -84,6 +86,8 @@ def checked(
         check_scale("yscale", yscale, kept["y"], y_name)
     return kept | {
         "rows": rows,
+        "lines": None if lines is None else lines[rows],
+        "line_unit": line_unit,
         "dropped": (~present).nonzero()[0],
         "x_name": x_name,
         "y_name": y_name,
@@ -101,11 +105,11 @@ def check_sigma(sigma: Array, name: str = "sigma", *, or_zero: bool = False) -> 
     """A NaN in a column is a missing value, and passes."""
     bad = (sigma < 0 if or_zero else sigma <= 0) | np.isinf(sigma)
     if bad.any() or (sigma.ndim == 0 and np.isnan(sigma)):
-        where = f" in row {bad.argmax() + 1}" if sigma.ndim else ""
-        raise InputError(
+        problem = (
             f"{name} is a standard deviation, so it must be {'zero or ' * or_zero}positive and "
-            f"finite, but is {sigma.flat[bad.argmax()]:g}{where}."
+            f"finite, but is {sigma.flat[bad.argmax()]:g}"
         )
+        raise RowError(problem, int(bad.argmax())) if sigma.ndim else InputError(f"{problem}.")
 
 
 def _check_several(**options: Any) -> None:
@@ -139,7 +143,7 @@ def _beside(values: NDArray[Any], name: str, x: NDArray[Any], x_name: str) -> ND
 def _finite(column: Array, name: str) -> Array:
     infinite = np.isinf(column)
     if infinite.any():
-        raise InputError(f"{name} is infinite in row {infinite.argmax() + 1}.")
+        raise RowError(f"{name} is infinite", int(infinite.argmax()))
     return column
 
 

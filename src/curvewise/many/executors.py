@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from numbers import Integral
 from typing import Any
 
+from curvewise._progress import tracked
 from curvewise.exceptions import InputError
 from curvewise.many.job import Curve, Job, Outcome
 
@@ -24,15 +25,7 @@ def outcomes(job: Job, curves: Sequence[Curve], n_jobs: int | None) -> Finished:
         raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
     job.check(max(curves, key=lambda curve: len(curve["y"])))
     with closing(_spread(job, curves, n_jobs)) as finished:
-        if not (sys.stderr and sys.stderr.isatty()):
-            yield from finished
-            return
-        from rich import console, progress
-
-        columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
-        screen = console.Console(stderr=True)
-        with progress.Progress(*columns, console=screen, transient=True) as bar:
-            yield from bar.track(finished, len(curves), description="Fitting")
+        yield from tracked(finished, "Fitting", len(curves))
 
 
 def _spread(job: Job, curves: Sequence[Curve], n_jobs: int | None) -> Finished:
@@ -90,7 +83,7 @@ def _on_cores(job: Job, curves: Sequence[Curve], workers: int, backend: Any) -> 
         for finished in joblib.Parallel(workers, max_nbytes=None, **settings)(tasks):
             yield from finished
 
-    job.rehearse()
+    job.warm_cache()
     batches, done = _batches(curves, workers), set()
     while batches:
         with suppress(death):
@@ -113,7 +106,7 @@ def _on_cluster(job: Job, curves: Sequence[Curve], client: Any) -> Finished:
     threads = client.nthreads()
     hosts = {distributed.comm.get_address_host(address) for address in threads}
     anywhere = {"pure": False, "allow_other_workers": True}
-    client.gather([client.submit(job.rehearse, workers=[h], **anywhere) for h in hosts], "skip")
+    client.gather([client.submit(job.warm_cache, workers=[h], **anywhere) for h in hosts], "skip")
     sent: dict[Any, list[int]] = {}
 
     def send(batch: list[int]) -> Any:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,8 @@ from curvewise.data.arrays import as_numbers
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.many.capture_warnings import Heard, listening
-from curvewise.models.adaptive.method import Adaptive
 from curvewise.models.method import Method
-from curvewise.models.splines.free_knot import FreeKnotSpline
-from curvewise.models.splines.piecewise import PiecewisePolynomial
+from curvewise.models.registry import DEFAULT, as_method
 from curvewise.wrappers.quantiles import check_quantiles
 
 Curve = dict[str, Any]  # the arguments of `fit` that differ from curve to curve
@@ -64,18 +62,12 @@ class Job:
         if quantile is not None:
             check_quantiles(as_numbers(quantile, "quantile").ravel().tolist(), self.method, data)
 
-    def rehearse(self) -> None:
+    def warm_cache(self) -> None:
         """Has the samplers compiled and put on disk, so that the workers need not all do it."""
-        x = np.linspace(0, 1, 20)
-        y = x + np.random.default_rng(0).normal(0, 0.1, x.size)
-        if len(self.x_names) > 1:
-            return
-        if isinstance(self.method, Adaptive) or self.options.get("quantile") is not None:
-            fit(x, y)
-        if isinstance(self.method, FreeKnotSpline | PiecewisePolynomial):
-            from curvewise.models.splines.entry import compiled
-
-            compiled()
+        if len(self.x_names) == 1:
+            self.method.warm_cache()
+        if "quantile" in self.options:  # which starts from the default's fit
+            as_method(DEFAULT).warm_cache()
 
     def _outcome(self, curve: Curve, heard: Heard) -> Outcome:
         heard.clear()
@@ -92,12 +84,8 @@ class Job:
     def _fit(self, curve: Curve) -> Fit | list[Fit]:
         options = self.options | {k: v for k, v in curve.items() if k not in ("x", "then")}
         options["rng"] = copy.deepcopy(options.get("rng", 0))  # each curve starts from one state
-        found = fit(self._inputs(curve["x"]), method=self.method, **options)
-        return list(map(self._named, found)) if isinstance(found, list) else self._named(found)
+        options["y"] = {self.y_name: options["y"]}
+        return fit(self._inputs(curve["x"]), method=self.method, **options)
 
-    def _inputs(self, columns: list[Any]) -> Any:
-        return columns[0] if len(columns) == 1 else dict(zip(self.x_names, columns, strict=True))
-
-    def _named(self, found: Fit) -> Fit:
-        x_name = self.x_names[0] if len(self.x_names) == 1 else found._data.x_name
-        return replace(found, _data=replace(found._data, x_name=x_name, y_name=self.y_name))
+    def _inputs(self, columns: list[Any]) -> dict[str, Any]:
+        return dict(zip(self.x_names, columns, strict=True))

@@ -1,16 +1,19 @@
 """What a method is, and what it hands back."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from curvewise._types import Array, Indices, Seed
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
+from curvewise.models.findings import Finding, TypicalDraw
 from curvewise.models.splines.knots import Knots
 from curvewise.posterior.interface import Posterior
+from curvewise.posterior.sampled import SampledPosterior
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,10 @@ class Experiment:
 @dataclass(frozen=True)
 class Result:
     posterior: Posterior
-    model: str  # the fitted model, in words
+    model: str | TypicalDraw  # the name of a fixed form, or what the default found
     settings: dict[str, float] = field(default_factory=dict)  # as given or as tuned
     coefficients: Coefficients | None = None
-    findings: dict[str, str] = field(default_factory=dict)  # more words, under their headings
+    findings: tuple[Finding, ...] = ()
     outliers: Indices = field(default_factory=lambda: np.zeros(0, np.intp))  # among sorted points
     _: KW_ONLY
     experiments: tuple[Experiment, ...] = ()  # in the order of the data's group names
@@ -58,22 +61,37 @@ class Result:
     chi2_per_dof: float | None = None  # against the quoted errors, less the systematic ones
 
 
+@dataclass(frozen=True)
+class Pilot:
+    """The default's ordinary fit, from which a quantile's learns the axes and the noise."""
+
+    result: Result
+    posterior: SampledPosterior
+    residuals: Array  # on the model's axis, and enlarged by as much as fitting has shrunk them
+
+
 class Method(ABC):
     """A frozen set of settings that can fit measurements."""
+
+    most_unbinned: ClassVar[float] = math.inf  # more points are fitted through their bins' means
+    chooses_axes: ClassVar[bool] = False  # if not, "auto" is linear
 
     @abstractmethod
     def solve(self, data: Measurements, rng: Seed) -> Result: ...
 
     def solve_surface(self, data: Measurements, rng: Seed) -> Result:
-        """For several inputs. The result's posterior is a `Posterior`."""
+        """For several inputs."""
         raise InputError(
             f"{type(self).__name__} needs a single input. For several, use the default method, "
             "rbf or line."
         )
 
     def solve_quantile(
-        self, data: Measurements, quantile: float, scales: Array, pilot: Result, rng: Seed
+        self, data: Measurements, quantile: float, scales: Array, pilot: Pilot, rng: Seed
     ) -> Result:
         """Under the asymmetric Laplace likelihood, with a scale for each point in the units of y
-        or log y. `pilot` is the default's ordinary fit, and says which axes are logs."""
+        or log y."""
         raise NotImplementedError
+
+    def warm_cache(self) -> None:  # noqa: B027
+        """Has any compiled code put on disk, so that many processes need not each compile it."""

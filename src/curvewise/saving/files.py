@@ -17,7 +17,12 @@ FORMAT, VERSION = "curvewise fit", 1
 
 def write_fit(path: str | os.PathLike[str], data: Measurements, result: Result) -> None:
     """Saves a fit. If that fails, any file already at `path` is left as it was."""
-    keys = {"format": FORMAT, "version": VERSION, "data": data, "result": result}
+    keys = {
+        "format": FORMAT,
+        "version": VERSION,
+        "data": data,
+        "result": records.result_node(data, result),
+    }
     contents = unparse(Node(format1.FILE, keys), format1.FILE, records.node_of)
     text = json.dumps(contents, allow_nan=False, separators=(",", ":")) + "\n"
     check_destination(Path(path))

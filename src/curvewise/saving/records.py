@@ -5,6 +5,7 @@ When a class or a field changes, this file follows, and the format stays as it i
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from curvewise.basis.terms import Functions, Terms
 from curvewise.data.axes import LINEAR, LOG, Axis
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
+from curvewise.models.findings import Remark
 from curvewise.models.gp.basis import Basis, Prior
 from curvewise.models.gp.conditioning import Sites
 from curvewise.models.gp.kernels import Radial
@@ -30,6 +32,7 @@ from curvewise.posterior.noise import EvenQuoted, EvenSd, NoiseModel, Quoted, Sd
 from curvewise.posterior.sampled import SampledPosterior
 from curvewise.saving import format1
 from curvewise.saving.schema import Node, Record
+from curvewise.views import findings
 from curvewise.wrappers.constraints.gaussian import BasisDraws
 from curvewise.wrappers.constraints.projection import Constrained, Constraint
 from curvewise.wrappers.errors_in_x.widening import Widened
@@ -55,7 +58,6 @@ _CLASSES: dict[Record, tuple[type, dict[str, str]]] = {
     format1.COEFFICIENTS: (Coefficients, {}),
     format1.EXPERIMENT: (Experiment, {}),
     format1.KNOTS: (Knots, {}),
-    format1.RESULT: (Result, {}),
 }
 
 
@@ -78,6 +80,17 @@ def node_of(value: Any, kind: Any) -> Node:
     names = _CLASSES[kind][1] if kind in _CLASSES else {}
     rest = (key for key in kind.keys if key not in keys)
     return Node(kind, keys | {key: getattr(value, names.get(key, key)) for key in rest})
+
+
+def _result(r: Node) -> Result:
+    remarks = tuple(Remark(*pair) for pair in r.findings.items())
+    return replace(Result(**{key: built(each) for key, each in r.values.items()}), findings=remarks)
+
+
+def result_node(data: Measurements, result: Result) -> Node:
+    """Format 1 keeps findings as words."""
+    words = {"model": findings.model(result), "findings": findings.by_heading(data, result)}
+    return Node(format1.RESULT, node_of(result, format1.RESULT).values | words)
 
 
 def _terms_keys(terms: Terms | Functions) -> Keys:
@@ -198,6 +211,7 @@ _BUILDERS: dict[Record, Callable[[Node], Any]] = {
     format1.SAMPLED_NOISE: _sampled_noise,
     format1.SAMPLED: _sampled,
     format1.SURFACE_NOISE: _surface_noise,
+    format1.RESULT: _result,
 }
 _KEYS: dict[Record, Callable[[Any], Keys]] = {  # those that are not an attribute of the same name
     format1.TERMS: _terms_keys,

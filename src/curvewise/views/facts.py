@@ -13,6 +13,7 @@ from curvewise.models.method import Result
 from curvewise.queries.peaks import Peak, peaks
 from curvewise.queries.pointwise import evaluate
 from curvewise.queries.surface import ranked_importance, sample_rows
+from curvewise.views import findings
 
 _REAL = 0.9  # the probability above which a peak is listed
 _MOST_ROWS = 5000
@@ -46,11 +47,11 @@ def as_object(data: Measurements, result: Result) -> dict[str, Any]:
         "dropped_rows": (data.dropped + 1).tolist(),
         "xscale": posterior.x_axis.transform.name,
         "yscale": posterior.y_axis.transform.name,
-        "model": result.model,
+        "model": findings.model(result),
         "settings": result.settings,
         "noise_sd": float(np.median(noise)),
         "noise_range": [float(noise.min()), float(noise.max())],
-        "findings": result.findings,
+        "findings": findings.by_heading(data, result),
         "outlier_rows": sorted((data.rows[result.outliers] + 1).tolist()),
         "residual_rms": float(np.hypot.reduce(y - mean)) / math.sqrt(y.size),
         "curve_sd": float(np.median(sd)),

@@ -11,7 +11,6 @@ from curvewise.data.arrays import as_x
 from curvewise.data.dates import date_text, duration_text
 from curvewise.data.measurements import Measurements
 from curvewise.formula.formula import Formula, NoShortFormula
-from curvewise.io.table import Table
 from curvewise.models.method import Experiment, Result
 from curvewise.views.facts import as_object, count_dropped
 from curvewise.views.screen import LABEL, WIDTH, printable
@@ -23,14 +22,14 @@ _MOST_PEAKS, _MOST_EXPERIMENTS, _LONGEST_NAME = 4, 8, 24
 _ERRORS = {"offset": "offset", "scale": "scale factor"}
 
 
-def summary_rows(data: Measurements, result: Result, table: Table | None = None) -> list[Row]:
-    """Rows read from a `table` go by its lines, and those left out are listed with it."""
+def summary_rows(data: Measurements, result: Result) -> list[Row]:
+    """The rows that were left out of a file are listed with its own account."""
     facts = as_object(data, result)
     rows = [
-        ("Points", _points(data) if table is None else f"{data.count} used"),
+        ("Points", _points(data) if data.lines is None else f"{data.count} used"),
         *(_input_rows(facts) if data.input_names else [("x axis", _x_axis(data, facts))]),
         ("y axis", _axis(data.y_name, facts["y_range"], facts["yscale"])),
-        ("Model", result.model),
+        ("Model", facts["model"]),
     ]
     weights = {k: with_error(w["value"], w["sd"]) for k, w in facts.get("weights", {}).items()}
     if data.input_names:
@@ -44,17 +43,16 @@ def summary_rows(data: Measurements, result: Result, table: Table | None = None)
     if "quantile" in facts:
         below = f"{facts['share_below']:.1%} of the points lie below the curve"
         rows.append(("Quantile", f"{facts['quantile']:g}; {below}"))
-    if data.shape and "Shape" not in result.findings:
+    if data.shape and "Shape" not in facts["findings"]:
         rows.append(("Shape", f"{data.shape}, as asked"))
     rows.append(("Noise", _noise(facts)))
     if result.chi2_per_dof is not None:
         rows.append(("Chi²/dof", f"{result.chi2_per_dof:.3g}, against the quoted errors"))
     rows += _experiment_rows(result.experiments, facts["yscale"])
-    rows += result.findings.items()
-    if outliers := facts["outlier_rows"]:
-        unit = "data row" if table is None else table.unit
-        places = outliers if table is None else [table.lines[row - 1] for row in outliers]
-        rows.append(("Outliers", f"{len(outliers)} set aside: {unit} {some(places, 20)}"))
+    rows += facts["findings"].items()
+    if result.outliers.size:
+        unit, places = data.named(result.outliers)
+        rows.append(("Outliers", f"{places.size} set aside: {unit} {some(sorted(places), 20)}"))
     rows.append(("Residuals", f"rms {facts['residual_rms']:.4g}"))
     rows.append(("Curve", f"typically known to ± {facts['curve_sd']:.2g} (one standard error)"))
     return rows + _peak_rows(facts.get("peaks", []), data.dated) + _formula_rows(data, result)

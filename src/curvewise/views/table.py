@@ -13,7 +13,7 @@ import numpy as np
 
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
-from curvewise.views import facts
+from curvewise.views import facts, findings
 
 Row = dict[str, Any]
 
@@ -48,7 +48,7 @@ def figures(data: Measurements, result: Result) -> Row:
             label = f"weight {name}" if data.input_names else name
             found[label] = float(known.weights[j])
             found[f"{label}_sd"] = math.sqrt(known.covariance[j, j])
-    return found | {"model": result.model}
+    return found | {"model": findings.model(result)}
 
 
 def row(found: Row, error: str | None, warnings: Sequence[str]) -> Row:

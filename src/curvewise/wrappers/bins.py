@@ -2,54 +2,88 @@
 
 import functools
 import math
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import scipy
 
 from curvewise._types import Array, Flags
 from curvewise.binning.bins import Bins
-from curvewise.binning.digest import Digest
+from curvewise.binning.digest import Binned, Digest
 from curvewise.data.measurements import Measurements
+from curvewise.models.findings import BinsUsed, NoiseTraits
 from curvewise.models.method import Result
 from curvewise.posterior.interface import Posterior
 from curvewise.posterior.likelihood import NormalMixture
 from curvewise.posterior.noise import Quoted
 
-MOST_UNBINNED = 2500
 _DEPTH, _MOST_EXTRA = 9, 3000  # 2⁹ even bins, and more where the curve needs them
+_SHARED_DEPTH = 0.7  # that each doubling of the experiments takes from each one's
+_FIRST_BINS = 30_000  # that points in memory are first summed in
+_GAUSS_REACH, _GAUSS_WEIGHT = 1.8, 5 / 18  # three-point Gauss–Legendre: (node/sd)², outer weight
 _OUTLIER_SCALE = 12.0  # in sds
 _CHECKED = 3000  # points on which the noise's shape is measured
+_ENDS, _SKEWS = np.array([0.025, 0.975]), np.linspace(-0.75, 0.75, 11)
+_LEAST_END, _LEAST_SKEW, _LEAST_CHANGE = 0.3, 0.1, 0.04  # below these, errors are left as normal
+_CHANCE_RIPPLE, _LEAST_POINTS = 3.5, 190  # in a log sd found from three bins: sds, and points
 
 
-def solve_binned(solve: Callable[[Measurements], Result], data: Measurements) -> Result:
-    digest: Digest = data._digest or _digest_of(data)
-    names = data.group_names or ("",)
-    depth = max(round(_DEPTH - 0.7 * np.log2(len(names))), 2)
-    bins = [digest.series[name].bins.coarsened(depth, _MOST_EXTRA // len(names)) for name in names]
-    means, every = _means(data, bins)
-    result = solve(means)
-    if (centres := _better_centres(result.posterior, every, means.y)) is not None:
-        result = solve(replace(means, y=centres))
-    outlying = np.isin(data.rows, digest.outlier_rows())
-    found = sum(series.outliers for series in digest.series.values())
-    words = f"{data.count:,} points were fitted as the means of {every.x.size:,} bins"
-    words += f"; {found:,} were outliers" if found > outlying.sum() else ""
-    scatters = [_scatter(each, result.posterior) for each in bins]
-    return replace(
-        result,
-        posterior=_with_point_noise(result.posterior, data, every, outlying, found / data.count),
-        findings={"Bins": words} | {k: v for k, v in result.findings.items() if k != "Scatter"},
-        outliers=outlying.nonzero()[0],
-        experiments=tuple(
-            replace(
-                lab, n=int(each.points.sum()) + digest.series[lab.name].outliers, scatter=scatter
-            )
-            for lab, each, scatter in zip(result.experiments, bins, scatters, strict=False)
-        ),
-        chi2_per_dof=None if data.sigma is None else _chi2(every),
-    )
+@dataclass(frozen=True)
+class BinMeans:
+    data: Measurements  # the points, or a sample of them
+    digest: Digest
+    by_group: list[Bins]
+    every: Bins  # in order of x
+    means: Measurements  # the same, for a method to fit
+
+    @classmethod
+    def of(cls, data: Measurements) -> Self:
+        data, digest = (
+            (data.sample(), data.digest) if isinstance(data, Binned) else (data, _digest_of(data))
+        )
+        names = data.group_names or ("",)
+        depth = max(round(_DEPTH - _SHARED_DEPTH * np.log2(len(names))), 2)
+        bins = [digest.series[k].bins.coarsened(depth, _MOST_EXTRA // len(names)) for k in names]
+        return cls(data, digest, bins, *_pooled(data, bins))
+
+    def recentred(self, posterior: Posterior) -> Measurements | None:
+        """The means less the bias that the fitted curvature implies, if that would move the fit."""
+        bins, used = self.every, self.means.y
+        reach = np.sqrt(_GAUSS_REACH * bins.spread)
+        x = np.clip(bins.x + np.outer([-1, 0, 1], reach), bins.x[0], bins.x[-1])
+        u = posterior.x_axis.forward(x.ravel())
+        curve = posterior.y_axis.back(_rough_mean(posterior, u)).reshape(3, -1)
+        inside = (x[0] > x[0, 0]) & (x[2] < x[2, -1])
+        bias = _GAUSS_WEIGHT * np.diff(curve, 2, axis=0)[0] * inside
+        centres, scores = bins.y - bias, bias / (bins.sds + 1e-150)
+        shift = np.sum(scores * (used - centres) / (bins.sds + 1e-150))
+        matters = abs(shift) > np.linalg.norm(scores) > 0
+        return (
+            replace(self.means, y=np.where(centres * used > 0, centres, used)) if matters else None
+        )
+
+    def for_points(self, result: Result) -> Result:
+        """The fit of the means, with the noise, outliers and counts of the points themselves."""
+        data, series, posterior = self.data, self.digest.series, result.posterior
+        outlying = np.isin(data.rows, self.digest.outlier_rows())
+        found = sum(each.outliers for each in series.values())
+        used = BinsUsed(self.every.x.size, found if found > outlying.sum() else None)
+        return replace(
+            result,
+            posterior=_with_point_noise(posterior, data, self.every, outlying, found / data.count),
+            findings=(used, *(k for k in result.findings if not isinstance(k, NoiseTraits))),
+            outliers=outlying.nonzero()[0],
+            experiments=tuple(
+                replace(
+                    lab,
+                    n=int(bins.points.sum()) + series[lab.name].outliers,
+                    scatter=posterior.y_axis.unit * float(np.median(_point_sds(bins, posterior))),
+                )
+                for lab, bins in zip(result.experiments, self.by_group, strict=False)
+            ),
+            chi2_per_dof=None if data.sigma is None else _chi2(self.every),
+        )
 
 
 def _digest_of(data: Measurements) -> Digest:
@@ -58,11 +92,11 @@ def _digest_of(data: Measurements) -> Digest:
     if (np.diff(data.x) == 0).any():
         order = np.random.default_rng(0).permutation(data.x.size)
         mixed = data.take(order[data.x[order].argsort(kind="stable")])
-    return Digest.of_sorted(mixed, max(data.x.size // 30_000, 1), 2)
+    return Digest.of_sorted(mixed, max(data.x.size // _FIRST_BINS, 1), 2)
 
 
-def _means(data: Measurements, bins: list[Bins]) -> tuple[Measurements, Bins]:
-    """The bins as measurements, and as one set in the same order."""
+def _pooled(data: Measurements, bins: list[Bins]) -> tuple[Bins, Measurements]:
+    """The bins as one set, and as measurements in the same order."""
     groups = np.repeat(np.arange(len(bins)), [each.x.size for each in bins])
     every = Bins(*map(np.concatenate, zip(*bins, strict=True)))
     sds = np.maximum(every.sds, 1e-14 * np.abs(every.y).max() + 1e-150)
@@ -70,23 +104,10 @@ def _means(data: Measurements, bins: list[Bins]) -> tuple[Measurements, Bins]:
         sds = np.maximum(sds, every.weight**-0.5)
     y = np.concatenate([each.centres() for each in bins])
     y = np.where(y * every.y > 0, y, every.y)  # so that a log axis stays possible
-    means = replace(data, x=every.x, y=y, rows=np.arange(sds.size), sigma=sds, _digest=None)
+    means = replace(data, x=every.x, y=y, rows=np.arange(sds.size), sigma=sds)
     means = replace(means, groups=None if data.groups is None else groups, total=None)
     order = every.x.argsort(kind="stable")
-    return means.take(order), Bins(*(column[order] for column in every))
-
-
-def _better_centres(posterior: Posterior, bins: Bins, used: Array) -> Array | None:
-    """The means less the bias that the fitted curve implies, if that would move the fit."""
-    reach = np.sqrt(1.8 * bins.spread)  # three-point Gauss–Legendre
-    x = np.clip(bins.x + np.outer([-1, 0, 1], reach), bins.x[0], bins.x[-1])
-    u = posterior.x_axis.forward(x.ravel())
-    curve = posterior.y_axis.back(_rough_mean(posterior, u)).reshape(3, -1)
-    bias = 5 / 18 * np.diff(curve, 2, axis=0)[0] * ((x[0] > x[0, 0]) & (x[2] < x[2, -1]))
-    centres, scores = bins.y - bias, bias / (bins.sds + 1e-150)
-    shift = np.sum(scores * (used - centres) / (bins.sds + 1e-150))
-    matters = abs(shift) > np.linalg.norm(scores) > 0
-    return np.where(centres * used > 0, centres, used) if matters else None
+    return Bins(*(column[order] for column in every)), means.take(order)
 
 
 def _point_sds(bins: Bins, posterior: Posterior) -> Array:
@@ -94,10 +115,6 @@ def _point_sds(bins: Bins, posterior: Posterior) -> Array:
     axis = posterior.y_axis
     sds = axis.errors(bins.sds * np.sqrt(bins.points), bins.y) + 1e-150
     return np.sqrt(np.log1p((axis.unit * sds) ** 2)) / axis.unit if axis.log else sds
-
-
-def _scatter(bins: Bins, posterior: Posterior) -> float:
-    return posterior.y_axis.unit * float(np.median(_point_sds(bins, posterior)))
 
 
 def _with_point_noise(
@@ -130,7 +147,8 @@ def _with_point_noise(
 def _smoothed(sites: Array, sds: Array, bins: Bins) -> Quoted:
     """The smoothest profile that the bins' own estimates allow."""
     rough = scipy.ndimage.median_filter(np.log(sds), 7, mode="mirror")
-    allowed = max(3.5 / math.sqrt(max(3 * float(np.median(bins.points)), 190)), 0.04)
+    points = max(3 * float(np.median(bins.points)), _LEAST_POINTS)
+    allowed = max(_CHANCE_RIPPLE / math.sqrt(points), _LEAST_CHANGE)
     for width in (sites.size, sites.size // 8, sites.size // 32):
         smooth = scipy.ndimage.uniform_filter1d(rough, width + 1, mode="mirror")
         if np.abs(smooth - rough).max() < allowed:
@@ -148,21 +166,20 @@ def _shape(errors: Array) -> tuple[float, float]:
 
     Neighbours' differences, which the sds came from, miss correlated noise and heavy tails.
     """
-    low, high = np.quantile(errors, [0.025, 0.975])
-    if not low < -0.3 < 0.3 < high:  # exact or coarsely rounded data
+    low, high = np.quantile(errors, _ENDS)
+    if not low < -_LEAST_END < _LEAST_END < high:  # exact or coarsely rounded data
         return 1.0, 0.0
-    skews, (lows, highs) = _limits()
-    skew = float(np.interp(-high / low, -highs / lows, skews))
-    skew *= abs(skew) > 0.1
-    width = float((high - low) / np.interp(skew, skews, highs - lows))
-    return width if abs(width - 1) > 0.04 else 1.0, skew
+    lows, highs = _limits()
+    skew = float(np.interp(-high / low, -highs / lows, _SKEWS))
+    skew *= abs(skew) > _LEAST_SKEW
+    width = float((high - low) / np.interp(skew, _SKEWS, highs - lows))
+    return width if abs(width - 1) > _LEAST_CHANGE else 1.0, skew
 
 
 @functools.cache
-def _limits() -> tuple[Array, Array]:
-    """Skews, and the 95% limits of a standardised error with each."""
-    skews, ends = np.linspace(-0.75, 0.75, 11), np.array([0.025, 0.975])
-    return skews, np.transpose([NormalMixture(skew).quantiles(ends) for skew in skews])
+def _limits() -> Array:
+    """The 95% limits of a standardised error with each of the skews."""
+    return np.transpose([NormalMixture(skew).quantiles(_ENDS) for skew in _SKEWS])
 
 
 def _rough_mean(posterior: Posterior, u: Array) -> Array:

@@ -11,7 +11,7 @@ from curvewise._types import Array, Flags
 from curvewise.basis.curves import Curves
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
-from curvewise.models.method import Method, Result
+from curvewise.models.method import Method, Pilot, Result
 from curvewise.posterior.distributions import Range, Sample
 from curvewise.posterior.draws import Draws, Wrapper
 from curvewise.posterior.interface import Posterior
@@ -20,6 +20,10 @@ from curvewise.posterior.sampled import SampledPosterior
 MOST_QUANTILES = 99
 _MOST_POINTS = 1_000_000
 _MOST_SITES = 4096
+_MOST_LEVERAGE = 0.6
+_WIDEST = 0.7  # of the way from a quantile to the nearer end, over which its density is measured
+_MODEL_POINTS = 4  # on each side of it, that the modelled density is worth
+_CLEAR_GAP = 0.05  # of the usual one between neighbouring quantiles
 
 
 @dataclass(frozen=True)
@@ -93,35 +97,38 @@ def check_quantiles(quantiles: Sequence[float], method: Method, data: Measuremen
         )
 
 
-def laplace_scales(data: Measurements, pilot: SampledPosterior, quantile: float) -> Array:
+def pilot_of(data: Measurements, ordinary: Result) -> Pilot:
+    fit = ordinary.posterior
+    assert isinstance(fit, SampledPosterior)
+    u = fit.x_axis.forward(data.x)
+    mean, variance = _moments(fit.curves, u)
+    leverage = np.minimum(variance * (fit.y_axis.unit / fit.noise(u)) ** 2, _MOST_LEVERAGE)
+    return Pilot(ordinary, fit, (fit.y_axis.forward(data.y) - mean) / np.sqrt(1 - leverage))
+
+
+def as_quantile(result: Result, probability: float, pilot: Pilot) -> Result:
+    return replace(result, posterior=QuantileCurves(_draws(result), probability, pilot.posterior))
+
+
+def laplace_scales(data: Measurements, pilot: Pilot, quantile: float) -> Array:
     """q(1 − q)/f for each point, where f is the density of y (or log y) at its quantile.
 
     With this scale the posterior's variance is the estimate's, q(1 − q)/nf². With the scale that
-    fits the errors best, it is not.
+    fits the errors best, it is not. f is measured over Bofinger's (1975) bandwidth.
     """
-    u = pilot.x_axis.forward(data.x)
-    sds = pilot.noise(u)
-    errors = pilot.y_axis.unit * residuals(data, pilot) / sds
+    fit, n = pilot.posterior, data.x.size
+    sds = fit.noise(fit.x_axis.forward(data.x))
+    errors = fit.y_axis.unit * pilot.residuals / sds
     z = float(scipy.special.ndtri(quantile))
-    reach = (
-        4.5 * np.exp(-2 * z * z) / (2 * np.pi * (2 * z * z + 1)) ** 2 / u.size
-    ) ** 0.2  # Bofinger
-    reach = min(reach, 0.7 * min(quantile, 1 - quantile))
+    bofinger = (4.5 * np.exp(-2 * z * z) / (2 * np.pi * (2 * z * z + 1)) ** 2 / n) ** 0.2
+    reach = min(bofinger, _WIDEST * min(quantile, 1 - quantile))
     ends = np.array([quantile - reach, quantile + reach])
     seen, modelled = (
         np.ptp(np.quantile(errors, ends)),
-        np.ptp(pilot.noise_model.likelihood.quantiles(ends)),
+        np.ptp(fit.noise_model.likelihood.quantiles(ends)),
     )
-    trust = reach * u.size / (reach * u.size + 4)  # half, with eight points between the ends
+    trust = reach * n / (reach * n + _MODEL_POINTS)
     return quantile * (1 - quantile) * sds * (trust * seen + (1 - trust) * modelled) / (2 * reach)
-
-
-def residuals(data: Measurements, pilot: SampledPosterior) -> Array:
-    """On the model's axis, and enlarged by as much as fitting has shrunk them."""
-    u = pilot.x_axis.forward(data.x)
-    mean, variance = _moments(pilot.curves, u)
-    leverage = np.minimum(variance * (pilot.y_axis.unit / pilot.noise(u)) ** 2, 0.6)
-    return (pilot.y_axis.forward(data.y) - mean) / np.sqrt(1 - leverage)
 
 
 def _moments(curves: Curves, u: Array) -> tuple[Array, Array]:
@@ -144,10 +151,10 @@ def in_order(data: Measurements, results: Sequence[Result]) -> list[Result]:
     family = tuple(sorted((each.posterior for each in results), key=lambda p: p.quantile or 0))
     if len(family) == 1 or _stay_apart(data, family):
         return list(results)
-    return [replace(each, posterior=Rearranged(as_draws(each), family)) for each in results]
+    return [replace(each, posterior=Rearranged(_draws(each), family)) for each in results]
 
 
-def as_draws(result: Result) -> Draws:
+def _draws(result: Result) -> Draws:
     """Only the samplers fit quantiles."""
     assert isinstance(result.posterior, Draws)
     return result.posterior
@@ -159,4 +166,4 @@ def _stay_apart(data: Measurements, ranked: Sequence[Posterior]) -> bool:
     sites = ranked[0].x_axis.forward(data.x[:: data.x.size // 500 + 1])
     u = np.concatenate([-far, np.linspace(-1, 1, 300), sites, far])
     gaps = np.diff([axis.forward(each.mean(u)) for each in ranked], axis=0)
-    return bool((gaps > 0.05 * np.abs(np.median(gaps, axis=1, keepdims=True))).all())
+    return bool((gaps > _CLEAR_GAP * np.abs(np.median(gaps, axis=1, keepdims=True))).all())

@@ -1,4 +1,4 @@
-"""What a sampler's draws have in common, in plain words."""
+"""What a sampler's draws have in common."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,7 @@ from curvewise.models.adaptive.mcmc.state import Chain
 from curvewise.models.adaptive.model import Model
 from curvewise.models.adaptive.run import Run, disagreement
 from curvewise.models.adaptive.schedule import AGREEMENT
+from curvewise.models.findings import ChainsDisagree, CopiedRows, Finding, NoiseTraits, TypicalDraw
 from curvewise.models.method import Experiment, Result
 
 
@@ -20,16 +21,10 @@ def result_of(
 ) -> Result:
     """`data` are what the chains saw, and `kept` marks those among all points."""
     chains = [run.chain for run in runs]
-    findings = {}
-    if not kept.all():
-        findings["Copies"] = f"{np.sum(~kept)} rows repeat another exactly, and count once"
-    if remarks := _noise(chains):
-        findings["Scatter"] = "; ".join(remarks)
+    findings: list[Finding] = [] if kept.all() else [CopiedRows(int(np.sum(~kept)))]
+    findings.append(_noise(chains))
     if (distance := disagreement(runs)) > 2 * AGREEMENT:
-        findings["Doubt"] = (
-            f"two searches ended {distance:.1f} standard errors apart, so the data allow more "
-            "than one reading; the band spans both"
-        )
+        findings.append(ChainsDisagree(distance))
     chances = tallied(chains, "outlying")
     scores = np.abs(tallied(chains, "residuals")[0]) * np.exp(-tallied(chains, "log_sd"))
     outlying = chances > np.where(scores > 5, 0.4, 0.8)
@@ -37,7 +32,7 @@ def result_of(
     return Result(
         posterior_of(model, chains),
         _model(chains, kinds),
-        findings=findings,
+        findings=tuple(findings),
         outliers=kept.nonzero()[0][outlying],
         experiments=_experiments(model, chains, data.group_names, ~outlying)
         if data.group_names
@@ -95,7 +90,7 @@ def _scatters(chains: Sequence[Chain], group: Indices, used: Flags) -> Array:
     return np.sqrt(squares / (np.bincount(group, used * freedom) + 0.5))
 
 
-def _model(chains: Sequence[Chain], kinds: Sequence[Kind]) -> str:
+def _model(chains: Sequence[Chain], kinds: Sequence[Kind]) -> TypicalDraw:
     """The median number of terms of each sort."""
     owners, terms = drawn_terms(chains)
     smooth = drawn(chains, "smooth")["order"] > 0
@@ -104,42 +99,28 @@ def _model(chains: Sequence[Chain], kinds: Sequence[Kind]) -> str:
     counts = np.zeros((len(nouns) + 1, smooth.size), int)
     np.add.at(counts, (sorts, owners), 1)
     usual = np.sort(counts[:-1], axis=1)[:, smooth.size // 2].tolist()
-    parts = [
-        f"{count} {noun}s" if count > 1 else f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
-        for noun, count in zip(nouns, usual, strict=True)
-        if count
-    ]
-    if smooth.mean() > 0.5:
-        parts.append("a smooth background")
-    elif np.median(counts[:-1].sum(axis=0) + smooth) > sum(usual):
-        parts.append(
-            "some curvature of no settled shape" if parts else "a trend of no settled shape"
-        )
-    typical = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])) or "a constant"
-    return f"an average of {smooth.size} likely curves; a typical one is {typical}"
+    has_more = np.median(counts[:-1].sum(axis=0) + smooth) > sum(usual)
+    present = {noun: count for noun, count in zip(nouns, usual, strict=True) if count}
+    return TypicalDraw(smooth.size, present, bool(smooth.mean() > 0.5), bool(has_more))
 
 
-def _noise(chains: Sequence[Chain]) -> list[str]:
+def _noise(chains: Sequence[Chain]) -> NoiseTraits:
     noise = drawn(chains, "noise")
 
     def usual(name: str) -> float:
         return float(np.median(noise[name]))
 
-    remarks, quoted = [], chains[0].points.quoted
+    ratio, quoted = None, chains[0].points.quoted
     if quoted.size:
-        ratio = np.exp(np.mean(tallied(chains, "log_sd") - np.log(quoted) / 2))
-        if ratio > 1.15:
-            remarks.append(f"about {ratio:.2g} times the quoted errors, which the band allows for")
-    unquoted = not quoted.size or bool(remarks)
-    if unquoted and usual("exponent") > 0:
-        power = 1 - usual("exponent") if chains[0].prior.log_unit else usual("exponent")
-        remarks.append(f"grows with the curve's height, to the power {power:.1f}")
-    if unquoted and np.mean(noise["trend"].any(axis=1)) > 0.7:
-        remarks.append("changes along x")
-    if usual("skew"):
-        remarks.append(f"skewed, with the long tail {'above' if usual('skew') > 0 else 'below'}")
-    if usual("log_rate") > np.log(0.08):
-        remarks.append("heavy-tailed")
-    if usual("correlation"):
-        remarks.append(f"correlated between neighbours ({usual('correlation'):.2f})")
-    return remarks
+        ratio = float(np.exp(np.mean(tallied(chains, "log_sd") - np.log(quoted) / 2)))
+        ratio = ratio if ratio > 1.15 else None
+    unquoted = not quoted.size or ratio is not None
+    power = 1 - usual("exponent") if chains[0].prior.log_unit else usual("exponent")
+    return NoiseTraits(
+        quoted_ratio=ratio,
+        power=power if unquoted and usual("exponent") > 0 else None,
+        varies_along_x=bool(unquoted and np.mean(noise["trend"].any(axis=1)) > 0.7),
+        skew=usual("skew"),
+        heavy_tailed=bool(usual("log_rate") > np.log(0.08)),
+        correlation=usual("correlation"),
+    )

@@ -8,14 +8,13 @@ import numpy as np
 
 from curvewise._types import Array, Seed
 from curvewise.basis import shapes
+from curvewise.binning.bins import MOST_UNBINNED
 from curvewise.data.difference_estimators import copied_rows, pseudo_residuals
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.catalogue import Catalogue, Kind
 from curvewise.models.adaptive.model import Model
 from curvewise.models.gp.method import Options, radial_surface
-from curvewise.models.method import Method, Result
-from curvewise.posterior.sampled import SampledPosterior
-from curvewise.wrappers.bins import MOST_UNBINNED, solve_binned
+from curvewise.models.method import Method, Pilot, Result
 
 
 def _both_ways(kind: Kind) -> list[Kind]:
@@ -111,15 +110,13 @@ class Adaptive(Method):
     the priors and the sampler.
     """
 
+    most_unbinned = MOST_UNBINNED
+    chooses_axes = True
+
     def solve_surface(self, data: Measurements, rng: Seed) -> Result:
         return radial_surface(data, Options(rich=True), rng)
 
     def solve(self, data: Measurements, rng: Seed) -> Result:
-        if data.total or data.x.size > MOST_UNBINNED:
-            return solve_binned(lambda means: self._sample(means, rng), data)
-        return self._sample(data, rng)
-
-    def _sample(self, data: Measurements, rng: Seed) -> Result:
         from curvewise.models.adaptive.diagnostics import result_of
         from curvewise.models.adaptive.schedule import sample  # brings in Numba
 
@@ -134,13 +131,16 @@ class Adaptive(Method):
         return result_of(sample(models, np.random.default_rng(rng)), KINDS, data, kept)
 
     def solve_quantile(
-        self, data: Measurements, quantile: float, scales: Array, pilot: Result, rng: Seed
+        self, data: Measurements, quantile: float, scales: Array, pilot: Pilot, rng: Seed
     ) -> Result:
         from curvewise.models.adaptive.quantile import quantile_posterior  # brings in Numba
 
-        assert isinstance(pilot.posterior, SampledPosterior)
-        posterior = quantile_posterior(data, quantile, scales, pilot.posterior, rng)
-        return replace(pilot, posterior=posterior, outliers=pilot.outliers[:0])
+        posterior = quantile_posterior(data, quantile, scales, pilot, rng)
+        return replace(pilot.result, posterior=posterior, outliers=pilot.result.outliers[:0])
+
+    def warm_cache(self) -> None:
+        x = np.linspace(0, 1, 20)
+        self.solve(Measurements.of(x, x + np.random.default_rng(0).normal(0, 0.1, x.size)), 0)
 
 
 def _x_scales(data: Measurements) -> dict[bool, float]:

@@ -15,16 +15,16 @@ from curvewise._types import Array, Indices, Seed
 from curvewise.basis import shapes
 from curvewise.basis.curves import Splines
 from curvewise.basis.spline import Warp
+from curvewise.binning.bins import MOST_UNBINNED
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.catalogue import Catalogue, Kind
 from curvewise.models.adaptive.collect_draws import posterior_of
 from curvewise.models.adaptive.model import Model
 from curvewise.models.adaptive.run import Run
 from curvewise.models.adaptive.schedule import sample, sample_quantile
+from curvewise.models.method import Pilot
 from curvewise.posterior.distributions import even_probabilities, normal_scores
 from curvewise.posterior.sampled import SampledPosterior
-from curvewise.wrappers.bins import MOST_UNBINNED
-from curvewise.wrappers.quantiles import residuals
 
 _KINDS: Sequence[Kind] = (
     Kind(shapes.line, 0.3, "straight line", "line", centre=0.0, again=0),
@@ -47,10 +47,11 @@ def _catalogue() -> Catalogue:
 
 
 def quantile_posterior(
-    data: Measurements, quantile: float, scales: Array, pilot: SampledPosterior, rng: Seed
+    data: Measurements, quantile: float, scales: Array, ordinary: Pilot, rng: Seed
 ) -> SampledPosterior:
+    pilot = ordinary.posterior
     u, scales = pilot.x_axis.forward(data.x), scales / pilot.y_axis.unit
-    misses, (warp, knots) = residuals(data, pilot), _knots(u)
+    misses, (warp, knots) = ordinary.residuals, _knots(u)
     if data.sigma is None and (smooth := _smooth_scatter(replace(data, x=u, y=misses), knots, rng)):
         shape, scatter_errors = smooth
         scales = shape * np.median(scales / shape)

@@ -12,13 +12,14 @@ from curvewise.data.axes import LINEAR, LOG, Axis, Transform, transform_for
 from curvewise.data.difference_estimators import copied_rows
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
+from curvewise.models.findings import CopiedRows
 from curvewise.models.gp.attempt import Attempt
 from curvewise.models.gp.errors import noise_of, with_errors
 from curvewise.models.gp.evidence import Settings
 from curvewise.models.gp.kernels import bent
 from curvewise.models.gp.learning import Search
 from curvewise.models.gp.posterior import SurfacePosterior
-from curvewise.models.linear.multiple import left_out, rounding_of, scaled_inputs
+from curvewise.models.linear.multiple import rounding_of, scaled_inputs, unused_inputs
 from curvewise.models.linear.weighted import experiments_of, observations_of
 from curvewise.models.method import Result
 
@@ -45,7 +46,7 @@ def radial_surface(data: Measurements, options: Options, seed: Seed) -> Result:
     with one_thread():
         result = _solve(data.take(fresh), options, np.random.default_rng(seed))
     if copies := data.y.size - fresh.size:
-        result.findings["Copies"] = f"{copies} rows repeat others exactly, and count once"
+        result = replace(result, findings=(*result.findings, CopiedRows(copies)))
     return replace(result, outliers=fresh[result.outliers])
 
 
@@ -63,8 +64,8 @@ def _solve(data: Measurements, options: Options, rng: np.random.Generator) -> Re
         rng, grow=grow, prune=options.width is None and data.y.size >= 8 * varying
     )
     result = _result(attempt, data, options, axes, y_axis, rng)
-    reasons["no effect found"] = np.isinf(attempt.search.settings["gaussian"]) & ~unused
-    return replace(result, findings=left_out(data, reasons), outliers=attempt.aside)
+    reasons["without_effect"] = np.isinf(attempt.search.settings["gaussian"]) & ~unused
+    return replace(result, findings=(unused_inputs(data, **reasons),), outliers=attempt.aside)
 
 
 def _check_size(count: int) -> None:
@@ -94,7 +95,7 @@ def _redundant(t: Array, blur: Array) -> dict[str, Flags]:
         if not (constant[j] or constant[k]):
             gap = min(np.abs(t[:, j] - sign * t[:, k]).max() for sign in (1, -1))
             copies[j] |= gap <= 1e-9 + blur[j] + blur[k]
-    return {"constant": constant, "a copy of an earlier input": copies}
+    return {"constant": constant, "copies": copies}
 
 
 def _first_look(

@@ -1,12 +1,14 @@
 """`Line` for several inputs: multiple regression."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from curvewise._types import Array, Flags, Indices
 from curvewise.data.axes import Axis, transform_for
 from curvewise.data.measurements import Measurements
+from curvewise.models.findings import UnusedInputs
 from curvewise.models.gp.basis import Basis, Prior
 from curvewise.models.gp.posterior import SurfacePosterior
 from curvewise.models.linear.algebra import ROUNDING, triangle_of
@@ -58,14 +60,13 @@ def multiple_regression(
     weights[kept], covariance[np.ix_(kept, kept)] = found.weights, found.covariance
     used = np.isin(np.arange(count) + first, kept)
     constant = np.ptp(t, axis=0) == 0
-    reasons = {"constant": ~used & constant, "a combination of earlier inputs": ~used & ~constant}
     return replace(
         result,
         posterior=_as_surface(
             result.posterior, axes, Prior(float(first), used.astype(float), np.zeros(count), ())
         ),
         coefficients=replace(found, weights=weights, covariance=covariance),
-        findings=left_out(data, reasons),
+        findings=(unused_inputs(data, constant=~used & constant, collinear=~used & ~constant),),
     )
 
 
@@ -84,11 +85,9 @@ def rounding_of(axes: tuple[Axis, ...]) -> Array:
     )
 
 
-def left_out(data: Measurements, reasons: dict[str, Flags]) -> dict[str, str]:
-    """A finding that names the inputs marked under each reason."""
-    names = np.array(data.input_names)
-    parts = [f"{', '.join(names[marks])} ({why})" for why, marks in reasons.items() if marks.any()]
-    return {"Left out": "; ".join(parts)} if parts else {}
+def unused_inputs(data: Measurements, **reasons: Flags) -> UnusedInputs:
+    """Names the inputs marked under each reason."""
+    return UnusedInputs(**{k: tuple(compress(data.input_names, v)) for k, v in reasons.items()})
 
 
 def _independent(design: Array, blur: Array) -> Indices:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from curvewise._types import Seed
 from curvewise.data.measurements import Measurements
-from curvewise.models.method import Method, Result
-from curvewise.models.splines.problem import Knotted, Prior, check_knots
+from curvewise.models.method import Result
+from curvewise.models.splines.problem import KnotMethod, Knotted, Prior, check_knots
 from curvewise.models.splines.space import Space
 
 
 @dataclass(frozen=True, kw_only=True)
-class FreeKnotSpline(Method):
+class FreeKnotSpline(KnotMethod):
     """A natural cubic spline, averaged over the number and places of its knots.
 
     The number has a Poisson `prior` of mean `mean_knots`, or a uniform one, up to `max_knots`.

@@ -7,8 +7,8 @@ import numpy as np
 from curvewise._types import Array, Seed
 from curvewise.data.measurements import Measurements
 from curvewise.data.settings import check_count
-from curvewise.models.method import Method, Result
-from curvewise.models.splines.problem import Knotted, Prior, check_knots
+from curvewise.models.method import Pilot, Result
+from curvewise.models.splines.problem import KnotMethod, Knotted, Prior, check_knots
 from curvewise.models.splines.space import Space
 
 _PIECES = ("constant", "straight", "quadratic", "cubic")
@@ -22,7 +22,7 @@ _GUESSES = 4096  # places at which a pilot's curve is worked out
 
 
 @dataclass(frozen=True)
-class PiecewisePolynomial(Method):
+class PiecewisePolynomial(KnotMethod):
     """Polynomials of one `degree`, 0 to 3, averaged over the number and places of their joins.
 
     `continuity` is the highest derivative that is continuous at a join: −1 allows jumps, 0 corners,
@@ -49,7 +49,7 @@ class PiecewisePolynomial(Method):
         return self._problem(data).mean(rng)
 
     def solve_quantile(
-        self, data: Measurements, quantile: float, scales: Array, pilot: Result, rng: Seed
+        self, data: Measurements, quantile: float, scales: Array, pilot: Pilot, rng: Seed
     ) -> Result:
         """The posterior under the likelihood Π exp(−check(yᵢ − f(xᵢ)) / scalesᵢ), without noise.
 
@@ -59,7 +59,7 @@ class PiecewisePolynomial(Method):
         data = data.on_axes(fitted.x_axis.transform, fitted.y_axis.transform)
         u = fitted.x_axis.forward(data.x)
         sites = np.unique(np.r_[u[:: u.size // _GUESSES + 1], u[-1]])
-        guess = np.interp(u, sites, fitted.curve(sites).mean())
+        guess = np.interp(u, sites, fitted.mean(sites))
         return self._problem(data).quantile(quantile, scales, guess, rng)
 
     def _problem(self, data: Measurements) -> Knotted:

@@ -10,7 +10,8 @@ from curvewise.data.axes import Axis, transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.data.settings import check_count, check_positive
 from curvewise.exceptions import InputError
-from curvewise.models.method import Result
+from curvewise.models.findings import KnotCount
+from curvewise.models.method import Method, Result
 from curvewise.models.splines.draws import Draws
 from curvewise.models.splines.knots import Knots
 from curvewise.models.splines.space import Space
@@ -33,6 +34,13 @@ def check_knots(prior: Prior, mean_knots: float, max_knots: int, iterations: int
     check_count("max_knots", max_knots, 0, 1000)
     if iterations is not None:
         check_count("iterations", iterations, 1000, 100_000_000)
+
+
+class KnotMethod(Method):
+    def warm_cache(self) -> None:
+        from curvewise.models.splines.entry import compiled  # brings in Numba
+
+        compiled()
 
 
 @dataclass(frozen=True)
@@ -127,26 +135,14 @@ class Knotted:
         bends = mean - np.polyval(np.polyfit(u, mean, 1), u)
         sd = float(np.median(noise.typical(u)))
         knots = Knots(draws.counts, self.x_axis.back(draws.knots()))
+        low, high = np.quantile(knots.counts, [0.025, 0.975], method="nearest").tolist()
         return Result(
             SampledPosterior.of(self.x_axis, self.y_axis, noise, curves, bends, sd),
             self.name,
             {"iterations": self.iterations},
-            findings={"Knots": self._in_words(knots)},
+            findings=(KnotCount(knots.typical(), low, high, high == self.space.max_knots > 0),),
             knots=knots,
         )
-
-    def _in_words(self, knots: Knots) -> str:
-        places = knots.typical()
-        low, high = np.quantile(knots.counts, [0.025, 0.975], method="nearest")
-        words = f"most likely {places.size} (95%: {low} to {high})"
-        if 0 < places.size <= 8 and not self.data.dated:
-            digits = 3 + max(
-                int(np.log10(np.abs(self.data.x).max() / np.ptp(self.data.x)) + 0.5), 0
-            )
-            words += ", near " + ", ".join(f"{place:.{digits}g}" for place in places)
-        if high == self.space.max_knots > 0:
-            words += "; that reaches max_knots, so the curve may need more"
-        return words
 
 
 def _noise(u: Array, sds: Array) -> NoiseModel:

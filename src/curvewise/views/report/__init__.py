@@ -5,7 +5,6 @@ from pathlib import Path
 
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
-from curvewise.io.table import Table
 from curvewise.models.method import Result
 
 
@@ -21,13 +20,13 @@ def check_destination(path: Path) -> None:
         raise InputError(f"There is no permission to write {path}.")
 
 
-def html(data: Measurements, *results: Result, table: Table | None = None) -> str:
-    """Several results are quantiles of the same data. Rows read from a `table` go by its lines."""
+def html(data: Measurements, *results: Result) -> str:
+    """Several results are quantiles of the same data."""
     from curvewise.views.report import page
 
-    return page.render(data, results, table)
+    return page.render(data, results)
 
 
-def save(path: Path, data: Measurements, *results: Result, table: Table | None = None) -> None:
+def save(path: Path, data: Measurements, *results: Result) -> None:
     check_destination(path)
-    path.write_bytes(html(data, *results, table=table).encode())
+    path.write_bytes(html(data, *results).encode())

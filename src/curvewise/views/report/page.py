@@ -13,7 +13,6 @@ from jinja2 import Environment, StrictUndefined
 
 from curvewise.data.dates import UNITS, date_text
 from curvewise.data.measurements import Measurements
-from curvewise.io.table import Table
 from curvewise.models.method import Result
 from curvewise.views import summary
 from curvewise.views.report import charts, drawing, formulas, values, words
@@ -22,11 +21,11 @@ from curvewise.views.report.points import Points
 from curvewise.views.style import COLOURS, DARK, RED
 
 
-def render(data: Measurements, results: Sequence[Result], table: Table | None) -> str:
+def render(data: Measurements, results: Sequence[Result]) -> str:
     posteriors = [result.posterior for result in results]
     quantiles = [posterior.quantile for posterior in posteriors]
     labels = [f"{quantile:g} quantile" if quantile else "" for quantile in quantiles]
-    seen = Points.of(data, results[0], table)
+    seen = Points.of(data, results[0])
     shown = [formulas.shown(data, posterior) for posterior in posteriors]
     palette = cycle(COLOURS if data.groups is None or data.input_names else [DARK])
     colours = [next(palette) for _ in results]
@@ -48,7 +47,7 @@ def render(data: Measurements, results: Sequence[Result], table: Table | None) -
         labels=labels,
         colours=colours,
         look={"band": drawing.BAND, "interval": drawing.INTERVAL, "outlier": RED},
-        findings=_findings(data, results, labels, table),
+        findings=_findings(data, results, labels),
         symbols=_symbols(data),
         formulas=shown,
         values=listed,
@@ -63,10 +62,10 @@ def render(data: Measurements, results: Sequence[Result], table: Table | None) -
 
 
 def _findings(
-    data: Measurements, results: Sequence[Result], labels: list[str], table: Table | None
+    data: Measurements, results: Sequence[Result], labels: list[str]
 ) -> dict[str, list[words.Finding]]:
     """Under their headings. What all the quantiles share comes first, with none."""
-    every = [words.findings(summary.summary_rows(data, result, table)) for result in results]
+    every = [words.findings(summary.summary_rows(data, result)) for result in results]
     shared = [finding for finding in every[0] if all(finding in each for each in every)]
     own = ([finding for finding in each if finding not in shared] for each in every)
     return {"": shared} | {label: each for label, each in zip(labels, own, strict=True) if each}

@@ -8,7 +8,6 @@ import numpy as np
 from curvewise._types import Array, Indices
 from curvewise.data.dates import date_text
 from curvewise.data.measurements import Measurements
-from curvewise.io.table import Table
 from curvewise.models.method import Result
 from curvewise.queries.surface import sample_rows
 from curvewise.views.style import COLOURS, DARK
@@ -40,11 +39,11 @@ class Points:
     labels: dict[str, list[str]]  # for the hover
 
     @classmethod
-    def of(cls, data: Measurements, result: Result, table: Table | None) -> "Points":
+    def of(cls, data: Measurements, result: Result) -> "Points":
         chosen, (styles, style) = _thinned(data, result), _styles(data)
         some = data.take(chosen)
-        places = [str(row + 1 if table is None else table.lines[row]) for row in some.rows.tolist()]
-        labels = {"data row" if table is None else table.unit: places}
+        unit, places = data.named(chosen)
+        labels = {unit: list(map(str, places))}
         if data.dated:
             labels["date"] = list(map(date_text, some.x))
         if some.groups is not None:

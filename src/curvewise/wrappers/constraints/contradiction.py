@@ -4,8 +4,8 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array
-from curvewise.data.dates import date_text
 from curvewise.data.measurements import Measurements
+from curvewise.models.findings import ShapeConflict
 from curvewise.posterior.draws import Draws
 from curvewise.wrappers.constraints.projection import Constraint
 
@@ -15,8 +15,8 @@ _MOST_SITES = 4000
 _WILD = 4.0  # a residual of more sds than this counts in proportion, not by its square
 
 
-def contradiction(data: Measurements, free: Draws, constraint: Constraint) -> str | None:
-    """Where and by how much, in words.
+def contradiction(data: Measurements, free: Draws, constraint: Constraint) -> ShapeConflict | None:
+    """Where and by how much, if they do.
 
     The free curve must break the shape by many standard errors, and the points must side with it:
     a basis that rings about a step breaks the shape too, but fits better without the ringing.
@@ -27,22 +27,14 @@ def contradiction(data: Measurements, free: Draws, constraint: Constraint) -> st
     x, y = free.x_axis.back(grid), axis.back(mean)
     if sign:
         start, stop, score = _clearest_fall(sign * draws)
-        claim = (
-            f"{'falls' if sign > 0 else 'rises'} by {abs(y[stop] - y[start]):.3g} between "
-            f"{data.x_name} = {_place(data, x, start)} and {_place(data, x, stop)}"
-        )
+        conflict = ShapeConflict(abs(y[stop] - y[start]), (x[start], x[stop]), score)
     else:
         start, stop = 0, grid.size - 1
         scores = (axis.zero - mean) / (sds + 1e-12)
-        worst, score = int(scores.argmax()), float(scores.max())
-        claim = f"is {y[worst]:.3g} at {data.x_name} = {_place(data, x, worst)}"
-    if score < _PLAIN or _cost(data, free, sign, grid[start], grid[stop]) < _COSTLY:
-        return None
-    return (
-        f"the data contradict shape={constraint.shape!r}: fitted without it, {data.y_name} "
-        f"{claim}, which is {score:.3g} standard errors. The curve obeys the shape regardless, "
-        "so do not trust it or its band there"
-    )
+        worst = scores.argmax()
+        conflict = ShapeConflict(y[worst], (x[worst],), float(scores[worst]))
+    plain = conflict.score >= _PLAIN and _cost(data, free, sign, *grid[[start, stop]]) >= _COSTLY
+    return conflict if plain else None
 
 
 def _clearest_fall(draws: Array) -> tuple[int, int, float]:
@@ -73,11 +65,3 @@ def _cost(data: Measurements, free: Draws, sign: float, low: float, high: float)
         mended = np.maximum(curve, axis.zero)
     before, after = (scipy.special.huber(_WILD, (v - fit) / sds) for fit in (curve, mended))
     return 2 * float(np.sum(after - before))
-
-
-def _place(data: Measurements, x: Array, index: int) -> str:
-    """With enough digits to tell it within the range."""
-    if data.dated:
-        return date_text(x[index], (x[-1] - x[0]) / 10)
-    digits = 3 + max(int(np.log10(abs(x[index]) / (x[-1] - x[0]) + 1)), 0)
-    return f"{x[index]:.{digits}g}"

@@ -1,13 +1,11 @@
 """Makes any method's result obey the `shape` that the user knows the curve to have."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
 
 from curvewise._types import Array, Seed
 from curvewise.data.measurements import Measurements
-from curvewise.exceptions import ShapeWarning
 from curvewise.models.method import Result
 from curvewise.posterior.draws import Draws
 from curvewise.posterior.form import Form, among
@@ -34,10 +32,8 @@ def obeying_shape(data: Measurements, result: Result, rng: Seed) -> Result:
             return result
         z = gaussian.standard_draws(free, np.random.default_rng(rng))
         result, free = _shaped_basis(result, free, constraint, z), BasisDraws.of(free, z)
-    if complaint := contradiction(data, free, constraint):
-        warnings.warn(f"T{complaint[1:]}.", ShapeWarning, stacklevel=4)
-        result = replace(result, findings=result.findings | {"Shape": complaint})
-    return result
+    conflict = contradiction(data, free, constraint)
+    return replace(result, findings=(*result.findings, conflict)) if conflict else result
 
 
 def _shaped_basis(

@@ -6,54 +6,85 @@ curve, so the method is run a few times.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy
 
-from curvewise._types import Array, Seed
+from curvewise._types import Array, Indices
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
+from curvewise.models.findings import NoiseTraits
 from curvewise.models.linear.scatter import Residuals
 from curvewise.models.method import Method, Result
 from curvewise.posterior.interface import Posterior
-from curvewise.wrappers.errors_in_x.true_x import calibrated, were_set
+from curvewise.wrappers.errors_in_x.true_x import calibrated, is_berkson
 from curvewise.wrappers.errors_in_x.widening import widened
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 _WEIGHTS /= _WEIGHTS.sum()
+_LEAST_SPREAD = 1.1  # of the readings' variance, over that which their errors explain
+_SMOOTHING = 0.7  # of the errors in x: the width below which the curve's detail is chance
+_LEAST_NOISE = 0.1  # of that found without sigma_x, which stays in y
 
 
-def solve_with_errors_in_x(method: Method, data: Measurements, rng: Seed) -> Result:
-    sigma_x, data = data.sigma_x, replace(data, sigma_x=None)
-    result = pilot = method.solve(data, rng)
-    if sigma_x is None or not sigma_x.any():
-        return pilot
-    places = _Places.of(data, sigma_x, pilot.posterior)
-    was_quoted = data.sigma is not None
-    method, data = _with_beta_as_sigma(method, data)
-    y_axis = pilot.posterior.y_axis
-    data = data.on_axes(pilot.posterior.x_axis.transform, y_axis.transform)
-    for _ in range(3 if pilot.posterior.form.is_fixed else 2):
-        curve, blur, scatter = places.effects(result.posterior)
+@dataclass(frozen=True)
+class Corrected:
+    """The measurements that one round fits."""
+
+    data: Measurements
+    order: Indices  # their places among the originals
+    share: float  # of the variance in y, that the errors in x cause
+
+    def in_order(self, result: Result) -> Result:
+        return replace(result, outliers=np.sort(self.order[result.outliers]))
+
+
+@dataclass(frozen=True)
+class RegressionCalibration:
+    method: Method
+    data: Measurements  # on the pilot's axes
+    pilot: Result  # the fit that ignored the errors in x
+    places: "_Places"
+    was_quoted: bool
+
+    @classmethod
+    def of(cls, method: Any, data: Measurements, pilot: Result) -> Self:
+        """A method's own `beta` states the errors in y, to which those from x must be added."""
+        fit, was_quoted = pilot.posterior, data.sigma is not None
+        assert data.sigma_x is not None
+        places = _Places.of(data, data.sigma_x, fit)
+        data = replace(data, sigma_x=None).on_axes(fit.x_axis.transform, fit.y_axis.transform)
+        if beta := getattr(method, "beta", None):
+            sigma = beta**-0.5 * fit.y_axis.transform.run(data.y) * np.ones(data.y.size)
+            method, data = replace(method, beta=None), replace(data, sigma=sigma)
+        return cls(method, data, pilot, places, was_quoted)
+
+    @property
+    def rounds(self) -> int:
+        return 3 if self.pilot.posterior.form.is_fixed else 2
+
+    def corrected(self, latest: Result) -> Corrected:
+        data, x, y_axis = self.data, self.places.x, self.pilot.posterior.y_axis
+        curve, blur, scatter = self.places.effects(latest.posterior)
         v = y_axis.forward(data.y) - blur
-        own = _errors_in_y(data, v - curve, scatter, result, pilot)
+        own = _errors_in_y(data, v - curve, scatter, latest, self.pilot)
         y, sds = y_axis.back(v), np.hypot(own, scatter)
-        sigma = sds / y_axis.errors(np.ones(y.size), y)
-        order = np.lexsort((y, places.x))
-        result = method.solve(replace(data, x=places.x, y=y, sigma=sigma).take(order), rng)
-        result = replace(result, outliers=np.sort(order[result.outliers]))
-    result = result if was_quoted else _unquoted(result)
-    return widened(result, places.inflation(scatter, sds), pilot.posterior, data.x)
+        sigma, order = sds / y_axis.errors(np.ones(y.size), y), np.lexsort((y, x))
+        share = float(np.mean(np.square(scatter / sds)))
+        return Corrected(replace(data, x=x, y=y, sigma=sigma).take(order), order, share)
 
-
-def _unquoted(result: Result) -> Result:
-    """Without what compares the scatter with quoted errors, for the user quoted none."""
-    findings = dict(result.findings)
-    remarks = findings.pop("Scatter", "").split("; ")
-    if others := "; ".join(remark for remark in remarks if "quoted" not in remark):
-        findings["Scatter"] = others
-    return replace(result, chi2_per_dof=None, findings=findings)
+    def finished(self, result: Result, last: Corrected) -> Result:
+        """The band allows for having learnt the distribution of true x from the same points: with
+        reliability λ, the variance that x adds to a line's slope grows by (2 − λ)/λ."""
+        if not self.was_quoted:  # so nothing compares the scatter with quoted errors
+            findings = tuple(
+                replace(each, quoted_ratio=None) if isinstance(each, NoiseTraits) else each
+                for each in result.findings
+            )
+            result = replace(result, chi2_per_dof=None, findings=findings)
+        inflation = (1 + 2 * last.share * (1 / self.places.reliability - 1)) ** 0.5
+        return widened(result, inflation, self.pilot.posterior, self.data.x)
 
 
 @dataclass(frozen=True)
@@ -71,22 +102,27 @@ class _Places:
     def of(cls, data: Measurements, sigma_x: Array, pilot: Posterior) -> "_Places":
         u, sds = pilot.x_axis.forward(data.x), pilot.x_axis.errors(sigma_x, data.x)
         precisions = 1 / np.square(np.maximum(sds, 1e-9 * np.ptp(u)))
-        if precisions @ (u - np.average(u, weights=precisions)) ** 2 < 1.1 * (u.size - 1):
+        if precisions @ (u - np.average(u, weights=precisions)) ** 2 < _LEAST_SPREAD * (u.size - 1):
             raise InputError(
                 f"sigma_x (typically {np.median(sigma_x):.3g}) accounts for the whole spread of "
                 f"{data.x_name} (sd {data.x.std(ddof=1):.3g}), so the data cannot show a curve. "
                 f"It must be a standard deviation, in the units of {data.x_name}."
             )
-        if were_set(data.x, sigma_x, data.groups):
+        if is_berkson(data.x, sigma_x, data.groups):
             return cls(pilot, data.x, u, sds, np.ones(u.size), 1.0)
-        means, doubts = calibrated(u, sds)
+        means, posterior_sds = calibrated(u, sds)
         usual = sds / np.hypot(1, sds / means.std())  # the sd if true x were normal
-        stretch = np.clip(usual / (doubts + 1e-300), 1, 3)
+        stretch = np.clip(usual / (posterior_sds + 1e-300), 1, 3)
         x = np.where(sigma_x > 0, pilot.x_axis.back(means), data.x)
         if not pilot.form.is_fixed:  # lest the data's own ends be extrapolated
             x[[0, -1]] = data.x[[0, -1]]
         return cls(
-            pilot, x, means, doubts, stretch, 1 / float(1 + np.median(doubts) ** 2 / means.var())
+            pilot,
+            x,
+            means,
+            posterior_sds,
+            stretch,
+            1 / float(1 + np.median(posterior_sds) ** 2 / means.var()),
         )
 
     def effects(self, posterior: Posterior) -> tuple[Array, Array, Array]:
@@ -101,14 +137,6 @@ class _Places:
             blur = scipy.special.logsumexp(y_axis.unit * changes.T, 1, _WEIGHTS) / y_axis.unit
         return centre, blur, scatter
 
-    def inflation(self, scatter: Array, sds: Array) -> float:
-        """The factor on the band for having learnt the distribution of true x from the same points.
-
-        With reliability λ, the variance that x adds to a line's slope grows by (2 − λ)/λ.
-        """
-        share = float(np.mean(np.square(scatter / sds)))
-        return float((1 + 2 * share * (1 / self.reliability - 1)) ** 0.5)
-
     def _curve(self, posterior: Posterior) -> Any:
         """The mean curve, tabulated among the points and continued straight beyond them."""
         grid = np.linspace(self.means.min(), self.means.max(), 1000)
@@ -116,8 +144,8 @@ class _Places:
         if posterior.form.is_fixed:  # its median, since the mean may overflow on a log axis
             v = self.pilot.y_axis.forward(posterior.curve(u).central(0.0)[0])
         else:  # detail finer than the errors is chance, which a correction would only amplify
-            v = self.pilot.y_axis.forward(posterior.curve(u).mean())
-            v = _smoothed(v, 0.7 * np.median(self.sds) / (grid[1] - grid[0]))
+            v = self.pilot.y_axis.forward(posterior.mean(u))
+            v = _smoothed(v, _SMOOTHING * np.median(self.sds) / (grid[1] - grid[0]))
         grid = np.r_[2 * grid[0] - grid[30], grid, 2 * grid[-1] - grid[-31]]
         v = np.r_[2 * v[0] - v[30], v, 2 * v[-1] - v[-31]]
         return scipy.interpolate.make_interp_spline(grid, v, k=1)
@@ -129,37 +157,29 @@ def _smoothed(values: Array, width: float) -> Array:
     return scipy.ndimage.gaussian_filter1d(padded, max(width, 0.1))[values.size : -values.size]
 
 
-def _with_beta_as_sigma(method: Any, data: Measurements) -> tuple[Method, Measurements]:
-    """A method's own `beta` states the errors in y, to which those from x must be added."""
-    if getattr(method, "beta", None) is None:
-        return method, data
-    sigma = method.beta**-0.5 * (data.y if data.yscale == "log" else np.ones(data.y.size))
-    return replace(method, beta=None), replace(data, sigma=sigma)
-
-
 def _errors_in_y(
-    data: Measurements, misses: Array, scatter: Array, latest: Result, pilot: Result
+    data: Measurements, residuals: Array, scatter: Array, latest: Result, pilot: Result
 ) -> Array:
-    """As quoted; or else what the `scatter` from x leaves unexplained of the curve's `misses`.
+    """As quoted; or else what the `scatter` from x leaves unexplained of the curve's `residuals`.
 
     That is either even, or follows the noise that was found without sigma_x.
     """
     axis = pilot.posterior.y_axis
     if data.sigma is not None:
         return axis.errors(data.sigma, data.y)
-    groups = np.zeros(misses.size, np.intp)
+    groups = np.zeros(residuals.size, np.intp)
     if data.groups is not None:
         groups = np.unique(data.groups, return_inverse=True)[1]
         errors = np.array([each.error for each in latest.experiments])[groups]
         scaled = latest.experiments[0].kind == "scale"
         corrected = data.y / (1 + errors) if scaled else data.y - errors
-        misses = misses + axis.forward(corrected) - axis.forward(data.y)
-    usual = np.ones(misses.size)
+        residuals = residuals + axis.forward(corrected) - axis.forward(data.y)
+    usual = np.ones(residuals.size)
     usual[latest.outliers] = 0
     noise = pilot.posterior.noise(pilot.posterior.x_axis.forward(data.x)) / axis.unit
     options = []
     for shape in (np.full(noise.size, np.median(noise)), noise):
-        found, score = Residuals(usual * misses / shape, usual, scatter / shape, groups).added()
-        sds = shape * np.maximum(found.excess[groups], 0.1)
+        found, score = Residuals(usual * residuals / shape, usual, scatter / shape, groups).added()
+        sds = shape * np.maximum(found.excess[groups], _LEAST_NOISE)
         options.append((score - usual @ np.log(shape), sds))
     return max(options, key=lambda option: option[0])[1]

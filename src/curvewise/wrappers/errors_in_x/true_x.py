@@ -9,11 +9,14 @@ from curvewise._types import Array, Indices
 
 _ROOT_TAU = math.sqrt(math.tau)
 _PARTS = (1, 2, 3, 5)
+_JITTER, _ON_GRID = 0.2, 0.85  # of a step, by which a gap may be off; and the share that are not
+_NARROWEST = 0.2  # a part's sd, as a share of the whole sd over the number of parts
 _MOST_POINTS = 3000  # that the distribution of true x is fitted to
 
 
-def were_set(x: Array, sds: Array, groups: Indices | None) -> bool:
-    """Whether sorted x are settings that the truth jitters about, rather than noisy readings.
+def is_berkson(x: Array, sds: Array, groups: Indices | None) -> bool:
+    """Whether sorted x are settings that the truth jitters about, rather than noisy readings:
+    whether the errors are Berkson's, rather than classical.
 
     Readings would not fall on an even grid, in x or in log x, with equal numbers at each value.
     """
@@ -22,7 +25,7 @@ def were_set(x: Array, sds: Array, groups: Indices | None) -> bool:
     if groups is None:
         return False
     members = (groups == group for group in np.unique(groups))
-    return 2 * sum(own.sum() for own in members if were_set(x[own], sds[own], None)) > x.size
+    return 2 * sum(own.sum() for own in members if is_berkson(x[own], sds[own], None)) > x.size
 
 
 def _is_grid(x: Array, sds: Array) -> bool:
@@ -33,8 +36,10 @@ def _is_grid(x: Array, sds: Array) -> bool:
         return True
     gaps = np.diff(values)
     step = np.median(gaps) if gaps.size else 0.0
-    even = np.abs(gaps - step) < 0.2 * min(step, sds.mean())
-    return bool(even.sum() > 0.85 * even.size and np.mean(counts == np.median(counts)) > 0.85)
+    even = np.abs(gaps - step) < _JITTER * min(step, sds.mean())
+    return bool(
+        even.sum() > _ON_GRID * even.size and np.mean(counts == np.median(counts)) > _ON_GRID
+    )
 
 
 def calibrated(u: Array, sds: Array) -> tuple[Array, Array]:
@@ -50,9 +55,9 @@ def calibrated(u: Array, sds: Array) -> tuple[Array, Array]:
     scores, moments = [score - 2 * cost], [_within(u, sds, ends)]
     for count in _PARTS[: max(1, int(math.log2(u.size / 4)))]:
         mixture, score = _mixture(u[some], sds[some], count)
-        chances, shift, variance, _ = _posterior(u, sds, mixture)
+        probabilities, shift, variance, _ = _posterior(u, sds, mixture)
         scores.append(score - (3 * count - 1) * cost)
-        moments.append((chances * [shift, variance + shift**2]).sum(axis=1))
+        moments.append((probabilities * [shift, variance + shift**2]).sum(axis=1))
     shift, square = np.average(moments, axis=0, weights=scipy.special.softmax(scores))
     return u + shift, np.sqrt(np.maximum(square - shift**2, 0))
 
@@ -90,27 +95,34 @@ def _within(u: Array, sds: Array, ends: Array) -> Array:
 def _mixture(u: Array, sds: Array, count: int) -> tuple[Array, float]:
     """Shares, centres and variances, shape (3, count, 1), by EM; and the log likelihood."""
     parts = np.array_split(u, count)
-    least = (0.2 * u.std() / count) ** 2
+    least = (_NARROWEST * u.std() / count) ** 2
     mixture = np.array([[1 / count, part.mean(), part.var() + least] for part in parts]).T[
         ..., None
     ]
     last = -math.inf
     for _ in range(200):
-        chances, shifts, variances, score = _posterior(u, sds, mixture)
+        probabilities, shifts, variances, score = _posterior(u, sds, mixture)
         if score - last < 1e-3:
             break
-        last, totals = score, chances.sum(axis=1, keepdims=True) + 1e-300
-        centres = (chances * (u + shifts)).sum(axis=1, keepdims=True) / totals
-        squares = (chances * (variances + (u + shifts - centres) ** 2)).sum(axis=1, keepdims=True)
+        last, totals = score, probabilities.sum(axis=1, keepdims=True) + 1e-300
+        centres = (probabilities * (u + shifts)).sum(axis=1, keepdims=True) / totals
+        squares = (probabilities * (variances + (u + shifts - centres) ** 2)).sum(
+            axis=1, keepdims=True
+        )
         spreads = squares / totals + (u.var() / u.size if count == 1 else 0)  # as n − 1 does
         mixture = np.array([totals / u.size, centres, np.maximum(spreads, least)])
     return mixture, score
 
 
 def _posterior(u: Array, sds: Array, mixture: Array) -> tuple[Array, Array, Array, float]:
-    """For each part and point: its chance, the true u's shift and variance; the log likelihood."""
+    """By part and point: the probability, the true u's shift and variance; the log likelihood."""
     shares, centres, variances = mixture
     totals, pull = variances + sds**2, centres - u
     densities = shares * np.exp(-0.5 * pull**2 / totals) / np.sqrt(math.tau * totals) + 1e-300
-    density, doubt = densities.sum(axis=0), sds**2 / totals
-    return densities / density, doubt * pull, doubt * variances, float(np.log(density).sum())
+    density, shrinkage = densities.sum(axis=0), sds**2 / totals
+    return (
+        densities / density,
+        shrinkage * pull,
+        shrinkage * variances,
+        float(np.log(density).sum()),
+    )
