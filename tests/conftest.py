@@ -6,11 +6,25 @@ import matplotlib
 import pytest
 from hypothesis import settings
 
+import curvewise
 from curvewise.cli import main
 
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--seed", type=int, default=0, help="the `rng` of fits that are given none")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_seed(request):
+    """Another processor rounds differently, which acts like another seed. So no test may need 0."""
+    seed = request.config.getoption("--seed")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(curvewise.fit.__kwdefaults__, "rng", seed)
+        yield seed
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ import curvewise as cw
 from curvewise.basis import shapes
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.catalogue import Catalogue, Kind
-from curvewise.models.adaptive.mcmc.entry import compiled
+from curvewise.models.adaptive.mcmc.sweeps import advance
 from curvewise.models.adaptive.model import Model
 from curvewise.models.adaptive.plans import plans
 from curvewise.models.adaptive.start import new_chain
@@ -33,7 +33,7 @@ def test_the_sampler_gives_the_asymmetric_laplace_posterior(q):
     catalogue = Catalogue.of([Kind(shapes.line, 1, "", "")], one_more=lambda _: 1, **nothing)
     model = Model.of(Measurements.of(np.arange(25), y), False, False, catalogue).for_quantile(q)
     chain = new_chain(model, 30_000)
-    compiled(chain)(chain, plans({"sweeps": 30_000, "robust": True, "keep_every": 1}), 1)
+    advance(chain, plans({"sweeps": 30_000, "robust": True, "keep_every": 1}), 1)
     drawn = model.y_axis.back(chain.history.terms["weight"][100:, 0])
     levels = np.linspace(-15, 15, 3001)
     misses = y[:, None] - levels

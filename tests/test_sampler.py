@@ -13,7 +13,7 @@ from curvewise.basis import shapes
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.catalogue import Catalogue, Kind
 from curvewise.models.adaptive.collect_draws import drawn, drawn_terms, posterior_of
-from curvewise.models.adaptive.mcmc.entry import compiled
+from curvewise.models.adaptive.mcmc.sweeps import advance
 from curvewise.models.adaptive.method import KINDS
 from curvewise.models.adaptive.model import Model
 from curvewise.models.adaptive.plans import plans
@@ -45,7 +45,7 @@ def run_with_known_noise(model, sd, draws, smooth=None, correlation=0.0, **moves
     for name, value in (smooth or {}).items():
         chain.background.settings[name] = value
     plan = {"robust": True, **moves}
-    compiled(chain)(
+    advance(
         chain,
         plans(plan | {"sweeps": 200}, plan | {"sweeps": draws, "keep_every": 1, "tally": True}),
         1,
@@ -167,7 +167,7 @@ def wandering():
         scales=SCALES / 4, least_sd=0.7, noise_odds=np.log([0.5, 0.5, 0.5, 1e-300])
     )
     chain = new_chain(dataclasses.replace(model, prior=prior), draws)
-    noise, v, advance = chain.noise, chain.points.v, compiled(chain)
+    noise, v = chain.noise, chain.points.v
     noise.height[:n], chain.status["busy"] = np.linspace(0, 1, n), 2
     plan = plans(
         {"sweeps": 1, "keep_every": 1, "robust": True, "correlate": True, "noise_moves": 6}

@@ -32,5 +32,5 @@ def test_it_gives_the_fits_own_answers_and_a_measurements_sd(columns):
     frame = pd.DataFrame(X, columns=["a", "b"])[columns]
     y = Y - X[:, 1] * (len(columns) == 1)
     mean, sd = CurveRegressor().fit(frame, y).predict(frame, return_std=True)
-    np.testing.assert_allclose(mean, cw.fit(frame, y)(frame.squeeze()), atol=1e-9)
+    np.testing.assert_allclose(mean, cw.fit(frame, y, rng=0)(frame.squeeze()), atol=1e-9)
     assert sd.mean() == pytest.approx(0.1, rel=0.2)

@@ -19,7 +19,7 @@ from curvewise.binning.fold import InMemory, Options, Source
 from curvewise.data.axes import transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.method import Adaptive
-from curvewise.models.method import Method, Result
+from curvewise.models.method import Method, Result, check_quantiles
 from curvewise.wrappers import quantiles
 from curvewise.wrappers.bins import BinMeans
 from curvewise.wrappers.constraints.imposing import obeying_shape
@@ -53,7 +53,7 @@ def solved(
 def _quantiles(
     method: Method, data: Measurements, probabilities: Sequence[float], rng: Seed
 ) -> list[Result]:
-    quantiles.check_quantiles(probabilities, method, data)
+    check_quantiles(probabilities, method, data)
     plain = data.on_axes(transform_for(data.xscale), transform_for(data.yscale))
     ordinary = _through_bins(Adaptive(), data if method.chooses_axes else plain, rng)
     pilot, results = quantiles.pilot_of(data, ordinary), []

@@ -65,6 +65,14 @@ def _cos(t: Any) -> Any:
 
 
 @kernel
+def dot(first: Array, second: Array, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total += first[i] * second[i]
+    return total
+
+
+@kernel
 def uniform() -> float:
     return np.random.random()
 

@@ -14,7 +14,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, register_jitable, register_model
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -53,7 +53,7 @@ class _LinkOnly(Compiler):
 
 
 INNER = OPTIONS | {"no_cpython_wrapper": True}
-if version_info.short <= (0, 68):  # the shortcut leans on Numba's insides, so only where tested
+if version_info.short <= (0, 68):  # the bound in pyproject.toml: the shortcut is tested to here
     INNER["pipeline_class"] = _LinkOnly
 
 
@@ -63,6 +63,11 @@ def kernel(function: Function) -> Function:
     resolve = dispatcher.get_call_template  # one version serves every constant argument
     dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(types.unliteral, args)), kws)
     return cast(Function, dispatcher)
+
+
+def also_compiled(function: Callable[..., Any], **options: bool) -> None:
+    """Lets kernels call a function that Python calls too."""
+    register_jitable(**INNER, **options)(function)
 
 
 class Reference(types.Type):

@@ -2,16 +2,15 @@
 
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import Any, Protocol
 
 import numpy as np
 
-from curvewise._jit.cores import crowded
-from curvewise.models.adaptive.mcmc.entry import compiled
-from curvewise.models.adaptive.mcmc.state import Records
+from curvewise._jit.entry_point import EntryPoint
+from curvewise._threads import in_worker
 
 THREADS = 2
 _QUIET = 1.5  # seconds before progress is shown
@@ -26,25 +25,25 @@ class Run(Protocol):
 class Workers(ExitStack):
     """Each stretch of each chain has its own seed, so the number of threads cannot matter."""
 
-    def __init__(
-        self, rng: np.random.Generator, first: Run, compiler: Callable[[Any], Any] = compiled
-    ) -> None:
+    def __init__(self, rng: np.random.Generator, advance: EntryPoint) -> None:
         super().__init__()
-        self._advance = compiler(first.chain)
+        self._entry = advance
         self._rng = rng
         self._pool = self.enter_context(ThreadPoolExecutor(THREADS))
-        self._began = time.monotonic()
+        self._began = 0.0  # once compiled
         self._display: Any = None
 
-    def advance(self, runs: Sequence[Run], plans: Sequence[Records], stage: str) -> None:
+    def advance(self, runs: Sequence[Run], plans: Sequence[Any], stage: str) -> None:
         seeds = self._rng.integers(1 << 32, size=len(runs)).tolist()
-        if crowded.get():
+        advance = self._entry.compiled(runs[0].chain, plans[0], seeds[0])
+        self._began = self._began or time.monotonic()
+        if in_worker.get():
             for run, plan, seed in zip(runs, plans, seeds, strict=True):
-                self._advance(run.chain, plan, seed)
+                advance(run.chain, plan, seed)
             return
         try:
             jobs = [
-                self._pool.submit(self._advance, run.chain, plan, seed)
+                self._pool.submit(advance, run.chain, plan, seed)
                 for run, plan, seed in zip(runs, plans, seeds, strict=True)
             ]
             while wait(jobs, timeout=0.2).not_done:

@@ -14,7 +14,7 @@ from curvewise.data.measurements import SLOPES
 from curvewise.formula.atoms import RANK, Family
 from curvewise.formula.least_squares import Candidate, Frame
 from curvewise.formula.sums import CENTRE, WIDTH, Sum, Term
-from curvewise.wrappers.constraints.gaussian import shortest_step
+from curvewise.models.linear.algebra import shortest_step
 
 _MARGINS = (0.1, 2.0)  # least slopes, in tolerances over the whole range, lest one dip unseen
 _LONGEST_SUM = 60  # numbers

@@ -8,40 +8,34 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-Heard = list[tuple[type[Warning], str]]
+from curvewise._threads import one_thread
+
+Captured = list[tuple[type[Warning], str]]
 _lock = threading.Lock()
-_listeners: dict[int, Heard] = {}
+_by_thread: dict[int, Captured] = {}
 _settings = ExitStack()
 
 
 @contextmanager
-def listening() -> Iterator[Heard]:
+def captured() -> Iterator[Captured]:
     with _lock:
-        if not _listeners:
-            _settings.enter_context(_blas().limit(limits=1, user_api="blas"))
+        if not _by_thread:
+            _settings.enter_context(one_thread())
             _settings.enter_context(warnings.catch_warnings(action="always"))
-            warnings.showwarning = functools.partial(_hear, warnings.showwarning)
-        heard = _listeners[threading.get_ident()] = []
+            warnings.showwarning = functools.partial(_record, warnings.showwarning)
+        raised = _by_thread[threading.get_ident()] = []
     try:
-        yield heard
+        yield raised
     finally:
         with _lock:
-            del _listeners[threading.get_ident()]
-            if not _listeners:
+            del _by_thread[threading.get_ident()]
+            if not _by_thread:
                 _settings.close()
 
 
-def _hear(show: Any, message: Warning | str, category: type[Warning], *where: Any) -> None:
-    heard = _listeners.get(threading.get_ident())
-    if heard is None:
+def _record(show: Any, message: Warning | str, category: type[Warning], *where: Any) -> None:
+    raised = _by_thread.get(threading.get_ident())
+    if raised is None:
         show(message, category, *where)
     else:
-        heard.append((category, str(message)))
-
-
-@functools.cache
-def _blas() -> Any:
-    import scipy.linalg  # noqa: F401 (a library must be loaded to be found)
-    import threadpoolctl
-
-    return threadpoolctl.ThreadpoolController()
+        raised.append((category, str(message)))

@@ -9,14 +9,13 @@ import numpy as np
 
 from curvewise._fit import Fit
 from curvewise._fitting import fit
-from curvewise._jit.cores import crowded
+from curvewise._threads import in_worker
 from curvewise.data.arrays import as_numbers
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
-from curvewise.many.capture_warnings import Heard, listening
-from curvewise.models.method import Method
+from curvewise.many.capture_warnings import Captured, captured
+from curvewise.models.method import Method, check_quantiles
 from curvewise.models.registry import DEFAULT, as_method
-from curvewise.wrappers.quantiles import check_quantiles
 
 Curve = dict[str, Any]  # the arguments of `fit` that differ from curve to curve
 
@@ -39,12 +38,12 @@ class Job:
     finish: Callable[..., Any] | None = None
 
     def run(self, curves: list[Curve], *, in_parallel: bool = True) -> list[Outcome]:
-        token = crowded.set(in_parallel)
+        token = in_worker.set(in_parallel)
         try:
-            with listening() as heard:
-                return [self._outcome(curve, heard) for curve in curves]
+            with captured() as raised:
+                return [self._outcome(curve, raised) for curve in curves]
         finally:
-            crowded.reset(token)
+            in_worker.reset(token)
 
     def check(self, longest: Curve) -> None:
         """Refuses, once and at the start, options that no curve could satisfy."""
@@ -69,8 +68,8 @@ class Job:
         if "quantile" in self.options:  # which starts from the default's fit
             as_method(DEFAULT).warm_cache()
 
-    def _outcome(self, curve: Curve, heard: Heard) -> Outcome:
-        heard.clear()
+    def _outcome(self, curve: Curve, raised: Captured) -> Outcome:
+        raised.clear()
         try:
             value = self._fit(curve)
             if self.finish:
@@ -79,7 +78,7 @@ class Job:
             return Outcome(error=str(error))
         except Exception as error:  # whatever it is, the other curves go on
             return Outcome(error=f"{type(error).__name__}: {error}")
-        return Outcome(value, warnings=tuple(dict.fromkeys(heard)))
+        return Outcome(value, warnings=tuple(dict.fromkeys(raised)))
 
     def _fit(self, curve: Curve) -> Fit | list[Fit]:
         options = self.options | {k: v for k, v in curve.items() if k not in ("x", "then")}

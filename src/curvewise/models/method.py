@@ -2,7 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from numbers import Real
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -14,6 +16,8 @@ from curvewise.models.findings import Finding, TypicalDraw
 from curvewise.models.splines.knots import Knots
 from curvewise.posterior.interface import Posterior
 from curvewise.posterior.sampled import SampledPosterior
+
+_MOST_QUANTILES, _MOST_POINTS = 99, 1_000_000  # in one call; and that a quantile is fitted to
 
 
 @dataclass(frozen=True)
@@ -95,3 +99,29 @@ class Method(ABC):
 
     def warm_cache(self) -> None:  # noqa: B027
         """Has any compiled code put on disk, so that many processes need not each compile it."""
+
+
+def check_quantiles(quantiles: Sequence[float], method: Method, data: Measurements) -> None:
+    if data.input_names:
+        raise InputError("quantile needs a single input, and x has several columns.")
+    if data.count > _MOST_POINTS or data.total:
+        raise InputError(f"A quantile takes at most {_MOST_POINTS:,} points. Fit a sample of them.")
+    if not 0 < len(quantiles) <= _MOST_QUANTILES:
+        raise InputError(f"Give from 1 to {_MOST_QUANTILES} quantiles, not {len(quantiles)}.")
+    for quantile in quantiles:
+        if not isinstance(quantile, Real) or not 0 < quantile < 1:
+            raise InputError(f"A quantile is between 0 and 1, such as 0.9, not {quantile!r}.")
+        if min(quantile, 1 - quantile) * data.x.size < 0.5 - 1e-9:
+            raise InputError(
+                f"{data.x.size} points cannot show the {quantile:g} quantile: that takes at least "
+                f"{0.5 / min(quantile, 1 - quantile):.0f}."
+            )
+    if len(set(quantiles)) < len(quantiles):
+        raise InputError("The same quantile is given twice.")
+    if type(method).solve_quantile is Method.solve_quantile:
+        raise InputError("Only the methods adaptive and piecewise-polynomial can fit a quantile.")
+    if data.groups is not None or data.sigma_x is not None:
+        raise InputError(
+            "A quantile describes the scatter of y as it was measured, so it cannot be combined "
+            "with groups or sigma_x."
+        )

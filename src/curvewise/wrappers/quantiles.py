@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 
 import numpy as np
 import scipy
@@ -10,15 +9,12 @@ import scipy
 from curvewise._types import Array, Flags
 from curvewise.basis.curves import Curves
 from curvewise.data.measurements import Measurements
-from curvewise.exceptions import InputError
-from curvewise.models.method import Method, Pilot, Result
+from curvewise.models.method import Pilot, Result
 from curvewise.posterior.distributions import Range, Sample
 from curvewise.posterior.draws import Draws, Wrapper
 from curvewise.posterior.interface import Posterior
 from curvewise.posterior.sampled import SampledPosterior
 
-MOST_QUANTILES = 99
-_MOST_POINTS = 1_000_000
 _MOST_SITES = 4096
 _MOST_LEVERAGE = 0.6
 _WIDEST = 0.7  # of the way from a quantile to the nearer end, over which its density is measured
@@ -69,32 +65,6 @@ class Rearranged(Wrapper):
 
     def panel_edges(self) -> None:
         """Interpolated quantiles might cross."""
-
-
-def check_quantiles(quantiles: Sequence[float], method: Method, data: Measurements) -> None:
-    if data.input_names:
-        raise InputError("quantile needs a single input, and x has several columns.")
-    if data.count > _MOST_POINTS or data.total:
-        raise InputError(f"A quantile takes at most {_MOST_POINTS:,} points. Fit a sample of them.")
-    if not 0 < len(quantiles) <= MOST_QUANTILES:
-        raise InputError(f"Give from 1 to {MOST_QUANTILES} quantiles, not {len(quantiles)}.")
-    for quantile in quantiles:
-        if not isinstance(quantile, Real) or not 0 < quantile < 1:
-            raise InputError(f"A quantile is between 0 and 1, such as 0.9, not {quantile!r}.")
-        if min(quantile, 1 - quantile) * data.x.size < 0.5 - 1e-9:
-            raise InputError(
-                f"{data.x.size} points cannot show the {quantile:g} quantile: that takes at least "
-                f"{0.5 / min(quantile, 1 - quantile):.0f}."
-            )
-    if len(set(quantiles)) < len(quantiles):
-        raise InputError("The same quantile is given twice.")
-    if type(method).solve_quantile is Method.solve_quantile:
-        raise InputError("Only the methods adaptive and piecewise-polynomial can fit a quantile.")
-    if data.groups is not None or data.sigma_x is not None:
-        raise InputError(
-            "A quantile describes the scatter of y as it was measured, so it cannot be combined "
-            "with groups or sigma_x."
-        )
 
 
 def pilot_of(data: Measurements, ordinary: Result) -> Pilot:

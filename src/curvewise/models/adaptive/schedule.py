@@ -7,6 +7,7 @@ import numpy as np
 
 from curvewise._jit.workers import Workers
 from curvewise.models.adaptive import plans
+from curvewise.models.adaptive.mcmc.sweeps import advance
 from curvewise.models.adaptive.model import Model
 from curvewise.models.adaptive.run import Run, disagreement
 
@@ -27,7 +28,7 @@ def sample(models: Sequence[Model], rng: np.random.Generator) -> list[Run]:
 
 def _sample(models: Sequence[Model], rng: np.random.Generator) -> list[Run]:
     runs = [run for first in map(Run.start, models) for run in (first, first.fork())]
-    with Workers(rng, runs[0]) as workers:
+    with Workers(rng, advance) as workers:
         workers.advance(runs, [plans.TERMS_FIRST, plans.SMOOTH_FIRST] * len(models), "Searching")
         best = max(runs, key=Run.score).model
         if best.looks_correlated():
@@ -46,7 +47,7 @@ def sample_quantile(model: Model, rng: np.random.Generator) -> list[Run]:
     """Two chains. The further out the quantile, the smaller their steps, so the more they take."""
     runs, q = [Run.start(model), Run.start(model)], model.prior.quantile
     thinning = min(math.ceil(0.5 / (q * (1 - q))), 40)
-    with Workers(rng, runs[0]) as workers:
+    with Workers(rng, advance) as workers:
         workers.advance(runs, [plans.quantile(thinning)] * 2, "Sampling the quantile")
     return runs
 

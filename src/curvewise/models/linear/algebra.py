@@ -124,3 +124,14 @@ def add_rows(triangle: Array, rows: Array) -> Array:
     """R of the matrix made by stacking `triangle` on `rows`, which may be overwritten."""
     panel = min(len(triangle), 4 if len(triangle) < 200 else 32)
     return scipy.linalg.lapack.dtpqrt(0, panel, triangle, rows, overwrite_b=True)[0]
+
+
+def shortest_step(rows: Array, slack: Array) -> Array:
+    """The shortest s with rows·s + slack ≥ 0, by Lawson and Hanson's reduction to non-negative
+    least squares. Zero if there is none."""
+    size, goal = -slack.min(), np.append(np.zeros(rows.shape[1]), 1.0)
+    if size <= 0:
+        return goal[:-1]
+    system = np.vstack([rows.T, -np.minimum(slack / size, 1e6)])
+    residual = system @ scipy.optimize.nnls(system, goal, maxiter=100 * slack.size)[0] - goal
+    return -size * residual[:-1] / residual[-1] if residual[-1] < -1e-8 else goal[:-1]

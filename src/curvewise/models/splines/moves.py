@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from curvewise._jit.arithmetic import accept, below, cell_of, normal, uniform
-from curvewise._jit.compiler import kernel
+from curvewise._jit.compiler import by_reference, kernel
+from curvewise._jit.entry_point import EntryPoint
 from curvewise._types import Array
 from curvewise.models.splines.evidence import draw_curve, set_score
 from curvewise.models.splines.pieces import set_block, set_moments
@@ -218,3 +219,8 @@ def _reciprocal_wald(miss: float, scale: float) -> float:
     spread = scale * normal() ** 2
     z = miss + spread + math.sqrt(spread * (spread + 2 * miss))
     return z if uniform() * (z + miss) <= z else miss * miss / z
+
+
+@EntryPoint
+def advance(chain: Chain, plans: Records, seed: int) -> None:
+    run(by_reference(chain), plans, seed)

@@ -15,7 +15,7 @@ from curvewise.models.method import Method, Result
 from curvewise.models.splines.draws import Draws
 from curvewise.models.splines.knots import Knots
 from curvewise.models.splines.space import Space
-from curvewise.models.splines.state import LEAST_NOISE
+from curvewise.models.splines.state import LEAST_NOISE, PLAN, new_chain
 from curvewise.posterior.noise import NoiseModel, Quoted, SdProfile
 from curvewise.posterior.sampled import SampledPosterior
 
@@ -38,9 +38,10 @@ def check_knots(prior: Prior, mean_knots: float, max_knots: int, iterations: int
 
 class KnotMethod(Method):
     def warm_cache(self) -> None:
-        from curvewise.models.splines.entry import compiled  # brings in Numba
+        from curvewise.models.splines.moves import advance  # brings in Numba
 
-        compiled()
+        two = np.zeros(2)
+        advance.compiled(new_chain(two, two, 1, two, two, 1), np.zeros(1, PLAN), 0)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from curvewise._types import Array
 from curvewise.exceptions import InputError
 from curvewise.models.linear.scatter import Residuals, Scatter
 from curvewise.models.splines.draws import Draws
-from curvewise.models.splines.entry import compiled
+from curvewise.models.splines.moves import advance
 from curvewise.models.splines.space import Space
 from curvewise.models.splines.state import PLAN, Chain, new_chain
 
@@ -52,7 +52,7 @@ class Sampler(Workers):
         for run, count in zip(self.runs, (many, many // 3), strict=True):
             edges = np.quantile(sites, np.linspace(0, 1, count + 2))
             run.start_from(np.interp(edges, self._grid, np.linspace(0, 1, self._grid.size)))
-        super().__init__(rng, self.runs[0], lambda _: compiled())
+        super().__init__(rng, advance)
 
     def _new_runs(self, layers: int) -> list[Run]:
         space, u = self.space, self.u

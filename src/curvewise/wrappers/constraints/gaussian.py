@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array
+from curvewise.models.linear.algebra import shortest_step
 from curvewise.posterior.distributions import Range, Sample, normal_scores
 from curvewise.posterior.draws import Draws
 from curvewise.posterior.form import Form
@@ -103,14 +104,3 @@ def imitating(posterior: GaussianPosterior, z: Array, u: Array, changes: Array) 
     rows = posterior.features(u).T @ posterior.root
     sds = np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300
     return z + np.linalg.lstsq(rows / sds, changes.T / sds, rcond=1e-3)[0].T
-
-
-def shortest_step(rows: Array, slack: Array) -> Array:
-    """The shortest s with rows·s + slack ≥ 0, by Lawson and Hanson's reduction to non-negative
-    least squares. Zero if there is none."""
-    size, goal = -slack.min(), np.append(np.zeros(rows.shape[1]), 1.0)
-    if size <= 0:
-        return goal[:-1]
-    system = np.vstack([rows.T, -np.minimum(slack / size, 1e6)])
-    residual = system @ scipy.optimize.nnls(system, goal, maxiter=100 * slack.size)[0] - goal
-    return -size * residual[:-1] / residual[-1] if residual[-1] < -1e-8 else goal[:-1]

@@ -2,10 +2,10 @@
 
 import math
 
+from curvewise._jit.arithmetic import dot
 from curvewise._jit.compiler import kernel
 from curvewise._types import Array
 from curvewise.basis.elementary import exp, log
-from curvewise.models.adaptive.mcmc.dot import dot
 from curvewise.models.adaptive.mcmc.state import Chain
 
 

@@ -6,12 +6,11 @@ background plus noise. Trying a new term then costs one column and its products 
 
 import math
 
-from curvewise._jit.arithmetic import below, normal
+from curvewise._jit.arithmetic import below, dot, normal
 from curvewise._jit.compiler import kernel
 from curvewise._types import Array
 from curvewise.models.adaptive.mcmc import background
 from curvewise.models.adaptive.mcmc.columns import evaluate, whiten
-from curvewise.models.adaptive.mcmc.dot import dot
 from curvewise.models.adaptive.mcmc.state import Chain, Record
 
 

@@ -8,16 +8,15 @@ z₁·z₂ − s₁·s₂, where s = L⁻¹D'z is a column's shadow.
 import math
 
 import numpy as np
-from numba.extending import register_jitable
 
 from curvewise._jit.arithmetic import normal
-from curvewise._jit.compiler import INNER, kernel
+from curvewise._jit.compiler import also_compiled, kernel
 from curvewise._types import Array
 from curvewise.basis.elementary import cos, exp
 from curvewise.basis.spline import spline_weights
 from curvewise.models.adaptive.mcmc.state import BAND, NOW, Background, Chain, Record
 
-register_jitable(**INNER)(spline_weights)
+also_compiled(spline_weights)
 
 
 @kernel

@@ -4,15 +4,13 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from numba.extending import register_jitable
-
-from curvewise._jit.compiler import INNER, kernel
+from curvewise._jit.compiler import also_compiled, kernel
 from curvewise._types import Array
 from curvewise.basis.shapes import SHAPES
 from curvewise.models.adaptive.mcmc.state import CENTRE, FIRST, SECOND, WIDTH, Chain
 
 for _shape in SHAPES:
-    register_jitable(**INNER, forceinline=True)(_shape.function)
+    also_compiled(_shape.function, forceinline=True)
 
 
 def _dispatcher() -> Callable[..., None]:

@@ -11,16 +11,14 @@ steadily across one experiment's points. `inference/errors.py` has the priors.
 
 import math
 
-from numba.extending import register_jitable
-
 from curvewise._jit.arithmetic import accept, normal, uniform
-from curvewise._jit.compiler import INNER, kernel
+from curvewise._jit.compiler import also_compiled, kernel
 from curvewise.basis.elementary import log
 from curvewise.models.adaptive.mcmc import algebra, noise
 from curvewise.models.adaptive.mcmc.state import NOW, TRIAL, Chain, Record
 from curvewise.models.group_prior import BIAS_DOF, SCATTER_SPREAD, log_bias_prior
 
-register_jitable(**INNER)(log_bias_prior)
+also_compiled(log_bias_prior)
 
 
 @kernel

@@ -7,16 +7,14 @@ sd² = quoted + (scatter·excess)²·(1 − share + share·quoted / usual quoted
 
 import math
 
-from numba.extending import register_jitable
-
 from curvewise._jit.arithmetic import uniform
-from curvewise._jit.compiler import INNER, kernel
+from curvewise._jit.compiler import also_compiled, kernel
 from curvewise.basis.elementary import exp, log
 from curvewise.models.adaptive.mcmc import laplace
 from curvewise.models.adaptive.mcmc.state import NOW, TREND, Chain, Record
 from curvewise.posterior.likelihood import skewed_mixture
 
-register_jitable(**INNER)(skewed_mixture)
+also_compiled(skewed_mixture)
 
 _ROOT_TAU = math.sqrt(math.tau)
 

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from curvewise._jit.arithmetic import uniform
-from curvewise._jit.compiler import kernel
+from curvewise._jit.compiler import by_reference, kernel
+from curvewise._jit.entry_point import EntryPoint
 from curvewise._types import Array
 from curvewise.models.adaptive.mcmc import (
     adaptation,
@@ -170,3 +171,8 @@ def run(chain: Chain, plans: Records, seed: int) -> None:
             else:
                 idle += 1 if adaptation.sees_pattern(chain) else 3
             chain.status.sweeps += 1
+
+
+@EntryPoint
+def advance(chain: Chain, plans: Records, seed: int) -> None:
+    run(by_reference(chain), plans, seed)
