@@ -31,6 +31,7 @@ LANGUAGES = ("python", "c", "fortran", "javascript", "excel", "latex", "sympy")
 MOST_PARAMETERS = 600
 MOST_FOR_SEVERAL = 50_000
 _BATCH = 1 << 14
+_WITHIN = "within the inputs' ranges"
 _EXCEL_1970 = 25569  # a spreadsheet's number for 1970-01-01
 _Found = tuple[Target, Node, int] | None  # where it was checked, itself, and how many numbers
 
@@ -121,8 +122,8 @@ class Formula:
         """For Jupyter. A very long formula would stall the page, and is left as text."""
         return rf"$\displaystyle {self.to('latex')}$" if self.n_parameters <= 60 else None
 
-    def describe(self) -> str:
-        """Where it holds, and how closely."""
+    def describe(self, *, ranges: bool = True) -> str:
+        """Where it holds, and how closely. The inputs' `ranges` may be known already."""
 
         def end(x: float) -> str:
             return f"{x:.15g}" + (f" ({date_text(x)})" if self._x_kind == "date" else "")
@@ -130,9 +131,10 @@ class Formula:
         spans = [f"from {end(low)} to {end(high)}" for low, high in self._ranges]
         if self.input_names:
             spans = [f"{name} {span}" for name, span in zip(self._names, spans, strict=True)]
+        where = "for " * bool(self.input_names) + ", ".join(spans)
         return (
             f"{self.n_parameters} fitted number{'s' * (self.n_parameters > 1)}, valid "
-            f"{'for ' * bool(self.input_names)}{', '.join(spans)}; at most "
+            f"{where if ranges else _WITHIN}; at most "
             f"{self.largest_distance:.1f} standard errors from the curve "
             f"({self.rms_distance:.1f} rms)"
         )

@@ -1,7 +1,6 @@
 """A fit in plain words."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -141,8 +140,7 @@ def _formula_rows(data: Measurements, result: Result) -> list[Row]:
     except NoShortFormula as error:
         return [("Formula", f"not shown. {error}")]
     if data.input_names:  # whose ranges are listed already
-        about = re.sub(r"valid for .*; ", "valid within the inputs' ranges; ", formula.describe())
-        return [("Formula", str(formula)), ("", about)]
+        return [("Formula", str(formula)), ("", formula.describe(ranges=False))]
     if len(str(formula)) > WIDTH - LABEL:
         formula = replace(formula, x_name="x", y_name="y")
     return [("Formula", str(formula)), ("", formula.describe())]
