@@ -19,9 +19,10 @@ def covered(ends, values):
 
 @pytest.mark.parametrize(("factor", "added"), [(1, 0), (3, 0), (1, 0.15)])
 def test_quoted_errors_lower_the_error_and_keep_the_bands_honest(factor, added):
+    decades = 1.5 if added else 1  # the errors must stay uneven, or weights have nothing to gain
     rng, rows = np.random.default_rng(factor), []
     for _ in range(12):
-        x, sigma = rng.random(160), 0.03 * 10 ** rng.random(160)
+        x, sigma = rng.random(160), 0.03 * 10 ** (decades * rng.random(160))
         sd = np.hypot(factor * sigma, added)
         y = rng.normal(truth(x), sd)
         fit, plain = cw.fit(x[:100], y[:100], sigma=sigma[:100]), cw.fit(x[:100], y[:100])
@@ -89,12 +90,17 @@ def test_one_large_lab_does_not_outvote_five_small_ones():
 
 
 def test_the_shared_error_has_the_textbook_size():
-    """The band is that of the experiments' mean, and the interval that of their spread."""
+    """The band is that of the experiments' mean, and the interval that of their spread, which the
+    model takes to be Student's t with 4 degrees of freedom."""
     errors = 0.2 * stats.norm.ppf((np.arange(25) + 0.5) / 25)
-    x, y, group = labs(np.random.default_rng(5), [8] * 25, errors, sd=0.01)
-    fit = cw.fit(x, y, groups=group)
-    assert fit.sd(GRID).mean() == pytest.approx(0.2 / 25**0.5, rel=0.25)
-    assert np.subtract(*fit.interval(GRID)[::-1]).mean() == pytest.approx(3.92 * 0.2, rel=0.3)
+    textbook = np.ptp(stats.t(*stats.t.fit(errors, fdf=4)).interval(0.95))
+    widths = []
+    for seed in range(5, 9):
+        x, y, group = labs(np.random.default_rng(seed), [8] * 25, errors, sd=0.01)
+        fit = cw.fit(x, y, groups=group)
+        assert fit.sd(GRID).mean() == pytest.approx(0.2 / 25**0.5, rel=0.25)
+        widths.append(np.ptp(fit.interval(GRID), axis=0).mean())
+    assert np.mean(widths) == pytest.approx(textbook, rel=0.15)
 
 
 def test_the_band_widens_where_one_experiment_stands_alone():

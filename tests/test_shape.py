@@ -1,5 +1,6 @@
 """`shape`: everything that a fit gives obeys it, and data that contradict it are reported."""
 
+import re
 import warnings
 
 import numpy as np
@@ -117,13 +118,17 @@ def test_the_users_basis_keeps_its_weights():
     [
         ("increasing", r"falls by (1\.9|2)\S* between x = 0\.2\d* and 0\.7"),
         ("decreasing", "rises by"),
-        ("positive", r"is -(0\.9|1)\S* at x = 0\.7"),
+        ("positive", r"is (-\S+) at x = (\S+),"),
     ],
 )
 def test_a_contradiction_is_reported(method, shape, words):
     x, y = noisy(lambda x: np.sin(2 * np.pi * x), sd=0.05)
-    with pytest.warns(cw.ShapeWarning, match=words):
+    with pytest.warns(cw.ShapeWarning, match=words) as raised:
         fit = cw.fit(x, y, method=method, shape=shape)
+    if shape == "positive":  # it names the place that is most sds below zero, not the lowest
+        value, place = map(float, re.search(words, str(raised[0].message)).groups())
+        assert value == pytest.approx(np.sin(2 * np.pi * place), abs=0.05)
+        assert value < -0.85
     assert "contradict" in fit.summary()
     assert obeys([fit(x), fit.formula()(x)], shape)
 
