@@ -6,11 +6,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from curvewise._types import Array, Indices
-from curvewise.data.difference_estimators import pseudo_residuals
+from curvewise.data.difference_estimators import MAD_TO_SD, pseudo_residuals
 
 MOST_UNBINNED = 2500  # points that the default fits one by one
 _DEPTH = 24  # the finest division of x is into 2²⁴
 _PLAIN = 4.5  # standard errors, at which a bend is taken for real
+_QUARTERED = 2.5  # times that score, at which a bin is cut in four rather than two
+_NEW_LEVEL = 0.7  # of the last level's bins, that a level must be under to be worth scoring
+_Z99, _HEAVIEST = 2.58, 1.36  # a normal |score|'s 99% point; the most that tails may exceed it
+_SMALL_BINS, _PATTERNED, _RUN = 2000, 256, 64  # bins: to show such tails, or a pattern; in its runs
 
 Level = tuple[int, Indices, Array]
 
@@ -74,7 +78,7 @@ class Bins(NamedTuple):
                 scores = np.max([np.r_[scores[1:], 0], scores, np.r_[0, scores[:-1]]], axis=0)
                 near = (bent * scores).repeat(np.diff(starts, append=self.x.size))
                 halves, quarters = (changes >> max(_DEPTH - level - j, 0) > 0 for j in (1, 2))
-                np.maximum(needs, np.where(halves, near, quarters * near / 2.5), out=needs)
+                np.maximum(needs, np.where(halves, near, quarters * near / _QUARTERED), out=needs)
         cuts = changes >> (_DEPTH - depth) > 0
         # Repeats at one x stay in several bins, whose agreement shows how small the noise is.
         turns = np.diff(np.cumsum(self.points) * 2 ** (depth - 2) // self.points.sum()) > 0
@@ -88,7 +92,7 @@ class Bins(NamedTuple):
         bins, starts = self, np.arange(self.x.size)
         for level in range(_DEPTH, depth - 1, -1):
             kept = np.flatnonzero(changes[starts] >> (_DEPTH - level))
-            if kept.size > 2 and (kept.size < 0.7 * starts.size or level == _DEPTH):
+            if kept.size > 2 and (kept.size < _NEW_LEVEL * starts.size or level == _DEPTH):
                 bins, starts = bins.joined(kept), starts[kept]
                 scores = np.abs(pseudo_residuals(bins.x, bins.y, bins.sds))
                 yield level, starts, np.minimum(scores, 1e12)
@@ -97,18 +101,18 @@ class Bins(NamedTuple):
 def _beyond_noise(levels: list[Level]) -> Iterator[Level]:
     """Correlated noise puts every bin out of line. But its scores never fall from one level to the
     next, and at most double, whereas a bend's grow sixfold."""
-    typical = [1.48 * np.median(scores[:: scores.size // 2000 + 1]) for _, _, scores in levels]
+    typical = [MAD_TO_SD * np.median(scores[:: scores.size // 2000 + 1]) for _, _, scores in levels]
     usual = 1.0
     for j, (level, starts, scores) in enumerate(levels):
         usual = np.clip(min(typical[j:]), 1, 2 * usual)
-        tails = np.quantile(scores[:: scores.size // 20_000 + 1], 0.99) / (2.58 * usual)
+        tails = np.quantile(scores[:: scores.size // 20_000 + 1], 0.99) / (_Z99 * usual)
         # The means of small bins are not normal.
-        heavy = np.clip(tails, 1, 1.36) ** 3 if scores.size > 2000 else 1.0
+        heavy = np.clip(tails, 1, _HEAVIEST) ** 3 if scores.size > _SMALL_BINS else 1.0
         plain = scores / (usual * heavy)
-        if scores.size > 256:  # a faint pattern that is everywhere
+        if scores.size > _PATTERNED:  # a faint pattern that is everywhere
             squares = np.minimum(scores / usual, _PLAIN) ** 2
-            power = np.add.reduceat(squares, np.arange(0, scores.size, 64)) / 64
-            plain = np.maximum(plain, np.sqrt(8 * power).repeat(64)[: scores.size])
+            power = np.add.reduceat(squares, np.arange(0, scores.size, _RUN)) / _RUN
+            plain = np.maximum(plain, np.sqrt(8 * power).repeat(_RUN)[: scores.size])
         yield level, starts, np.r_[0, plain, 0]
 
 

@@ -10,6 +10,13 @@ from curvewise.data.difference_estimators import pseudo_residuals, rounding_step
 
 BLOCK = 32  # neighbours that share an estimate of the noise
 _SHELLS = 3.7 * 1.6 ** np.arange(12)  # distances from the local median, in sds
+_SUSPECT, _CLIPPED, _RAISED = 3, 8, 2.5  # sds: to be judged; in a variance; to belong to a run
+_MEDIAN_TO_SD = 1.45  # from the upper median of a block's absolute residuals
+_MASKING = 0.02  # the share of outliers above which they hide each other
+_SHOULDERS = 0.75  # of a window's median distance, which is the least sd that its middle is given
+_FALSE_RUNS = 0.05  # expected among all the points
+_SKEWED_TAIL, _HEAVY_TAIL = 5e-4, 1e-3  # shares of the points in the first shell, and beyond it
+_THINNING = 1.2  # the least ratio of the first shell's count to any other's, in a skewed tail
 
 
 @dataclass(frozen=True)
@@ -23,22 +30,22 @@ class Screened:
         """There must be two blocks of points at least."""
         step = rounding_step(y[:: y.size // 5000 + 1]) if sigma is None else 0.0
         outliers, tidy = np.zeros(0, np.intp), y
-        misses = clean = _misses(x, y, sigma)
+        residuals = clean = _residuals(x, y, sigma)
         for _ in range(3):  # where outliers are many, they hide each other at first
             sds = np.maximum(_robust_sds(clean), step) + 1e-300
-            suspects = np.flatnonzero(misses > 3 * sds[:, None])
+            suspects = np.flatnonzero(residuals > _SUSPECT * sds[:, None])
             suspects = np.union1d(suspects[suspects < x.size], outliers)
             unit = sds[suspects // BLOCK] * (1 if sigma is None else sigma[suspects])
             windows = _nine(tidy, suspects)
             windows[:, 4] = y[suspects]
             lone, in_run = _judged(windows, unit, x.size)
-            outliers, clean = suspects[lone], _patched(misses, suspects[lone])
-            if outliers.size < 0.02 * x.size:
+            outliers, clean = suspects[lone], _patched(residuals, suspects[lone])
+            if outliers.size < _MASKING * x.size:
                 break
             tidy = y.copy()
             tidy[outliers] = np.median(windows[lone], axis=1)
-            misses = np.maximum(misses, _misses(x, tidy, sigma))
-        own = np.square(np.minimum(clean, 8 * sds[:, None])).mean(axis=1)
+            residuals = np.maximum(residuals, _residuals(x, tidy, sigma))
+        own = np.square(np.minimum(clean, _CLIPPED * sds[:, None])).mean(axis=1)
         # A block's own scatter would tie its weight to its luck, so its neighbours speak for it.
         around = np.delete(_windows(own), 3, axis=1).mean(axis=1)
         return cls(
@@ -46,25 +53,25 @@ class Screened:
         )
 
 
-def _misses(x: Array, y: Array, sigma: Array | None) -> Array:
+def _residuals(x: Array, y: Array, sigma: Array | None) -> Array:
     """How far each point is from the line through its neighbours, in blocks."""
     sizes = np.abs(pseudo_residuals(x, y, sigma))
     return np.pad(sizes, (1, 1 + -x.size % BLOCK), "reflect").reshape(-1, BLOCK)
 
 
-def _patched(misses: Array, outliers: Indices) -> Array:
-    """With the misses that the outliers spoilt replaced by sound ones just before them."""
+def _patched(residuals: Array, outliers: Indices) -> Array:
+    """With the residuals that the outliers spoilt replaced by sound ones just before them."""
     if not outliers.size:
-        return misses
-    spoilt, flat = np.zeros(misses.size + 2, bool), misses.flatten()
+        return residuals
+    spoilt, flat = np.zeros(residuals.size + 2, bool), residuals.flatten()
     spoilt[outliers[:, None] + np.arange(3)] = True
     bad, sound = np.flatnonzero(spoilt[1:-1]), np.flatnonzero(~spoilt[1:-1])
     flat[bad] = flat[sound[np.maximum(sound.searchsorted(bad) - 2, 0)]]
-    return flat.reshape(misses.shape)
+    return flat.reshape(residuals.shape)
 
 
-def _robust_sds(misses: Array) -> Array:
-    return 1.45 * np.sort(_windows(np.sort(misses)[:, BLOCK // 2]))[:, 3]
+def _robust_sds(residuals: Array) -> Array:
+    return _MEDIAN_TO_SD * np.sort(_windows(np.sort(residuals)[:, BLOCK // 2]))[:, 3]
 
 
 def _windows(values: Array) -> Array:
@@ -81,12 +88,12 @@ def _judged(windows: Array, sds: Array, n: int) -> tuple[Flags, Flags]:
     for chance among n points."""
     rises = windows - np.sort(windows)[:, 4:5]
     shoulders = np.sort(np.abs(rises))[:, 4]
-    scores = rises[:, 4] / np.maximum(sds, 0.75 * shoulders)
+    scores = rises[:, 4] / np.maximum(sds, _SHOULDERS * shoulders)
     far = (scores > _limit(scores, n)) | (-scores > _limit(-scores, n))
-    raised = rises * np.sign(scores)[:, None] > np.maximum(2.5 * sds, 2 * shoulders)[:, None]
+    raised = rises * np.sign(scores)[:, None] > np.maximum(_RAISED * sds, 2 * shoulders)[:, None]
     runs = 1 + sum(side.cumprod(axis=1).sum(axis=1) for side in (raised[:, 3::-1], raised[:, 5:]))
-    share = (np.sum(np.abs(scores) > 3) + 1) / (n + 2)
-    in_run = runs >= np.clip(np.log(0.05 / n) / np.log(share), 3, 7)
+    share = (np.sum(np.abs(scores) > _SUSPECT) + 1) / (n + 2)
+    in_run = runs >= np.clip(np.log(_FALSE_RUNS / n) / np.log(share), 3, 7)
     return far & ~in_run, far & in_run
 
 
@@ -97,7 +104,7 @@ def _limit(scores: Array, n: int) -> float:
     Outliers are a population of their own, or a heavy tail on both sides.
     """
     counts, opposite = (np.histogram(side, _SHELLS)[0] for side in (scores, -scores))
-    if counts[0] > max(5e-4 * n + 3, 3 * opposite[0], 1.2 * counts[1:].max()):
+    if counts[0] > max(_SKEWED_TAIL * n + 3, 3 * opposite[0], _THINNING * counts[1:].max()):
         stops = (counts[1:] == 0) | (counts[1:] > counts[:-1] + 2)
         return float(_SHELLS[1 + np.r_[stops, True].argmax()])
-    return float(_SHELLS[0] if counts[1:].sum() > 1e-3 * n + 2 else _SHELLS[1])
+    return float(_SHELLS[0] if counts[1:].sum() > _HEAVY_TAIL * n + 2 else _SHELLS[1])

@@ -1,26 +1,33 @@
-"""First guesses about the noise, from each point's difference with its neighbours."""
+"""Difference-based estimators: first guesses about the noise, from neighbouring points."""
 
 import numpy as np
 
 from curvewise._types import Array, Flags
 
+MAD_TO_SD = 1.48  # a normal distribution's sd, over its median absolute deviation
+_SPIKE, _LEAST_SPREAD = 6, 0.6  # in a window's median distances; the least of those, in noise sds
+_CORRELATED = 1.12, 2.6  # the range of the scatter at a stride of three, over that at one
+_TIES = 0.12  # the share of equal neighbours that shows rounding
+_FOLLOWS, _STEEPEST = 0.8, 1.3  # the least R² of log sigma on log y, and the greatest slope
+
 
 def pseudo_residuals(x: Array, y: Array, sds: Array | None = None) -> Array:
-    """Each inner point's distance from the line through its neighbours, scaled to the noise."""
+    """Each inner point's distance from the line through its neighbours, scaled to the noise
+    (Gasser, Sroka and Jennen-Steinmetz 1986)."""
     span = x[2:] - x[:-2]
     share = np.divide(x[1:-1] - x[:-2], span, out=np.full(span.size, 0.5), where=span > 0)
-    miss = y[1:-1] - (1 - share) * y[:-2] - share * y[2:]
+    residual = y[1:-1] - (1 - share) * y[:-2] - share * y[2:]
     if sds is None:
-        return miss / np.sqrt(1 + share**2 + (1 - share) ** 2)
+        return residual / np.sqrt(1 + share**2 + (1 - share) ** 2)
     variances = sds[1:-1] ** 2 + (share * sds[2:]) ** 2 + ((1 - share) * sds[:-2]) ** 2
-    return miss / np.sqrt(variances + 1e-300)
+    return residual / np.sqrt(variances + 1e-300)
 
 
 def noise_guess(x: Array, y: Array) -> float:
     if x.size < 5:
         return float(np.ptp(y))
     sizes = np.abs(pseudo_residuals(x, y))
-    return 1.48 * float(np.partition(sizes, sizes.size // 2)[sizes.size // 2])
+    return MAD_TO_SD * float(np.partition(sizes, sizes.size // 2)[sizes.size // 2])
 
 
 def isolated_spikes(x: Array, y: Array) -> Flags:
@@ -30,20 +37,20 @@ def isolated_spikes(x: Array, y: Array) -> Flags:
     padded = np.concatenate([y[4:2:-1], y, y[-4:-6:-1]])
     windows = np.lib.stride_tricks.sliding_window_view(padded, 5)
     distances = np.abs(windows - np.sort(windows, axis=1)[:, 2:3])
-    usual = np.maximum(np.sort(distances, axis=1)[:, 2], 0.6 * noise_guess(x, y))
-    return distances[:, 2] > 6 * usual
+    usual = np.maximum(np.sort(distances, axis=1)[:, 2], _LEAST_SPREAD * noise_guess(x, y))
+    return distances[:, 2] > _SPIKE * usual
 
 
 def looks_correlated(x: Array, y: Array) -> bool:
     """Whether the scatter grows with the points' distance, but more slowly than a curve's."""
     near, far = noise_guess(x, y), np.mean([noise_guess(x[j::3], y[j::3]) for j in range(3)])
-    return bool(1.12 * near < far < 2.6 * near)
+    return bool(_CORRELATED[0] * near < far < _CORRELATED[1] * near)
 
 
 def rounding_step(y: Array) -> float:
     """The step that y is rounded to, if so coarse that neighbours are often equal; else 0."""
     changes = np.abs(np.diff(y))
-    if not 0.12 * changes.size + 2 < np.sum(changes == 0) < changes.size:
+    if not _TIES * changes.size + 2 < np.sum(changes == 0) < changes.size:
         return 0.0
     return float(np.diff(np.unique(y)).min())
 
@@ -70,7 +77,7 @@ def steadied_errors(x: Array, y: Array, sigma: Array) -> tuple[Array, Array]:
     steady = np.clip(_mean_nearby(size), np.maximum(size - reach, size / 3), size + reach)
     of_y, of_sigma = pseudo_residuals(x, np.log(size)), pseudo_residuals(x, np.log(sigma))
     power = of_y @ of_sigma / (of_y @ of_y + 1e-300)
-    follows = power * (of_y @ of_sigma) > 0.8 * (of_sigma @ of_sigma) and 0 < power < 1.3
+    follows = power * (of_y @ of_sigma) > _FOLLOWS * (of_sigma @ of_sigma) and 0 < power < _STEEPEST
     return sigma * (steady / size) ** power if follows else sigma, steady
 
 
