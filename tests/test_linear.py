@@ -11,7 +11,7 @@ import curvewise as cw
 from curvewise.basis.shapes import gaussian
 from curvewise.basis.terms import Terms
 from curvewise.models.linear.algebra import Design, Solution
-from curvewise.models.linear.tuning import Spectrum
+from curvewise.models.linear.tuning import RidgePath
 
 RNG = np.random.default_rng(5)
 X = RNG.uniform(-8, 12, 60)
@@ -141,9 +141,9 @@ def refit_errors(design, ridge):
 
 def test_leave_one_out_equals_refitting():
     design = Design.of(Terms.of(gaussian, np.linspace(-8, 12, 12), 2.0), X, Y)
-    residuals, _ = Solution.of(design, np.sqrt(0.2) * np.eye(12)).leave_one_out(design)
+    residuals = Solution.of(design, np.sqrt(0.2) * np.eye(12)).leave_one_out(design)
     assert_allclose(residuals, refit_errors(design, 0.2), atol=1e-10)
-    ridge, score = Spectrum.of(design, 0).by_cross_validation()
+    ridge, score = RidgePath.of(design, 0).by_cross_validation()
     errors = [np.mean(refit_errors(design, ridge * np.e**step) ** 2) for step in (-1, 0, 1)]
     assert np.argmin(errors) == 1
     assert np.exp(-score) == pytest.approx(errors[1])

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import curvewise as cw
-from curvewise.models.linear.group_effects import Split, Whitening
+from curvewise.models.linear.group_effects import Whitening, WithinBetween
 from curvewise.models.linear.regression import Observations, regress
 
 GRID = np.linspace(0.5, 9.5, 19)
@@ -101,7 +101,7 @@ def test_group_algebra_agrees_with_the_dense_covariance(seed):
     whitening = Whitening(sds, groups, lever, variances)
     assert whitening(rows).T @ whitening(rows) == pytest.approx(products)
     assert whitening.log_jacobian() == pytest.approx(-np.linalg.slogdet(dense)[1] / 2)
-    solution, _ = Split.of(rows, np.zeros((0, 3)), whitening).solve(variances)
+    solution, _ = WithinBetween.of(rows, np.zeros((0, 3)), whitening).solve(variances)
     assert solution.mean == pytest.approx(np.linalg.solve(products[:2, :2], products[:2, 2]))
 
 
@@ -154,7 +154,7 @@ def test_a_design_of_several_inputs_with_500_groups():
     fit = regress(design, np.zeros((0, 3)), Observations(v, None, groups, 0.0), 1.0)
     assert fit.weights[1:] == pytest.approx([2, 3], abs=0.01)
     assert fit.scatter.usual == pytest.approx(0.1, rel=0.1)
-    assert np.std(fit.biases.means - errors) < 0.06
+    assert np.std(fit.tau.biases[0] - errors) < 0.06
 
 
 @pytest.mark.parametrize("method", ["line", "rbf", cw.RBF(tuning="cv")])

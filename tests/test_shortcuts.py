@@ -11,7 +11,7 @@ from curvewise.basis.curves import Curves
 from curvewise.basis.shapes import constant, gaussian, line
 from curvewise.basis.terms import Terms
 from curvewise.models.linear.group_effects import Whitening
-from curvewise.models.linear.panels import Panels
+from curvewise.models.linear.panels import CondensedPoints
 
 
 @settings(max_examples=10, deadline=None, derandomize=True)
@@ -22,14 +22,14 @@ def test_panels_keep_the_likelihood(seed, groups, width, tied):
     sds, lever = rng.uniform(0.1, 2, (2, n))
     whitening = Whitening(sds, rng.integers(groups, size=n), lever, rng.random(groups))
     terms = Terms.of(constant) + Terms.of(line) + Terms.of(gaussian, rng.uniform(-1, 1, 9), width)
-    assert Panels.suit(terms, u, groups)
+    assert CondensedPoints.suit(terms, u, groups)
     rows = whitening(np.column_stack([terms(u).T, v]))
-    triangle = Panels.of(u, v, whitening).triangle(terms)
+    triangle = CondensedPoints.of(u, v, whitening).triangle(terms)
     np.testing.assert_allclose(triangle.T @ triangle, rows.T @ rows, rtol=1e-9, atol=1e-8)
 
 
 def test_panels_decline_narrow_gaussians():
-    assert not Panels.suit(Terms.of(gaussian, 0.0, 0.001), np.linspace(-1, 1, 30_000), 1)
+    assert not CondensedPoints.suit(Terms.of(gaussian, 0.0, 0.001), np.linspace(-1, 1, 30_000), 1)
 
 
 @pytest.mark.parametrize("u", [[-0.5, -0.49], [0.3, np.nan], [7.0]])

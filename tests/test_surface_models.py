@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import curvewise as cw
 from curvewise.data.measurements import Measurements
 from curvewise.models.findings import UnusedInputs
-from curvewise.models.gp.evidence import Evidence, Points
-from curvewise.models.gp.learning import Search
+from curvewise.models.gp.evidence import Evidence, ScaledPoints
+from curvewise.models.gp.prior import Hyperparameters
 
 METHODS = [cw.Line(), cw.RBF(), cw.Adaptive()]
 each_method = pytest.mark.parametrize("method", METHODS, ids=["line", "rbf", "default"])
@@ -67,12 +67,13 @@ def test_line_with_sigma_is_weighted_least_squares():
 def test_the_evidences_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
     t = rng.uniform(-1, 1, (25, 3))
-    points = Points(t, rng.normal(size=25), np.full(25, 0.1), np.arange(25) % 3, t[:, 0])
-    start = Search.start(3, {}, 3.0).settings
-    start = {name: value + rng.normal(0, 0.7, value.size) for name, value in start.items()}
-    for name, slopes in Evidence(start, 3.0, points).gradient().items():
+    points = ScaledPoints(t, rng.normal(size=25), np.full(25, 0.1), np.arange(25) % 3, t[:, 0])
+    start = Hyperparameters.start(3, {}, 3.0)
+    start = start.having(**{k: v + rng.normal(0, 0.7, v.size) for k, v in start.values.items()})
+    for name, slopes in Evidence(start, points).gradient().items():
         for step, slope in zip(1e-5 * np.eye(slopes.size), slopes, strict=True):
-            ends = [Evidence(start | {name: start[name] + s}, 3.0, points) for s in (step, -step)]
+            moved = [start.having(**{name: start[name] + s}) for s in (step, -step)]
+            ends = [Evidence(theta, points) for theta in moved]
             assert slope == pytest.approx((ends[0].cost - ends[1].cost) / 2e-5, abs=1e-5)
 
 
@@ -80,9 +81,9 @@ def test_the_centres_stand_for_the_whole_gaussian_process():
     x, y = sample()
     data = Measurements.of(x, y)
     posterior = cw.RBF().solve_surface(data, 0).posterior
-    prior, axis, at = posterior.basis.prior, posterior.y_axis, sample(50, seed=1)[0]
+    kernel, axis, at = posterior.basis.kernel, posterior.y_axis, sample(50, seed=1)[0]
     w = np.array([a.forward(c) for a, c in zip(posterior.axes, np.r_[data.x, at].T, strict=True)]).T
-    whole = prior.covariance(w, w) + prior.plain(w) @ prior.plain(w).T
+    whole = kernel.ard_covariance(w, w) + kernel.features(w) @ kernel.features(w).T
     seen = whole[:120, :120] + posterior.noise_model.excess.sd**2 * np.eye(120)
     gain = np.linalg.solve(seen, whole[:120, 120:]).T
     sd = axis.unit * (whole[120:, 120:] - gain @ whole[:120, 120:]).diagonal() ** 0.5
@@ -158,7 +159,8 @@ def test_draws_are_functions_with_the_curves_spread(method):
 def test_a_rebuilt_posterior_gives_the_same_answers():
     x, y = sample()
     posterior = solve(x, y, groups=np.arange(120) % 3).posterior
-    np.testing.assert_allclose(replace(posterior).curve(x).sd(), posterior.curve(x).sd())
+    rebuilt = replace(posterior, root=None)
+    np.testing.assert_allclose(rebuilt.curve(x).sd(), posterior.curve(x).sd())
 
 
 def test_the_curve_is_the_mean_on_a_log_axis():
@@ -258,11 +260,11 @@ def test_a_lone_peak_is_neither_noise_nor_outliers():
 def test_groups_split_across_batches_give_the_dense_posterior(monkeypatch):
     x, y = sample()
     posterior = solve(x, y * (1 + np.arange(120) % 3 / 9), groups=np.arange(120) % 3).posterior
-    sites, errors = posterior.sites, posterior.sites.whitening
-    columns, remainder = posterior.basis(sites.points)
+    points, errors = posterior.training_set, posterior.training_set.whitening
+    columns, remainder = posterior.basis.at(points.w)
     shared = np.equal.outer(errors.groups, errors.groups) * errors.variances[errors.groups]
     noise = np.diag(errors.sds**2 + remainder) + shared * np.outer(errors.lever, errors.lever)
     dense = np.linalg.inv(np.eye(columns.shape[1]) + columns.T @ np.linalg.solve(noise, columns))
-    monkeypatch.setattr("curvewise.models.gp.basis._CELLS", 17 * columns.shape[1])
-    root = sites.solve(posterior.basis, y).root
+    monkeypatch.setattr("curvewise.models.gp.inducing._CELLS", 17 * columns.shape[1])
+    root = points.solve(posterior.basis, y).root
     np.testing.assert_allclose(root @ root.T, dense, atol=1e-7)

@@ -18,9 +18,8 @@ from curvewise.data.axes import LINEAR, LOG, Axis
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.models.findings import Remark
-from curvewise.models.gp.basis import Basis, Prior
-from curvewise.models.gp.conditioning import Sites
-from curvewise.models.gp.kernels import Radial
+from curvewise.models.gp.inducing import InducingBasis, TrainingSet
+from curvewise.models.gp.kernels import ArdKernel, SumKernel
 from curvewise.models.gp.posterior import SurfacePosterior
 from curvewise.models.linear.group_effects import Whitening
 from curvewise.models.method import Coefficients, Experiment, Result
@@ -48,12 +47,15 @@ _CLASSES: dict[Record, tuple[type, dict[str, str]]] = {
     format1.WARP: (Warp, {}),
     format1.SPLINES: (Splines, {}),
     format1.CONSTRAINT: (Constraint, {}),
-    format1.RADIAL: (Radial, {}),
-    format1.SURFACE_PRIOR: (Prior, {}),
-    format1.SURFACE_BASIS: (Basis, {}),
+    format1.RADIAL: (
+        ArdKernel,
+        {"shape": "profile", "size": "amplitude", "rates": "inverse_lengths"},
+    ),
+    format1.SURFACE_PRIOR: (SumKernel, {"radials": "ard"}),
+    format1.SURFACE_BASIS: (InducingBasis, {"prior": "kernel"}),
     format1.WHITENING: (Whitening, {}),
-    format1.SITES: (Sites, {}),
-    format1.SURFACE: (SurfacePosterior, {}),
+    format1.SITES: (TrainingSet, {"points": "w"}),
+    format1.SURFACE: (SurfacePosterior, {"bends": "warps", "sites": "training_set"}),
     format1.DATA: (Measurements, {}),
     format1.COEFFICIENTS: (Coefficients, {}),
     format1.EXPERIMENT: (Experiment, {}),
@@ -220,4 +222,5 @@ _KEYS: dict[Record, Callable[[Any], Keys]] = {  # those that are not an attribut
     format1.SAMPLED_NOISE: _sampled_noise_keys,
     format1.SAMPLED: _sampled_keys,
     format1.SURFACE_NOISE: _surface_noise_keys,
+    format1.SURFACE: lambda surface: {"root": None if surface.training_set else surface.root},
 }

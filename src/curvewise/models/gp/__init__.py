@@ -1,1 +1,1 @@
-"""Several inputs: a low-rank Gaussian process."""
+"""Several inputs: a Gaussian process with ARD kernels, input warping and inducing points."""

@@ -6,39 +6,43 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array, Indices
+from curvewise.models.gp.prior import AGAINST_TAILS, NORMAL_POINTS, TAIL_DOFS
 
-_TAILS = np.array([3.0, 4, 6, 10, 20, 1e6])
+_MOST_BANDS, _PER_BAND = 10, 40  # of height, each with its own robust sd; and the points in each
+_LEAST_SD, _FEW = 0.1, 15  # that sd is at least _LEAST_SD + _FEW / n, or else 1
+_NEIGHBOURS, _MOST_COMPARED = 8, 1000  # of each suspect; and the suspects that are compared
+_BEYOND, _ALIKE = 5, 2  # an outlier is this many times its neighbours, and has fewer like it
+_REACH, _WINSORISED = (1.6, 4), 3  # bounds on the 95% point of |score|; and on |score|, in those
 
 
-def outliers(scores: Array, heights: Array, places: Array, limit: float) -> Indices:
+def outliers(scores: Array, heights: Array, positions: Array, limit: float) -> Indices:
     """The points whose scores exceed `limit` times those usual at their height, and are far
     beyond their neighbours'. Neighbours that miss alike mark a sharp feature instead."""
-    sizes, order = np.abs(scores), heights.argsort(kind="stable")
-    usual = np.empty(sizes.size)
-    for part in np.array_split(order, min(max(order.size // 40, 1), 10)):
-        usual[part] = np.quantile(sizes[part], 0.75) / scipy.special.ndtri(0.875)
-    suspects = (sizes > limit * np.maximum(usual, min(15 / sizes.size + 0.1, 1))).nonzero()[0]
-    if not 0 < suspects.size <= 1000:
+    n, sizes, usual = scores.size, np.abs(scores), np.empty(scores.size)
+    bands = min(max(n // _PER_BAND, 1), _MOST_BANDS)
+    for band in np.array_split(heights.argsort(kind="stable"), bands):
+        usual[band] = np.quantile(sizes[band], 0.75) / scipy.special.ndtri(0.875)
+    suspects = (sizes > limit * np.maximum(usual, min(_FEW / n + _LEAST_SD, 1))).nonzero()[0]
+    if not 0 < suspects.size <= _MOST_COMPARED:
         return suspects
-    near = scipy.spatial.KDTree(places).query(places[suspects], min(9, sizes.size))[1]
-    near, own = near[:, 1:], scores[suspects, None]
-    alike = np.isin(near, suspects) & (scores[near] * own > 0)
-    return suspects[
-        (sizes[suspects] > 5 * np.median(sizes[near], axis=1)) & (alike.sum(axis=1) < 2)
-    ]
+    tree = scipy.spatial.KDTree(positions)
+    near = tree.query(positions[suspects], min(_NEIGHBOURS + 1, n))[1][:, 1:]
+    alike = np.isin(near, suspects) & (scores[near] * scores[suspects, None] > 0)
+    beyond = sizes[suspects] > _BEYOND * np.median(sizes[near], axis=1)
+    return suspects[beyond & (alike.sum(axis=1) < _ALIKE)]
 
 
-def calibration(scores: Array) -> tuple[float, float]:
+def matching_t(scores: Array) -> tuple[float, float]:
     """The scale and dof of a Student's t with the scores' tails and their central 95%.
 
     Few scores say little of either, so both are drawn towards the standard normal's.
     """
-    sizes, trust = np.abs(scores), scores.size / (scores.size + 30)
-    reach = np.clip(np.quantile(sizes, 0.95, method="weibull"), 1.6, 4)
+    sizes, dofs, trust = np.abs(scores), TAIL_DOFS, scores.size / (scores.size + NORMAL_POINTS)
+    reach = np.clip(np.quantile(sizes, 0.95, method="weibull"), *_REACH)
     reach = trust * reach + (1 - trust) * scipy.special.ndtri(0.975)
-    scales = reach / scipy.special.stdtrit(_TAILS, 0.975)
-    squares = np.square(np.minimum(sizes, 3 * reach)[:, None] / scales)
-    densities = -(_TAILS + 1) / 2 * np.log1p(squares / _TAILS) - np.log(scales * _TAILS**0.5)
-    densities -= scipy.special.betaln(0.5, _TAILS / 2)
-    best = int((densities.sum(axis=0) - 12 / _TAILS).argmax())
-    return float(scales[best]), float(_TAILS[best]) if best + 1 < _TAILS.size else math.inf
+    scales = reach / scipy.special.stdtrit(dofs, 0.975)
+    squares = np.square(np.minimum(sizes, _WINSORISED * reach)[:, None] / scales)
+    densities = -(dofs + 1) / 2 * np.log1p(squares / dofs) - np.log(scales * dofs**0.5)
+    densities -= scipy.special.betaln(0.5, dofs / 2)
+    best = int((densities.sum(axis=0) - AGAINST_TAILS / dofs).argmax())
+    return float(scales[best]), float(dofs[best]) if best + 1 < dofs.size else math.inf

@@ -5,53 +5,40 @@ from dataclasses import replace
 import numpy as np
 
 from curvewise._types import Array, Indices
-from curvewise.models.gp.basis import Basis
-from curvewise.models.gp.conditioning import Sites, independent
+from curvewise.models.gp.inducing import InducingBasis, TrainingSet
 from curvewise.models.linear.algebra import Solution
 from curvewise.models.linear.group_effects import Whitening
 from curvewise.models.linear.regression import Observations, Regression, regress
-from curvewise.posterior.noise import EvenQuoted, EvenSd, NoiseModel
 
 _MOST_POINTS = 4000  # that the errors are estimated from
+_LEAST_SIGNAL = 1.5  # the surface's sd over the noise's, below which scale factors are not tried
 
 
 def with_errors(
-    sites: Sites, seen: Observations, basis: Basis, rng: np.random.Generator
-) -> tuple[Regression, Sites, Solution]:
-    """Estimates the scatter beyond the quoted errors, and the experiments' systematic errors,
-    and then the weights. `sites` holds a first guess at the errors."""
-    rows = sample_of_each(seen.labels, rng)
-    part = replace(
-        seen,
-        v=seen.v[rows],
-        quoted=None if seen.quoted is None else seen.quoted[rows],
-        groups=None if seen.groups is None else seen.groups[rows],
-    )
-    design, guess = basis(sites.points[rows])[0], float(np.median(sites.whitening.sds))
-    fit = regress(design, np.eye(basis.size), replace(part, zero=None), guess)
-    scaled = _with_scales(design, part, fit, basis)
-    lever = np.ones(seen.v.size)
+    points: TrainingSet, seen: Observations, basis: InducingBasis, rng: np.random.Generator
+) -> tuple[Regression, TrainingSet, Solution]:
+    """Estimates the scatter beyond the quoted errors, and the experiments' biases, and then the
+    weights. `points` holds a first guess at the errors."""
+    rows = _stratified_sample(seen.labels, rng)
+    quoted = None if seen.quoted is None else seen.quoted[rows]
+    groups = None if seen.groups is None else seen.groups[rows]
+    part = replace(seen, v=seen.v[rows], quoted=quoted, groups=groups)
+    design, guess = basis(points.w[rows]).T, float(np.median(points.whitening.sds))
+    fit = regress(design, np.eye(len(basis)), replace(part, zero=None), guess)
+    scaled, lever = _with_scales(design, part, fit, basis), np.ones(seen.v.size)
     if scaled and seen.zero is not None:
-        levels = [basis.values(sites.points[k], fit.weights) for k in basis.batches(lever.size)]
-        fit, lever = scaled, np.concatenate(levels) - seen.zero
-    sds = fit.scatter.sds(0 * lever if seen.quoted is None else seen.quoted, seen.labels)
-    sites = replace(sites, whitening=Whitening(sds, seen.labels, lever, fit.whitening.variances))
-    solution = sites.solve(basis, seen.v)
-    if scaled and scaled.biases:
-        corrected = seen.v - lever * scaled.biases.means[seen.labels]
-        plain = replace(sites, whitening=independent(sds)).solve(basis, corrected)
+        fit, lever = scaled, basis.values(points.w, fit.weights) - seen.zero
+    sds = fit.scatter.sds(seen.quoted_or_zero, seen.labels)
+    points = TrainingSet(points.w, Whitening(sds, seen.labels, lever, fit.whitening.variances))
+    solution = points.solve(basis, seen.v)
+    if scaled and scaled.tau:
+        corrected = seen.v - lever * scaled.tau.biases[0, seen.labels]
+        plain = TrainingSet(points.w, Whitening.independent(sds)).solve(basis, corrected)
         solution = replace(solution, mean=plain.mean)
-    return replace(fit, whitening=sites.whitening), sites, solution
+    return replace(fit, whitening=points.whitening), points, solution
 
 
-def noise_of(fit: Regression, seen: Observations) -> NoiseModel:
-    factor, quoted = fit.scatter.factor, None
-    if seen.quoted is not None:
-        quoted = EvenQuoted(factor * float(np.median(seen.quoted)), factor)
-    return NoiseModel(EvenSd(fit.scatter.usual), quoted, fit.systematics())
-
-
-def sample_of_each(labels: Indices, rng: np.random.Generator) -> Indices:
+def _stratified_sample(labels: Indices, rng: np.random.Generator) -> Indices:
     """All the points if they are few; else a sample, with at least two of every group's."""
     order = rng.permutation(labels.size)
     order = order[labels[order].argsort(kind="stable")]
@@ -60,7 +47,7 @@ def sample_of_each(labels: Indices, rng: np.random.Generator) -> Indices:
 
 
 def _with_scales(
-    design: Array, seen: Observations, offsets: Regression, basis: Basis
+    design: Array, seen: Observations, offsets: Regression, basis: InducingBasis
 ) -> Regression | None:
     """The fit with scale factors, if they are likelier than offsets.
 
@@ -69,11 +56,11 @@ def _with_scales(
     noise is given offsets, which are then much the same thing.
     """
     levels, noise = design @ offsets.weights, float(np.median(offsets.whitening.sds))
-    if seen.groups is None or seen.zero is None or levels.std() < 1.5 * noise:
+    if seen.groups is None or seen.zero is None or levels.std() < _LEAST_SIGNAL * noise:
         return None
     free = offsets.weights.copy()
-    if basis.prior.constant:
-        free[0] -= seen.zero / basis.prior.constant
+    if basis.kernel.constant:
+        free[0] -= seen.zero / basis.kernel.constant
     penalty = np.eye(free.size) - np.outer(free, free) / (free @ free)
     fit = regress(design, penalty, replace(seen, heights=levels - seen.zero), noise)
-    return fit if fit.biases and fit.biases.are_scales else None
+    return fit if fit.are_scales else None

@@ -1,21 +1,17 @@
-"""Functions of several inputs. Points have shape (n, d), and the data span [-1, 1] in each."""
+"""The covariance functions. Points have shape (n, d), and the data span [-1, 1] in each input."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Self
 
 import numpy as np
 import scipy
 
 from curvewise._types import Array
-
-Profile = Literal["gaussian", "matern"]
-
-_BUMP_WIDTH = 0.3
-BUMP_CENTRES = np.linspace(-1.65, 1.65, 12)
+from curvewise.models.gp.prior import BUMP_CENTRES, BUMP_WIDTH, PROFILES, Hyperparameters, Profile
 
 
 def profile(shape: Profile, squares: Array, order: int) -> list[Array]:
-    """g(s) and its derivatives up to `order`, where s = r² is the squared distance in widths.
+    """g(s) and its derivatives up to `order`, where s = r² and r is the distance in length scales.
 
     Gaussian: g = exp(−r²/2).  Matérn 5/2: g = (1 + ρ + ρ²/3)·exp(−ρ), with ρ = √5·r.
     This is the innermost loop, so it works in place, and overwrites `squares`.
@@ -38,44 +34,86 @@ def profile(shape: Profile, squares: Array, order: int) -> list[Array]:
 
 
 @dataclass(frozen=True)
-class Radial:
-    """k(a, b) = size² · g(‖(a − b)·rates‖²). A rate is 1/width, and 0 leaves an input out."""
+class ArdKernel:
+    """k(a, b) = amplitude² · g(‖(a − b) / lengths‖²). Each input has its own length scale, which
+    is automatic relevance determination: an infinite one leaves the input out."""
 
-    shape: Profile
-    size: float
-    rates: Array
+    profile: Profile
+    amplitude: float
+    inverse_lengths: Array
 
     def squares(self, a: Array, b: Array) -> Array:
-        return scipy.spatial.distance.cdist(a * self.rates, b * self.rates, "sqeuclidean")
+        a, b = a * self.inverse_lengths, b * self.inverse_lengths
+        return scipy.spatial.distance.cdist(a, b, "sqeuclidean")
 
     def __call__(self, a: Array, b: Array) -> Array:
-        return self.size**2 * profile(self.shape, self.squares(a, b), 0)[0]
+        return self.amplitude**2 * profile(self.profile, self.squares(a, b), 0)[0]
 
     def derivatives(self, a: Array, b: Array, along: int) -> Array:
         """k and its first two derivatives along one input of a, shape (3, len(a), len(b))."""
-        value, first, second = profile(self.shape, self.squares(a, b), 2)
-        bend = 2 * self.rates[along] ** 2
-        rise = bend * (a[:, along, None] - b[:, along])
-        return self.size**2 * np.stack([value, first * rise, second * rise**2 + first * bend])
+        value, first, second = profile(self.profile, self.squares(a, b), 2)
+        dds = 2 * self.inverse_lengths[along] ** 2
+        ds = dds * (a[:, along, None] - b[:, along])
+        return self.amplitude**2 * np.stack([value, first * ds, second * ds**2 + first * dds])
 
     def moments(self, along: int) -> Array:
         """The variances of a function with this covariance, its slope and its curvature."""
-        square = self.rates[along] ** 2
-        at_zero = np.concatenate(profile(self.shape, np.zeros(1), 2))
-        return self.size**2 * at_zero * [1, -2 * square, 12 * square**2]
+        square = self.inverse_lengths[along] ** 2
+        at_zero = np.concatenate(profile(self.profile, np.zeros(1), 2))
+        return self.amplitude**2 * at_zero * [1, -2 * square, 12 * square**2]
 
-    def waves(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Frequencies, shape (count, d), and amplitudes that stand for k's spectrum.
+    def fourier_features(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Random frequencies, shape (count, d), and amplitudes that stand for k's spectrum.
 
         Matérn's is Student's t with 5 dof. Its tail, which holds the fine detail, is given more
         waves than its share, and weaker ones.
         """
-        normal = rng.standard_normal((count, self.rates.size)) * self.rates
-        if self.shape == "gaussian":
-            return normal, np.full(count, self.size)
+        normal = rng.standard_normal((count, self.inverse_lengths.size)) * self.inverse_lengths
+        if self.profile == "gaussian":
+            return normal, np.full(count, self.amplitude)
         even = (np.arange(count) + 0.5) / count
         chi2 = 2 * scipy.special.gammaincinv(2.5, even**5)
-        return normal * np.sqrt(5 / chi2)[:, None], self.size * np.sqrt(5 * even**4)
+        return normal * np.sqrt(5 / chi2)[:, None], self.amplitude * np.sqrt(5 * even**4)
+
+
+@dataclass(frozen=True)
+class SumKernel:
+    """The covariance of constant + Σ slopeⱼ·wⱼ + Σ curveⱼ(wⱼ) + the `ard` parts.
+
+    The first three have finitely many `features`. Their fields are sds, and 0 leaves a term out.
+    """
+
+    constant: float
+    slopes: Array
+    curves: Array
+    ard: tuple[ArdKernel, ...]
+
+    @classmethod
+    def of(cls, theta: Hyperparameters) -> Self:
+        pairs = zip(PROFILES, np.exp(theta["amplitudes"]), strict=True)
+        ard = tuple(ArdKernel(name, float(sd), np.exp(theta[name])) for name, sd in pairs if sd)
+        return cls(theta.constant, np.exp(theta["slopes"]), np.exp(theta["curves"]), ard)
+
+    def features(self, w: Array, order: int = 0) -> Array:
+        """The columns of all but the ARD parts, or their derivatives, each along its input."""
+        straight, curved = self.slopes > 0, self.curves > 0
+        ones = np.full((len(w), int(self.constant > 0)), self.constant * (order == 0))
+        lines = w if order == 0 else np.full_like(w, order == 1)
+        curves = bumps(w[:, curved], order) * self.curves[curved, None]
+        flat = curves.reshape(len(w), curves.shape[1] * curves.shape[2])
+        return np.hstack([ones, (lines * self.slopes)[:, straight], flat])
+
+    def owners(self) -> Array:
+        """The input that each feature depends on; −1 for the constant."""
+        curved = np.repeat(self.curves.nonzero()[0], BUMP_CENTRES.size)
+        return np.concatenate([[-1] * (self.constant > 0), self.slopes.nonzero()[0], curved])
+
+    @property
+    def ard_variance(self) -> float:
+        return sum(part.amplitude**2 for part in self.ard)
+
+    def ard_covariance(self, a: Array, b: Array) -> Array:
+        return sum((part(a, b) for part in self.ard), np.zeros((len(a), len(b))))
 
 
 def bumps(w: Array, order: int = 0) -> Array:
@@ -83,18 +121,18 @@ def bumps(w: Array, order: int = 0) -> Array:
 
     Within the data their squares sum to 1.
     """
-    z = np.clip((w[..., None] - BUMP_CENTRES) / _BUMP_WIDTH, -14, 14)
+    z = np.clip((w[..., None] - BUMP_CENTRES) / BUMP_WIDTH, -14, 14)
     values = np.exp(-0.5 * z * z) / np.pi**0.25
-    return values * (-z if order == 1 else z * z - 1) / _BUMP_WIDTH**order if order else values
+    return values * (-z if order == 1 else z * z - 1) / BUMP_WIDTH**order if order else values
 
 
-def bent(t: Array, bends: Array) -> tuple[Array, Array, Array]:
+def input_warp(t: Array, warps: Array) -> tuple[Array, Array, Array]:
     """w(t) and its two derivatives. It maps [-1, 1] to itself, as the log of a shifted t would.
 
-    The slope at −1 is exp(bend) times that at 1. So a bend of 0 changes nothing, and one of
+    The slope at −1 is exp(warp) times that at 1. So a warp of 0 changes nothing, and one of
     log(greatest / least) is the input's own logarithm. Past its steep end, w goes straight on.
     """
-    side, size = np.where(bends < 0, -1.0, 1.0), np.maximum(np.abs(bends), 1e-12)
+    side, size = np.where(warps < 0, -1.0, 1.0), np.maximum(np.abs(warps), 1e-12)
     growth, reach = np.expm1(size) / 2, 1 + side * t
     inside = np.maximum(reach, 0)
     rate = growth / (1 + growth * inside)

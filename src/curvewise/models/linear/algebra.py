@@ -20,6 +20,7 @@ from curvewise.basis.terms import Features
 from curvewise.exceptions import InputError
 
 ROUNDING = float(np.finfo(np.float64).eps)
+DEGENERATE = 1e3 * ROUNDING  # a column with no more than this share of its length new adds nothing
 _BLOCK = 1024  # rows factored at a time, so that they stay in the processor's cache
 
 
@@ -37,7 +38,7 @@ class Design:
     def of(cls, features: Features, u: Array, v: Array) -> "Design":
         size = len(features) + 1
         triangle = np.zeros((size, size), order="F")
-        for start in range(0, u.size, _BLOCK):
+        for start in range(0, v.size, _BLOCK):
             rows = slice(start, start + _BLOCK)
             triangle = add_rows(triangle, np.vstack([features(u[rows]), v[rows]]).T)
         return cls(features, u, v, _finite(triangle))
@@ -59,7 +60,7 @@ class Design:
         """Whether some column is, to rounding, a combination of those before it."""
         factor = self.triangle[:-1, :-1]
         lengths = np.hypot.reduce(factor, axis=0)
-        return bool((np.abs(factor.diagonal()) <= 1e3 * ROUNDING * lengths).any())
+        return bool((np.abs(factor.diagonal()) <= DEGENERATE * lengths).any())
 
 
 @dataclass(frozen=True)
@@ -87,15 +88,11 @@ class Solution:
         log_det = 2 * float(np.log(np.abs(factor.diagonal())).sum())
         return cls(mean, root, max(float(triangle[-1, -1]) ** 2, ROUNDING**2), log_det)
 
-    def leave_one_out(self, design: Design) -> tuple[Array, Array]:
-        """Each point's residual from the fit without it, and that residual's variance over σ².
-
-        With leverage h = φ'A⁻¹φ these are (v − φ'mean) / (1 − h) and 1 / (1 − h).
-        """
+    def leave_one_out(self, design: Design) -> Array:
+        """Each point's residual from the fit without it: (v − φ'mean) / (1 − φ'A⁻¹φ)."""
         columns = design.columns()
         leverage = np.square(self.root.T @ columns).sum(axis=0)
-        inflation = 1 / np.maximum(1 - leverage, ROUNDING)
-        return (design.v - self.mean @ columns) * inflation, inflation
+        return (design.v - self.mean @ columns) / np.maximum(1 - leverage, ROUNDING)
 
 
 def log_likelihood(misfit: float, count: int, variance: float | None) -> float:
@@ -122,7 +119,7 @@ def _finite(values: Array) -> Array:
 
 def add_rows(triangle: Array, rows: Array) -> Array:
     """R of the matrix made by stacking `triangle` on `rows`, which may be overwritten."""
-    panel = min(len(triangle), 4 if len(triangle) < 200 else 32)
+    panel = min(len(triangle), 4 if len(triangle) < 200 else 32)  # LAPACK's quickest block size
     return scipy.linalg.lapack.dtpqrt(0, panel, triangle, rows, overwrite_b=True)[0]
 
 

@@ -7,6 +7,7 @@ once, and each τ costs one row a group.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,10 @@ import scipy
 from curvewise._types import Array, Indices
 from curvewise.models.group_prior import BIAS_DOF, log_bias_prior
 from curvewise.models.linear.algebra import ROUNDING, Solution, add_rows, triangle_of
+
+# The grid of log τ. A coarse one, from `_BELOW` the expected τ to `_ABOVE` the largest, finds where
+# the log density is within `_LIKELY` of its top. The fine one spans that, and a `_MARGIN` more.
+_BELOW, _ABOVE, _LIKELY, _MARGIN, _FINE = 7, 3, 5, 0.7, 15
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,10 @@ class Whitening:
     lever: Array
     variances: Array  # of each group's b
 
+    @classmethod
+    def independent(cls, sds: Array) -> Self:
+        return cls(sds, np.zeros(sds.size, np.intp), np.ones(sds.size), np.zeros(1))
+
     def __call__(self, rows: Array) -> Array:
         """`rows` has a row for each point."""
         if self.variances.any():
@@ -34,9 +43,8 @@ class Whitening:
         return rows / self.sds[:, None]
 
     def log_jacobian(self) -> float:
-        return -float(
-            np.log(self.sds).sum() + np.log1p(self.precisions() * self.variances).sum() / 2
-        )
+        of_groups = np.log1p(self.precisions() * self.variances).sum() / 2
+        return -float(np.log(self.sds).sum() + of_groups)
 
     def precisions(self) -> Array:
         """How well each group's own points would measure its b, were the curve known."""
@@ -44,8 +52,8 @@ class Whitening:
 
     def means(self, rows: Array) -> Array:
         """Each group's regression of `rows` on the lever."""
-        places = self.groups, np.arange(self.groups.size)
-        summing = scipy.sparse.coo_array((self.lever / self.sds**2, places))
+        indices = self.groups, np.arange(self.groups.size)
+        summing = scipy.sparse.coo_array((self.lever / self.sds**2, indices))
         return (summing @ rows) / self.precisions()[:, None]
 
     def less(self, rows: Array, by_group: Array) -> Array:
@@ -53,7 +61,7 @@ class Whitening:
 
 
 @dataclass(frozen=True)
-class Split:
+class WithinBetween:
     """[Φ v] as what varies within groups, with the weights' prior, and the groups' mean rows."""
 
     within: Array
@@ -80,69 +88,75 @@ class Split:
     def biases(self, solution: Solution, variances: Array) -> tuple[Array, Array]:
         """The posterior mean and variance of each b."""
         columns, share = self.means[:, :-1], self.shares(variances)
-        doubt = np.square(columns @ solution.root).sum(axis=1)
-        misses = self.means[:, -1] - columns @ solution.mean
-        return share * misses, share / self.precisions + share**2 * doubt
+        of_curve = np.square(columns @ solution.root).sum(axis=1)
+        residuals = self.means[:, -1] - columns @ solution.mean
+        return share * residuals, share / self.precisions + share**2 * of_curve
 
 
 @dataclass(frozen=True)
-class Sizes:
+class TauPosterior:
     """The posterior of τ on a grid, with the weights' posterior at each τ."""
 
+    split: WithinBetween
+    stretch: Array  # the factor on each b's prior variance that makes the prior Student's t
     taus: Array
-    chances: Array
+    probabilities: Array
     solutions: list[Solution]
     log_evidence: float
 
     @classmethod
-    def of(cls, split: Split, stretch: Array, expected: float, largest: float) -> Self:
-        """τ's prior is centred on `expected`. A coarse scan places a fine one."""
+    def of(cls, split: WithinBetween, stretch: Array, expected: float, largest: float) -> Self:
+        """τ's prior is centred on `expected`."""
         centre = math.log(expected / largest)
 
         def scan(logs: Array) -> tuple[list[Solution], Array]:
             fits = [split.solve(stretch * (expected * math.exp(log)) ** 2) for log in logs]
             prior = log_bias_prior(centre + logs, centre, stretch.size)
-            scores = np.array([score for _, score in fits]) + prior
-            return [solution for solution, _ in fits], scores
+            return [fit for fit, _ in fits], np.array([score for _, score in fits]) + prior
 
-        logs = np.arange(-7, 3 - centre)
+        logs = np.arange(-_BELOW, _ABOVE - centre)
         scores = scan(logs)[1]
-        likely = logs[scores >= scores.max() - 5]
-        logs = np.linspace(likely[0] - 0.7, likely[-1] + 0.7, 15)
+        likely = logs[scores >= scores.max() - _LIKELY]
+        logs = np.linspace(likely[0] - _MARGIN, likely[-1] + _MARGIN, _FINE)
         solutions, scores = scan(logs)
         evidence = float(scipy.special.logsumexp(scores)) + math.log(logs[1] - logs[0])
-        return cls(expected * np.exp(logs), scipy.special.softmax(scores), solutions, evidence)
+        taus, probabilities = expected * np.exp(logs), scipy.special.softmax(scores)
+        return cls(split, stretch, taus, probabilities, solutions, evidence)
 
     def usual(self) -> float:
-        return math.exp(self.chances @ np.log(self.taus))
+        return math.exp(self.probabilities @ np.log(self.taus))
 
-    def quantiles(self, chances: Array) -> Array:
-        below = np.cumsum(self.chances) - self.chances / 2
-        return np.exp(np.interp(chances, below, np.log(self.taus)))
+    def quantiles(self, probabilities: Array) -> Array:
+        below = np.cumsum(self.probabilities) - self.probabilities / 2
+        return np.exp(np.interp(probabilities, below, np.log(self.taus)))
 
     def mean(self) -> Array:
         """The mean of the weights over τ."""
-        return self.chances @ np.array([each.mean for each in self.solutions])
+        return self.probabilities @ np.array([each.mean for each in self.solutions])
 
-    def root(self, split: Split, stretch: Array) -> Array:
+    def root(self) -> Array:
         """A root of the weights' covariance over τ.
 
         Holding the stretches fixed overstates what a Student's t value tells of its centre, by
         (ν + 3)/(ν + 1), so the covariance is worked out with variances that much larger.
         """
-        wider = stretch * (BIAS_DOF + 3) / (BIAS_DOF + 1)
-        mean = self.mean()
+        wider, mean = self.next_stretch * (BIAS_DOF + 3) / (BIAS_DOF + 1), self.mean()
         parts = [
-            math.sqrt(chance) * np.vstack([split.solve(wider * tau**2)[0].root.T, each.mean - mean])
-            for chance, tau, each in zip(self.chances, self.taus, self.solutions, strict=True)
+            math.sqrt(p) * np.vstack([self.split.solve(wider * tau**2)[0].root.T, each.mean - mean])
+            for p, tau, each in zip(self.probabilities, self.taus, self.solutions, strict=True)
         ]
         return triangle_of(*parts).T
 
-    def biases(self, split: Split, stretch: Array) -> tuple[Array, Array, Array]:
-        """For each b: its mean, its sd, and the mean of (b/τ)²."""
-        pairs = zip(self.solutions, self.taus, strict=True)
-        each = np.array([split.biases(solution, stretch * tau**2) for solution, tau in pairs])
+    @cached_property
+    def biases(self) -> Array:
+        """Three rows: each b's mean, its sd, and the mean of (b/τ)²."""
+        pairs, p = zip(self.solutions, self.taus, strict=True), self.probabilities
+        each = np.array([self.split.biases(fit, self.stretch * tau**2) for fit, tau in pairs])
         means, variances = each[:, 0], each[:, 1]
-        mean = self.chances @ means
-        sd = np.sqrt(self.chances @ (variances + (means - mean) ** 2))
-        return mean, sd, (self.chances / self.taus**2) @ (variances + means**2)
+        sd = np.sqrt(p @ (variances + (means - p @ means) ** 2))
+        return np.array([p @ means, sd, (p / self.taus**2) @ (variances + means**2)])
+
+    @property
+    def next_stretch(self) -> Array:
+        """The EM update for Student's t: (ν + (b/τ)²) / (ν + 1)."""
+        return (BIAS_DOF + self.biases[2]) / (BIAS_DOF + 1)

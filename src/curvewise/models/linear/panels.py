@@ -24,7 +24,7 @@ _LEAST_GAIN = 4  # in the number of rows
 
 
 @dataclass(frozen=True)
-class Panels:
+class CondensedPoints:
     nodes: Array  # (cells, nodes), where a cell is one group's points in one panel
     factors: Array  # (cells, nodes + 2, nodes + 2)
     whitening: Whitening  # of the factors' rows
@@ -41,27 +41,23 @@ class Panels:
     @classmethod
     def of(cls, u: Array, v: Array, whitening: Whitening) -> Self:
         low, length = u.min(), np.ptp(u) / _PANELS
-        places = (u - low) / length
-        panels = np.minimum(places.astype(np.intp), _PANELS - 1)
+        positions = (u - low) / length
+        panels = np.minimum(positions.astype(np.intp), _PANELS - 1)
         keys = whitening.groups * _PANELS + panels
         order = keys.argsort(kind="stable")
         cells, starts = np.unique(keys[order], return_index=True)
-        polynomials = chebyshev.chebvander(2 * (places - panels) - 1, _NODES.size - 1)
-        factors = np.array(
-            [
-                triangle_of(
-                    np.column_stack([polynomials[own], whitening.lever[own], v[own]])
-                    / whitening.sds[own, None]
-                )
-                for own in np.split(order, starts[1:])
-            ]
+        polynomials = chebyshev.chebvander(2 * (positions - panels) - 1, _NODES.size - 1)
+        parts = polynomials, whitening.lever, v
+        blocks = (
+            np.column_stack([part[own] for part in parts]) / whitening.sds[own, None]
+            for own in np.split(order, starts[1:])
         )
+        factors = np.array([triangle_of(block) for block in blocks])
         factors[..., :-2] = factors[..., :-2] @ _TO_COEFFICIENTS
         levers, groups = factors[..., -2].ravel(), (cells // _PANELS).repeat(factors.shape[1])
         nodes = low + length * (cells[:, None] % _PANELS + (_NODES + 1) / 2)
-        return cls(
-            nodes, factors, Whitening(np.ones(levers.size), groups, levers, whitening.variances)
-        )
+        ones = np.ones(levers.size)
+        return cls(nodes, factors, Whitening(ones, groups, levers, whitening.variances))
 
     def triangle(self, features: Features) -> Array:
         """R of the QR factorisation of the whitened [Φ v]."""

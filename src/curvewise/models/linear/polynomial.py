@@ -11,9 +11,11 @@ from curvewise.data.axes import Axis, transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.data.settings import check_count
 from curvewise.models.linear.multiple import multiple_regression
-from curvewise.models.linear.problem import Layout, Problem, check_precisions, powers_to_raw
-from curvewise.models.linear.weighted import result_on
+from curvewise.models.linear.problem import Problem, ScaledBasis, check_precisions, powers_to_raw
+from curvewise.models.linear.weighted import fit_basis
 from curvewise.models.method import Method, Result
+
+_MOST_DEGREE = 30
 
 
 @dataclass(frozen=True)
@@ -32,25 +34,24 @@ class Polynomial(Method):
     intercept: bool = True
 
     def __post_init__(self) -> None:
-        check_count("degree", self.degree, 0 if self.intercept else 1, 30)
+        check_count("degree", self.degree, 0 if self.intercept else 1, _MOST_DEGREE)
         check_precisions(self.alpha, self.beta)
 
     def solve(self, data: Measurements, rng: Seed) -> Result:
         lowest = 0 if self.intercept else 1
         x_axis = Axis.spanning(data.x, transform_for(data.xscale), keep_origin=not self.intercept)
         powers = range(lowest, self.degree + 1)
-        layout = Layout(
+        model = "a straight line" if self.degree == 1 else f"a polynomial of degree {self.degree}"
+        basis = ScaledBasis(
+            model + " through the origin" * (not self.intercept),
             Terms.of(monomial, a=np.array(powers, dtype=float)),
             powers_to_raw(x_axis, self.degree)[lowest:, lowest:],
             flat=int(self.intercept),
             constant=0 if self.intercept else None,
+            names=tuple(map(self._name, powers)),
         )
         problem = Problem.of(data, x_axis, self.alpha, self.beta, has_constant=self.intercept)
-        model = "a straight line" if self.degree == 1 else f"a polynomial of degree {self.degree}"
-        if not self.intercept:
-            model += " through the origin"
-        names = {self._name(power): place for place, power in enumerate(powers)}
-        return result_on(layout, problem, data, model, names)
+        return fit_basis(problem, lambda each: each.tuned(basis))
 
     def _name(self, power: int) -> str:
         if self.degree == 1:

@@ -1,7 +1,6 @@
 """Li's (2018) model: Gaussian basis functions plus a linear term."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
@@ -15,18 +14,20 @@ from curvewise.data.settings import check_count, check_positive
 from curvewise.exceptions import InputError
 from curvewise.models.gp.method import Options, radial_surface
 from curvewise.models.linear.problem import (
-    Candidate,
-    Layout,
     Problem,
+    RidgeFit,
+    ScaledBasis,
     Tuning,
     check_precisions,
     powers_to_raw,
 )
-from curvewise.models.linear.weighted import weighted
+from curvewise.models.linear.weighted import fit_basis
 from curvewise.models.method import Method, Result
 
 _MOST_GIVEN = 2000
-_COUNTS = (4, 6, 9, 13, 20, 30, 45, 67, 100, 150)
+_COUNTS, _LEAST_TRIED = (4, 6, 9, 13, 20, 30, 45, 67, 100, 150), 9  # of Gaussians, tried in turn
+_WIDTH_STEP, _MOST_STEPS = 1.25, 8  # the factor by which their width is varied, and how often
+_PATTERN = 2  # standard errors: a correlation between residuals that calls for more Gaussians
 _STRAIGHT = Terms.of(constant) + Terms.of(line)
 
 
@@ -64,16 +65,8 @@ class RBF(Method):
 
     def solve(self, data: Measurements, rng: Seed) -> Result:
         x_axis = Axis.spanning(data.x, transform_for(data.xscale))
-        problem = Problem.of(
-            data, x_axis, self.alpha, self.beta, has_constant=self.linear, tuning=self.tuning
-        )
-        problem = weighted(problem, data, lambda each: self._search(each).winner())
-        search = self._search(problem)
-        count, width = search.best()
-        model = f"{count} Gaussians of width {width * x_axis.unit:.4g}"
-        model += " in log x" if x_axis.log else ""
-        model += " plus a straight line" if self.linear else ""
-        return problem.result(search.winner(), model, {}, n_basis=count, width=width * x_axis.unit)
+        problem = Problem.of(data, x_axis, self.alpha, self.beta, has_constant=self.linear)
+        return fit_basis(replace(problem, tuning=self.tuning), self._best_fit)
 
     def solve_surface(self, data: Measurements, rng: Seed) -> Result:
         if self.alpha is not None or self.tuning != "evidence":
@@ -84,70 +77,48 @@ class RBF(Method):
         options = Options(False, self.linear, self.n_basis, self.width, self.beta)
         return radial_surface(data, options, rng)
 
-    def _search(self, problem: Problem) -> "_Search":
-        search = _Search(problem, self.linear)
-        counts = _COUNTS if self.n_basis is None else (self.n_basis,)
-        if self.width is None:
-            search.widths(search.counts(counts, None))
-        else:
-            search.counts(counts, self.width / problem.x_axis.unit)
-        return search
+    def _best_fit(self, problem: Problem) -> RidgeFit:
+        """Tries ever more Gaussians, until more stop helping and no pattern is left over. Then
+        widens or narrows them for as long as that helps."""
+        tried: dict[tuple[int, float], RidgeFit] = {}  # by count, and width on the scaled axis
 
+        def score(count: int, width: float) -> float:
+            if (count, width) not in tried:
+                tried[count, width] = problem.tuned(self._basis(problem.x_axis, count, width))
+            return tried[count, width].score
 
-class _Search:
-    """A search for the best number and width of Gaussians, on the scaled axis."""
+        def best() -> tuple[int, float]:
+            return max(tried, key=lambda key: tried[key].score)
 
-    def __init__(self, problem: Problem, linear: bool) -> None:
-        self.problem = problem
-        self.linear = linear
-        self.tried: dict[tuple[int, float], Candidate | None] = {}
-
-    def best(self) -> tuple[int, float]:
-        return max(self.tried, key=lambda basis: self.score(*basis))
-
-    def winner(self) -> Candidate | None:
-        return self.tried[self.best()]
-
-    def score(self, count: int, width: float) -> float:
-        if (count, width) not in self.tried:
-            self.tried[count, width] = self.problem.consider(self._layout(count, width))
-        candidate = self.tried[count, width]
-        return -math.inf if candidate is None else candidate.score
-
-    def counts(self, counts: tuple[int, ...], width: float | None) -> int:
-        """Tries ever more Gaussians, until more stop helping and no pattern is left over."""
-        for count in counts:
-            self.score(count, width or _spacing(count))
-            past_best = count > max(self.best()[0], 7)
-            if count >= self.problem.u.size or (past_best and not self._leaves_a_pattern()):
+        for count in _COUNTS if self.n_basis is None else (self.n_basis,):
+            score(count, self.width / problem.x_axis.unit if self.width else _spacing(count))
+            past_best = count > best()[0] and count >= _LEAST_TRIED
+            if count >= problem.v.size or (past_best and not _leaves_a_pattern(tried[best()])):
                 break
-        return self.best()[0]
-
-    def widths(self, count: int) -> None:
-        """Widens or narrows the Gaussians for as long as it helps."""
-        for step in (1.25, 1 / 1.25):
-            _, width = self.best()
-            for _ in range(8):
-                if self.score(count, width) >= self.score(count, width := width * step):
+        for step in () if self.width else (_WIDTH_STEP, 1 / _WIDTH_STEP):
+            count, width = best()
+            for _ in range(_MOST_STEPS):
+                if score(count, width) >= score(count, width := width * step):
                     break
+        return tried[best()]
 
-    def _leaves_a_pattern(self) -> bool:
-        """Whether the best fit's neighbouring residuals are correlated, by two standard errors."""
-        best = self.winner()
-        if best is None:
-            return False
-        residuals = self.problem.residuals(best)
-        return residuals[1:] @ residuals[:-1] > 2 * (residuals @ residuals) / residuals.size**0.5
-
-    def _layout(self, count: int, width: float) -> Layout:
-        gaussians = Terms.of(
-            gaussian, (np.arange(count) - (count - 1) / 2) * _spacing(count), width
-        )
+    def _basis(self, axis: Axis, count: int, width: float) -> ScaledBasis:
+        terms = Terms.of(gaussian, (np.arange(count) - (count - 1) / 2) * _spacing(count), width)
+        model = f"{count} Gaussians of width {width * axis.unit:.4g}" + " in log x" * axis.log
+        settings = {"n_basis": count, "width": width * axis.unit}
         if not self.linear:
-            return Layout(gaussians, np.eye(count), flat=0, constant=None)
-        to_raw = np.eye(count + 2, k=2)
-        to_raw[count:, :2] = powers_to_raw(self.problem.x_axis, 1)[::-1]
-        return Layout(_STRAIGHT + gaussians, to_raw, flat=2, constant=count + 1)
+            return ScaledBasis(model, terms, np.eye(count), 0, None, settings=settings)
+        model, to_raw = model + " plus a straight line", np.eye(count + 2, k=2)
+        to_raw[count:, :2] = powers_to_raw(axis, 1)[::-1]
+        return ScaledBasis(model, _STRAIGHT + terms, to_raw, 2, count + 1, settings=settings)
+
+
+def _leaves_a_pattern(fit: RidgeFit) -> bool:
+    """Whether neighbouring residuals are correlated."""
+    if not fit.is_determined:
+        return False
+    r = fit.design.v - fit.solution.mean @ fit.design.columns()
+    return r[1:] @ r[:-1] > _PATTERN * (r @ r) / r.size**0.5
 
 
 def _spacing(count: int) -> float:

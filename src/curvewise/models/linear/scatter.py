@@ -15,7 +15,9 @@ from curvewise._types import Array, Indices
 from curvewise.models.group_prior import SCATTER_SPREAD
 from curvewise.models.linear.algebra import ROUNDING
 
-_DOUBT = 0.05  # quoted errors stand unless a χ² as large as the data's is rarer than this
+_SIGNIFICANCE = 0.05  # quoted errors stand unless a χ² as large as the data's is rarer than this
+_FOR_FACTOR = 0.1  # the log odds for a factor on the quoted errors, against an added excess
+_EXCESS_DOF = 8  # of Student's t, for the groups' log excesses
 _LOGS = np.linspace(-5, 5, 201)  # a group's log excess, about that of a middling group
 _SPREADS = np.array([0.02, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.5, 2.2])  # of that, among groups
 
@@ -49,7 +51,7 @@ class Residuals:
         chi2 = np.bincount(self.groups, np.square(self.values / self.quoted))
         dof = np.maximum(np.bincount(self.groups, self.freedom), 1)
         overall = scipy.special.chdtrc(max(self.freedom.sum(), 1), chi2.sum())
-        return bool(min(overall, dof.size * scipy.special.chdtrc(dof, chi2).min()) > _DOUBT)
+        return bool(min(overall, dof.size * scipy.special.chdtrc(dof, chi2).min()) > _SIGNIFICANCE)
 
     def scatter(self) -> Scatter:
         """A factor on the quoted errors or an excess added to them, whichever is likelier."""
@@ -58,7 +60,7 @@ class Residuals:
             return added
         factor = math.sqrt(max(self.chi2_per_dof() or 1.0, 1.0))
         scaled_score = _score(self.freedom, self.values**2, (factor * self.quoted) ** 2).sum()
-        return added if score > scaled_score + 0.1 else Scatter(factor, 0 * added.excess)
+        return added if score > scaled_score + _FOR_FACTOR else Scatter(factor, 0 * added.excess)
 
     def added(self) -> tuple[Scatter, float]:
         """Each group's excess, drawn towards the others', and the log likelihood."""
@@ -99,18 +101,21 @@ def _pooled(logs: Array, scores: Array) -> tuple[Scatter, float]:
     """The groups' log excesses share a centre, which is fitted, and a spread, averaged over."""
     tops = scores.max(axis=1, keepdims=True)
     likelihood = np.exp(scores - tops)
-    by_centre = np.log(likelihood @ _kernels()).sum(axis=1)
+    by_centre = np.log(likelihood @ _group_prior()).sum(axis=1)
     odds = by_centre.max(axis=1) + np.log(np.gradient(_SPREADS) / SCATTER_SPREAD)
     odds -= 0.5 * (_SPREADS / SCATTER_SPREAD) ** 2
-    chances, centres = scipy.special.softmax(odds), by_centre.argmax(axis=1)
-    priors = _kernels()[np.arange(_SPREADS.size), :, centres].T
-    each = ((likelihood * logs) @ priors / (likelihood @ priors)) @ chances
-    scatter = Scatter(1.0, np.exp(each), math.exp(chances @ logs[centres]), chances @ _SPREADS)
-    return scatter, float(scipy.special.logsumexp(odds) + tops.sum())
+    probabilities, centres = scipy.special.softmax(odds), by_centre.argmax(axis=1)
+    priors = _group_prior()[np.arange(_SPREADS.size), :, centres].T
+    each = ((likelihood * logs) @ priors / (likelihood @ priors)) @ probabilities
+    usual, spread = math.exp(probabilities @ logs[centres]), probabilities @ _SPREADS
+    return Scatter(1.0, np.exp(each), usual, spread), float(
+        scipy.special.logsumexp(odds) + tops.sum()
+    )
 
 
 @functools.cache
-def _kernels() -> Array:
-    """p(log excess | spread, centre), shape (spreads, excesses, centres): Student's t, 8 dof."""
-    density = (1 + ((_LOGS[:, None] - _LOGS) / _SPREADS[:, None, None]) ** 2 / 8) ** -4.5
+def _group_prior() -> Array:
+    """p(log excess | spread, centre), shape (spreads, excesses, centres)."""
+    z = (_LOGS[:, None] - _LOGS) / _SPREADS[:, None, None]
+    density = (1 + z**2 / _EXCESS_DOF) ** (-(_EXCESS_DOF + 1) / 2)
     return density / density.sum(axis=1, keepdims=True)

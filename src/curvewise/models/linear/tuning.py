@@ -15,8 +15,8 @@ _RIDGES = np.exp(_LOG_RIDGES)
 
 
 @dataclass(frozen=True)
-class Spectrum:
-    """The design in the directions where prior and likelihood are both diagonal.
+class RidgePath:
+    """The design's SVD, in whose directions the prior and the likelihood are both diagonal.
 
     The first `flat` weights have a flat prior, and are projected out.
     """
@@ -28,7 +28,7 @@ class Spectrum:
     rest: float  # the squared residual that no weights can explain
 
     @classmethod
-    def of(cls, design: Design, flat: int, from_prior: Array | None = None) -> "Spectrum":
+    def of(cls, design: Design, flat: int, from_prior: Array | None = None) -> "RidgePath":
         """`from_prior` maps the weights that the prior is stated on to the design's own."""
         triangle = design.triangle
         block = triangle[flat:-1, flat:-1]
@@ -55,7 +55,7 @@ class Spectrum:
             ridges = _RIDGES * (alpha * total / _RIDGES[-1])
         stretch = 1 + self.power / ridges[:, None]
         misfit = self.rest + (1 / stretch) @ np.square(self.signal)
-        count = self.design.u.size - self.flat
+        count = self.design.v.size - self.flat
         if alpha is not None:
             noise = ridges / alpha
             deviance = count * np.log(noise) + misfit / noise

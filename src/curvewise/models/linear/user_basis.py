@@ -11,8 +11,8 @@ from curvewise.basis.terms import Functions
 from curvewise.data.axes import Axis, transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
-from curvewise.models.linear.problem import Layout, Problem, check_precisions
-from curvewise.models.linear.weighted import result_on
+from curvewise.models.linear.problem import Problem, ScaledBasis, check_precisions
+from curvewise.models.linear.weighted import fit_basis
 from curvewise.models.method import Method, Result
 
 
@@ -43,15 +43,14 @@ class Basis(Method):
         functions = list(self.functions)
         if self.intercept:
             functions.insert(0, np.ones_like)
-        values = Functions(functions)(problem.u)
-        sizes = np.abs(np.nan_to_num(values)).max(axis=1)
+        sizes = np.abs(np.nan_to_num(Functions(functions)(problem.u))).max(axis=1)
         sizes[sizes == 0] = 1.0
-        layout = Layout(
+        basis = ScaledBasis(
+            f"a sum of {len(functions)} given functions",
             Functions(functions, sizes),
             np.diag(1 / sizes),
             flat=int(self.intercept),
             constant=0 if self.intercept else None,
+            names=tuple(f"weight {j + 1}" for j in range(len(functions))),
         )
-        names = {f"weight {place + 1}": place for place in range(len(functions))}
-        model = f"a sum of {len(functions)} given functions"
-        return result_on(layout, problem, data, model, names)
+        return fit_basis(problem, lambda each: each.tuned(basis))
