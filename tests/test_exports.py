@@ -11,9 +11,9 @@ from matplotlib.mathtext import MathTextParser
 from numpy.testing import assert_allclose
 
 import curvewise as cw
-from curvewise.basis import shapes
+from curvewise.basis import elementary, shapes
 from curvewise.formula import atoms, expression
-from curvewise.formula.sums import Term
+from curvewise.formula.atoms import Term
 
 AWKWARD = 't */ !\n"s" # $\\ ??/'
 
@@ -193,6 +193,14 @@ def test_python_takes_integers_and_extrapolates_on_request(fits):
     formula, names = fits[0].formula(), {}
     exec(formula.to("python", extrapolate=True), names)
     assert_allclose(names["curve"](np.array([1, 50])), formula([1, 50], extrapolate=True))
+
+
+def test_only_the_samplers_guards_are_left_out_of_an_expression():
+    x = expression.X
+    assert elementary.exp(x) == np.exp(x)
+    assert elementary.log(x) == np.log(x)
+    assert np.maximum(x, -elementary.FADED).op == "max"
+    assert np.minimum(x, elementary.FADED).op == "min"
 
 
 def test_a_formula_too_long_for_a_cell_is_refused(cases):

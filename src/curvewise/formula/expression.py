@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from curvewise._types import Array
 from curvewise.basis.elementary import FADED, Value
 
 
@@ -51,6 +52,7 @@ class Node:
 
 X = Node("x", (0,))
 LARGEST_EXPONENT = 700.0  # exp is held here, so that a tail gives zero and not an overflow
+WHOLE_POWERS = range(31)  # these are multiplied out, and are written without a point
 
 
 def symbols(count: int) -> Value:
@@ -59,7 +61,7 @@ def symbols(count: int) -> Value:
 
 
 def _power(base: Value, exponent: float) -> Value:
-    if exponent in range(3, 31):  # far quicker than pow
+    if exponent in WHOLE_POWERS[3:]:  # far quicker than pow
         return _power(base, exponent - 1) * base
     return base**exponent
 
@@ -79,6 +81,29 @@ NUMPY: dict[str, Callable[..., Value]] = {
     "min": np.minimum,
     "at_least": lambda a, b: 1.0 * (a >= b),
 }
+
+
+def values_of(body: Node, x: Array) -> Array:
+    """x has a column for each input, or is the only one."""
+    inputs = list(np.ascontiguousarray(np.atleast_2d(x.T)))
+    with np.errstate(all="ignore"):
+        return sum((0.0 * column for column in inputs), body.evaluate(inputs, NUMPY))
+
+
+def extremes(count: int) -> Array:
+    """Points with one input, or all, huge or tiny."""
+    which = np.r_[np.eye(count), np.ones((1, count))]
+    return np.concatenate([np.where(which, far, 1.0) for far in (-1e30, 1e-30, 1e30)])
+
+
+def without_overflow(node: Node, x: Array) -> Node:
+    """Holds each exponent that could overflow at these x."""
+    if node.op in ("x", "number"):
+        return node
+    args = tuple(without_overflow(part, x) for part in node.args)
+    if node.op == "exp" and (values_of(args[0], x) > LARGEST_EXPONENT).any():
+        args = (Node("min", (args[0], as_node(LARGEST_EXPONENT))),)
+    return Node(node.op, args)
 
 
 def as_node(value: Value) -> Node:
@@ -145,13 +170,15 @@ def _raise(base: Node, exponent: Node) -> Node:
     return Node("power", (base, exponent))
 
 
-def _maximum(node: Node, least: Node) -> Node:
-    """The guards in `terms.elementary` are for the sampler's speed, and are left out."""
-    return node if least.value in (-FADED, 1e-300) else Node("max", (node, least))
+def _log(node: Node) -> Node:
+    """Without the floor of `elementary.log`, which only the sampler needs."""
+    return Node("log", (node.args[0] if node.op == "max" else node,))
 
 
 def _exp(node: Node) -> Node:
-    """exp(a·log(t)) is written as a power."""
+    """Without the bounds of `elementary.exp`. exp(a·log(t)) is written as a power."""
+    if node.op == "min" and node.args[1].value == FADED:
+        node = node.args[0].args[0]
     negative, size = split_sign(node)
     if size.op == "product" and size.args[0].value is not None and size.args[1].op == "log":
         return _raise(size.args[1].args[0], as_node(size.args[0].value * (-1 if negative else 1)))
@@ -169,10 +196,10 @@ _BUILDERS: dict[str, Callable[..., Node]] = {
     "multiply": _product,
     "divide": _ratio,
     "power": _raise,
-    "maximum": _maximum,
-    "minimum": lambda node, most: node if most.value == FADED else Node("min", (node, most)),
+    "maximum": _call("max"),
+    "minimum": _call("min"),
     "exp": _exp,
-    "log": _call("log"),
+    "log": _log,
     "cos": _call("cos"),
     "sqrt": _call("sqrt"),
     "absolute": _call("abs"),

@@ -17,19 +17,27 @@ from curvewise.data.inputs import as_points
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.formula import printing, source
-from curvewise.formula.error_curve import error_expression, error_surface
-from curvewise.formula.evaluation import extremes, values_of, without_overflow
-from curvewise.formula.expression import Node, X, as_node, symbols
+from curvewise.formula.error_curve import standard_error
+from curvewise.formula.expression import (
+    Node,
+    X,
+    as_node,
+    extremes,
+    symbols,
+    values_of,
+    without_overflow,
+)
 from curvewise.formula.rounding import rounded
 from curvewise.formula.search import closest_to_data, shortest
 from curvewise.formula.several.products import effects
 from curvewise.formula.several.search import shortest_surface
-from curvewise.formula.target import Target, curve_and_scale
+from curvewise.formula.target import LARGEST, Target
 from curvewise.posterior.interface import Posterior
 
 LANGUAGES = ("python", "c", "fortran", "javascript", "excel", "latex", "sympy")
 MOST_PARAMETERS = 600
 MOST_FOR_SEVERAL = 50_000
+_MOST_TYPESET = 60  # numbers, in a notebook
 _BATCH = 1 << 14
 _WITHIN = "within the inputs' ranges"
 _EXCEL_1970 = 25569  # a spreadsheet's number for 1970-01-01
@@ -72,17 +80,14 @@ class Formula:
         with one_thread():
             found = (_of_several if data.input_names else _of_one)(data, posterior, tolerance, most)
         if found is None:
+            advice = "Ask for the formula itself to get a longer one."
             raise NoShortFormula(
                 f"No formula of up to {most} numbers was found within tolerance {tolerance:g}. "
-                + (
-                    "A larger tolerance allows one."
-                    if most == longest
-                    else "Ask for the formula itself to get a longer one."
-                )
+                + ("A larger tolerance allows one." if most == longest else advice)
             )
         target, body, count = found
         distances = target.distance(values_of(body, target.x))
-        if max(distances[0], distances[1] / 3) > tolerance:
+        if max(distances[0], distances[1] / LARGEST) > tolerance:
             raise NoShortFormula("The formula found cannot be written accurately in 15 digits.")
         lows, highs = data.x.min(axis=0).tolist(), data.x.max(axis=0).tolist()
         return cls(
@@ -108,9 +113,8 @@ class Formula:
             low, high = np.transpose(self._limits)
             places = np.where((low <= places) & (places <= high), places, np.nan)
         rows = places.reshape(-1, places.shape[-1])
-        parts = [
-            values_of(self._body, rows[i : i + _BATCH]) for i in range(0, len(rows) or 1, _BATCH)
-        ]
+        batches = np.split(rows, range(_BATCH, len(rows), _BATCH))
+        parts = [values_of(self._body, batch) for batch in batches]
         return np.concatenate(parts).reshape(places.shape[:-1])[()]
 
     def __str__(self) -> str:
@@ -120,7 +124,9 @@ class Formula:
 
     def _repr_latex_(self) -> str | None:
         """For Jupyter. A very long formula would stall the page, and is left as text."""
-        return rf"$\displaystyle {self.to('latex')}$" if self.n_parameters <= 60 else None
+        return (
+            rf"$\displaystyle {self.to('latex')}$" if self.n_parameters <= _MOST_TYPESET else None
+        )
 
     def describe(self, *, ranges: bool = True) -> str:
         """Where it holds, and how closely. The inputs' `ranges` may be known already."""
@@ -170,7 +176,7 @@ class Formula:
             shifted = [_outward(low + origin, high + origin) for low, high in self._ranges]
             functions = [replace(f, limits=f.limits and shifted) for f in functions]
             return source.excel(functions, cell, origin)
-        return source.WRITERS[language](functions)
+        return source.code(language, functions)
 
     def _functions(self, name: str, error: bool, extrapolate: bool) -> list[source.Function]:
         xs = [f"x{j + 1}" for j in range(len(self.input_names))] or ["x"]
@@ -181,7 +187,7 @@ class Formula:
         body = without_overflow(self._body, extremes(len(xs)) if extrapolate else self._x)
         functions = [source.Function(name, body, xs, () if extrapolate else self._limits, about)]
         if error:
-            body, note = self._error()
+            body, note = standard_error(self, self._posterior, self._x)
             about = f"The standard error of {name}({', '.join(xs)}), within the range of the data."
             functions.append(source.Function(f"{name}_error", body, xs, self._limits, about + note))
         return functions
@@ -201,17 +207,6 @@ class Formula:
     @property
     def _unit(self) -> str | None:
         return UNITS.get(self._x_kind)
-
-    def _error(self) -> tuple[Node, str]:
-        """Its standard error, and any remark on how good that is."""
-        if self.input_names:
-            body, miss = error_surface(self._posterior, self._x, self(self._x))
-            return body, f" It is good to {miss:.0%} in rms."
-        x = np.unique(
-            np.interp(np.arange(0, self._x.size - 0.9, 0.25), np.arange(self._x.size), self._x)
-        )
-        curve, sd = curve_and_scale(self._posterior, x)
-        return error_expression(x, np.hypot(sd, self(x) - curve), self._posterior.x_axis.log), ""
 
 
 def _of_one(data: Measurements, posterior: Posterior, tolerance: float, most: int) -> _Found:

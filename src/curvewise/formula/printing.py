@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from curvewise.formula.expression import Node, split_sign
+from curvewise.formula.expression import WHOLE_POWERS, Node, split_sign
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 _BINDING = {"sum": _SUM, "negative": _SUM, "product": _PRODUCT, "ratio": _PRODUCT, "power": _POWER}
@@ -32,8 +32,8 @@ class Notation:
         return self.brackets.format(text) if (_SUM if signed else binding) < context else text
 
     def _bare(self, node: Node, names: Sequence[str]) -> str:
-        def part(place: int, context: int) -> str:
-            return self.write(node.args[place], names, context)
+        def part(index: int, context: int) -> str:
+            return self.write(node.args[index], names, context)
 
         if node.op == "x":
             return str(names[node.args[0]])
@@ -44,7 +44,7 @@ class Notation:
         if node.op == "negative":
             return "-" + part(0, _ATOM if self.minus_binds_first else _PRODUCT)
         if node.op in self.calls or node.op not in _BINDING:
-            parts = [part(place, _SUM) for place in range(len(node.args))]
+            parts = [part(index, _SUM) for index in range(len(node.args))]
             usual = f"{self.prefix}{node.op}({', '.join(['{}'] * len(parts))})"
             return self.calls.get(node.op, usual).format(*parts)
         if node.op == "product":
@@ -52,7 +52,7 @@ class Notation:
         if node.op == "ratio":
             return f"{part(0, _PRODUCT)}/{part(1, _POWER)}"
         exponent = node.args[1].value
-        whole = str(int(exponent)) if exponent in range(31) else part(1, _ATOM)
+        whole = str(int(exponent)) if exponent in WHOLE_POWERS else part(1, _ATOM)
         return self.raised.format(part(0, _ATOM + (node.args[0].op in self.calls)), whole)
 
     def _addend(self, node: Node, names: Sequence[str]) -> str:

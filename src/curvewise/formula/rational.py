@@ -12,6 +12,7 @@ from curvewise.formula.least_squares import Frame
 from curvewise.models.linear.problem import powers_to_raw
 
 _MOST_CANCELLATION = 1e3  # beyond this, languages that round differently would disagree
+_HOPEFUL = (100, 3, 1.5, 1.2)  # the squared error, in tolerances, allowed after each iteration
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,13 @@ def fit_rational(frame: Frame, top: int, bottom: int) -> Rational | None:
     powers = np.vander((frame.t - frame.middle) / half, max(top, bottom) + 1, increasing=True)
     design = np.column_stack([powers[:, : top + 1], -v[:, None] * powers[:, 1 : bottom + 1], v])
     weights, below = frame.weights * frame.size, np.ones(v.size)
-    for step in range(4 if bottom else 1):
+    for allowed in _HOPEFUL if bottom else _HOPEFUL[-1:]:
         rows = design * (weights / below)[:, None]
         solution = scipy.linalg.lapack.dgels(rows[:, :-1], rows[:, -1])[1][: top + bottom + 1]
         p, q = solution[: top + 1], np.append(1.0, solution[top + 1 :])
         below = np.abs(powers[:, : bottom + 1] @ q) + 1e-12
         error = weights * (powers[:, : top + 1] @ p / below - v)
-        if not error @ error < (100, 3, 1.5, 1.2)[step if bottom else 3]:
+        if not error @ error < allowed:
             return None
     roots = np.roots(q[::-1]) if bottom else np.zeros(0)
     low, high = powers[[0, -1], 1] if bottom else (0, 0)

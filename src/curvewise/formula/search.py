@@ -7,17 +7,20 @@ import numpy as np
 
 from curvewise.data.measurements import SLOPES, Measurements
 from curvewise.formula import atoms
-from curvewise.formula.atoms import Family
+from curvewise.formula.atoms import Family, Term
 from curvewise.formula.builder import Builder
-from curvewise.formula.least_squares import Candidate, Frame
-from curvewise.formula.obedient import Floored, mended, monotone_formulas
+from curvewise.formula.constrained import Floored, monotone_formulas, with_monotone_weights
+from curvewise.formula.least_squares import SAFE, Candidate, Frame
 from curvewise.formula.rational import Rational, fit_rational
-from curvewise.formula.sums import Sum, Term
+from curvewise.formula.sums import Sum
 from curvewise.formula.target import Target
 from curvewise.posterior.interface import Posterior
 
-_LONGEST_RATIONAL = 15
-_FEW_POINTS = 30
+_LONGEST_RATIONAL, _LONGEST_LAW = 15, 3  # numbers
+_STARTS = 3  # draws that a sum is started from
+_LONG = 25  # numbers, past which further starts are slow and gain little
+_FEW_POINTS = 30  # to which a formula is refitted
+_FAMILIAR = 0.1  # tolerances, by which a ratio must be closer than another form of its length
 _SEARCH_PLACES = 150  # enough x to search on, unless the formula is long
 
 
@@ -27,7 +30,7 @@ def shortest(target: Target, posterior: Posterior, most: int) -> tuple[Frame, Ca
     frame = Frame(target, posterior.x_axis.log, posterior.y_axis.log, chosen)
     plain, found = replace(frame, log_x=False, log_y=False), None
     for where in [plain, frame] if frame.log_x or frame.log_y else [frame]:
-        limit = most if where is frame else min(most, 3)  # a power law is best written as one
+        limit = most if where is frame else min(most, _LONGEST_LAW)  # a power law reads best so
         with np.errstate(all="ignore"):
             candidate = _shortest_in(where, posterior, limit)
         if candidate is not None:
@@ -45,57 +48,46 @@ def closest_to_data(
     if not isinstance(candidate, Sum) or data.x.size > _FEW_POINTS:
         return candidate
     with np.errstate(all="ignore"):
-        measured = replace(
-            frame, target=Target.measured(posterior, data), chosen=np.arange(data.x.size)
-        )
-        refitted = Sum.of(measured, candidate.terms).polished(measured, 10, 1e-4)
-    close = np.isfinite(refitted.error) and frame.excess(refitted) <= 0.98
+        measured = Frame.whole(Target.measured(posterior, data), frame.log_x, frame.log_y)
+        refitted = Sum.of(measured, candidate.terms).polished(measured, steps=10, precision=1e-4)
+    close = np.isfinite(refitted.error) and frame.excess(refitted) <= SAFE
     return refitted if close and frame.obeys(refitted) else candidate
 
 
 def _shortest_in(frame: Frame, posterior: Posterior, most: int) -> Candidate | None:
     found, limit = _rationals(frame, most), most
-    if (
-        found
-        and isinstance(first := found[0], Rational)
-        and first.is_polynomial
-        and first.degree <= 1
-    ):
-        return first  # a constant or a line needs no rival
+    first = found[0] if found else None
+    if isinstance(first, Rational) and first.is_polynomial and first.degree <= 1:
+        return first  # nothing is simpler than a constant or a line
     draws = atoms.drawn(frame, posterior)
-    builder = Builder(
-        frame, [*atoms.standing(frame), *_families([t for terms in draws for t in terms])]
-    )
+    families = [*atoms.standing(frame), *_families([term for terms in draws for term in terms])]
+    builder = Builder(frame, families)
     starts = list({tuple(term.shape for term in terms): terms for terms in draws}.values())
-    for attempt, start in enumerate([*starts[:1], [], *starts[1:3]]):
+    for attempt, start in enumerate([*starts[:1], [], *starts[1:_STARTS]]):
         most = min([most, *(candidate.numbers.size for candidate in found)])
-        if attempt and found and most > 25:  # long formulas are slow to build, and gain little
+        if attempt and found and most > _LONG:
             break
         if (total := builder.build(start, most)) is not None:
-            found += _obeying(frame, total.in_order(atoms.RANK))
+            found += _with_shape(frame, total.in_order())
     most = min([most, *(candidate.numbers.size - 1 for candidate in found)])
-    if frame.target.shape in SLOPES and (not found or most > 3):
-        found += monotone_formulas(frame, builder.families, most)
-    found = [candidate for candidate in found if candidate.numbers.size <= limit]
-    return min(
-        found, key=lambda c: (c.numbers.size, frame.excess(c) - _familiarity(c)), default=None
-    )
+    if frame.target.shape in SLOPES and (not found or most > _LONGEST_LAW):
+        found += monotone_formulas(frame, families, most)
+
+    def rank(candidate: Candidate) -> tuple[int, float]:
+        is_ratio = isinstance(candidate, Rational) and not candidate.is_polynomial
+        return candidate.numbers.size, frame.excess(candidate) - _FAMILIAR * (not is_ratio)
+
+    return min((each for each in found if each.numbers.size <= limit), key=rank, default=None)
 
 
-def _obeying(frame: Frame, candidate: Candidate) -> list[Candidate]:
+def _with_shape(frame: Frame, candidate: Candidate) -> list[Candidate]:
     """The formula if it has the shape; else with a floor or other weights, if those give it."""
     if frame.obeys(candidate):
         return [candidate]
     if frame.target.shape == "positive":
         return [Floored.of(frame, candidate)]
-    found = mended(frame, candidate) if isinstance(candidate, Sum) else None
+    found = with_monotone_weights(frame, candidate) if isinstance(candidate, Sum) else None
     return [found] if found else []
-
-
-def _familiarity(candidate: Candidate) -> float:
-    """At equal length and nearly equal distance, a polynomial or named terms beat a ratio."""
-    is_ratio = isinstance(candidate, Rational) and not candidate.is_polynomial
-    return 0.0 if is_ratio else 0.1
 
 
 def _rationals(frame: Frame, most: int) -> list[Candidate]:
@@ -104,7 +96,7 @@ def _rationals(frame: Frame, most: int) -> list[Candidate]:
         bottoms = dict.fromkeys([0, 1, (count - 1) // 2, count // 2, (count + 1) // 2])
         tried = [fit_rational(frame, count - 1 - b, b) for b in bottoms if b < count]
         close = [candidate for candidate in tried if candidate and frame.excess(candidate) <= 1]
-        if good := [found for candidate in close for found in _obeying(frame, candidate)]:
+        if good := [found for candidate in close for found in _with_shape(frame, candidate)]:
             return good
     return []
 

@@ -9,11 +9,12 @@ from typing import Any
 
 from curvewise.exceptions import InputError
 from curvewise.formula import printing
-from curvewise.formula.expression import Node
+from curvewise.formula.expression import WHOLE_POWERS, Node
 
 _LONGEST_CELL = 8192  # characters in an Excel formula
 _LAST_COLUMN = 16384  # XFD
-_MOST_LINES = 255  # that may continue a Fortran statement
+_MOST_LINES, _LONGEST_LINE = 255, 132  # Fortran's limits on continuation lines, and on their length
+_WIDTH, _INDENT = 88, 8  # of the code written; and of a continued line
 _TAKEN = "x np exp log cos sqrt abs max min pow fmax fmin fabs merge double int float function var"
 
 
@@ -35,7 +36,7 @@ class Function:
     def comment(self, mark: str) -> str:
         """Only harmless characters are kept, so a column's name cannot end the comment."""
         text = re.sub(r"[^A-Za-z0-9 _.,:;()\[\]%+=<>^-]", "_", self.about)
-        return textwrap.fill(text, 88, initial_indent=mark + " ", subsequent_indent=mark + " ")
+        return textwrap.fill(text, _WIDTH, initial_indent=mark + " ", subsequent_indent=mark + " ")
 
 
 def check_name(name: str, arguments: Sequence[str]) -> None:
@@ -49,74 +50,60 @@ def check_name(name: str, arguments: Sequence[str]) -> None:
         )
 
 
-def _wrapped(text: str, indent: int, end: str = "") -> str:
-    lines = textwrap.wrap(text, 80, break_long_words=False, break_on_hyphens=False)
-    return f"{end}\n{' ' * indent}".join(lines)
+def _wrapped(text: str, end: str = "") -> str:
+    lines = textwrap.wrap(text, _WIDTH - _INDENT, break_long_words=False, break_on_hyphens=False)
+    return f"{end}\n{' ' * _INDENT}".join(lines)
 
 
-def python(functions: list[Function]) -> str:
-    def define(f: Function) -> str:
-        lines = [f.comment("#"), f"def {f.name}({f.listed()}):"]
-        lines += [f"    {x} = np.asarray({x}, dtype=float)" for x in f.arguments]
-        for x, low, high in f.bounds:
-            lines.append(f"    {x} = np.where(({low!r} <= {x}) & ({x} <= {high!r}), {x}, np.nan)")
-        body = _wrapped(printing.PYTHON.write(f.body, f.arguments), 8)
-        result = f"    return y + {f.listed('0.0 * {}', ' + ')}"
-        return "\n".join([*lines, f"    y = (\n        {body}\n    )", result])
-
-    return "\n\n\n".join(["import numpy as np", *map(define, functions)]) + "\n"
+def python(f: Function) -> str:
+    lines = [f.comment("#"), f"def {f.name}({f.listed()}):"]
+    lines += [f"    {x} = np.asarray({x}, dtype=float)" for x in f.arguments]
+    for x, low, high in f.bounds:
+        lines.append(f"    {x} = np.where(({low!r} <= {x}) & ({x} <= {high!r}), {x}, np.nan)")
+    body = _wrapped(printing.PYTHON.write(f.body, f.arguments))
+    result = f"    return y + {f.listed('0.0 * {}', ' + ')}"
+    return "\n".join([*lines, f"    y = (\n        {body}\n    )", result])
 
 
-def _braces(
-    notation: printing.Notation, head: str, argument: str, nan: str
-) -> Callable[[Function], str]:
-    def define(f: Function) -> str:
-        lines = [f.comment("//"), f"{head} {f.name}({f.listed(argument)}) {{"]
-        for x, low, high in f.bounds:
-            lines.append(f"    if (!({x} >= {low!r} && {x} <= {high!r})) return {nan};")
-        body = _wrapped(notation.write(f.body, f.arguments), 8)
-        return "\n".join([*lines, f"    return {body};", "}"])
-
-    return define
+def _in_braces(f: Function, notation: printing.Notation, head: str, nan: str) -> str:
+    lines = [f.comment("//"), head + " {"]
+    for x, low, high in f.bounds:
+        lines.append(f"    if (!({x} >= {low!r} && {x} <= {high!r})) return {nan};")
+    return "\n".join([*lines, f"    return {_wrapped(notation.write(f.body, f.arguments))};", "}"])
 
 
-def c(functions: list[Function]) -> str:
-    define = _braces(printing.C, "double", "double {}", "NAN")
-    return "\n\n".join(["#include <math.h>", *map(define, functions)]) + "\n"
+def c(f: Function) -> str:
+    return _in_braces(f, printing.C, f"double {f.name}({f.listed('double {}')})", "NAN")
 
 
-def javascript(functions: list[Function]) -> str:
-    define = _braces(printing.JAVASCRIPT, "function", "{}", "NaN")
-    return "\n\n".join(map(define, functions)) + "\n"
+def javascript(f: Function) -> str:
+    return _in_braces(f, printing.JAVASCRIPT, f"function {f.name}({f.listed()})", "NaN")
 
 
-def fortran(functions: list[Function]) -> str:
-    def define(f: Function) -> str:
-        arguments = _wrapped(f.listed(), 8, " &")
-        lines = [
-            f.comment("!"),
-            f"pure function {f.name}({arguments})",
-            "    use, intrinsic :: ieee_arithmetic",
-            "    implicit none",
-            f"    double precision, intent(in) :: {arguments}",
-            f"    double precision :: {f.name}",
-        ]
-        if len(lines[1].partition("\n")[0]) > 132:
-            lines[1] = lines[1].replace("(", "( &\n        ")
-        if f.limits:
-            lines.append(f"    {f.name} = ieee_value({f.arguments[0]}, ieee_quiet_nan)")
-        for x, *ends in f.bounds:
-            low, high = map(printing.FORTRAN.number, ends)
-            lines.append(f"    if (.not. ({x} >= {low} .and. {x} <= {high})) return")
-        return "\n".join([*lines, *_statements(f, f.body), f"end function {f.name}"])
-
-    return "\n\n".join(map(define, functions)) + "\n"
+def fortran(f: Function) -> str:
+    arguments = _wrapped(f.listed(), " &")
+    lines = [
+        f.comment("!"),
+        f"pure function {f.name}({arguments})",
+        "    use, intrinsic :: ieee_arithmetic",
+        "    implicit none",
+        f"    double precision, intent(in) :: {arguments}",
+        f"    double precision :: {f.name}",
+    ]
+    if len(lines[1].partition("\n")[0]) > _LONGEST_LINE:
+        lines[1] = lines[1].replace("(", "( &\n        ")
+    if f.limits:
+        lines.append(f"    {f.name} = ieee_value({f.arguments[0]}, ieee_quiet_nan)")
+    for x, *ends in f.bounds:
+        low, high = map(printing.FORTRAN.number, ends)
+        lines.append(f"    if (.not. ({x} >= {low} .and. {x} <= {high})) return")
+    return "\n".join([*lines, *_statements(f, f.body), f"end function {f.name}"])
 
 
 def _statements(f: Function, node: Node) -> list[str]:
     """Fortran that sets the result to `node`. One too long for a statement is built up in the
     result, from its first part."""
-    text = _wrapped(printing.FORTRAN.write(node, [*f.arguments, f.name]), 8, " &")
+    text = _wrapped(printing.FORTRAN.write(node, [*f.arguments, f.name]), " &")
     if text.count("\n") < _MOST_LINES:
         return [f"    {f.name} = &\n        {text}"]
     cut = (len(node.args) + 1) // 2 if node.op == "sum" else 1
@@ -125,7 +112,12 @@ def _statements(f: Function, node: Node) -> list[str]:
     return _statements(f, first) + _statements(f, rest)
 
 
-WRITERS = {"python": python, "c": c, "javascript": javascript, "fortran": fortran}
+def code(language: str, functions: list[Function]) -> str:
+    """A source file that defines these functions."""
+    define = {"python": python, "c": c, "javascript": javascript, "fortran": fortran}[language]
+    heads = {"python": ["import numpy as np"], "c": ["#include <math.h>"]}.get(language, [])
+    gap = "\n\n\n" if language == "python" else "\n\n"
+    return gap.join([*heads, *map(define, functions)]) + "\n"
 
 
 def excel(functions: list[Function], cell: str, origin: int = 0) -> str:
@@ -179,9 +171,8 @@ def as_sympy(body: Node, names: Sequence[str]) -> Any:
         return lambda *parts: function(*parts, evaluate=False)
 
     def power(base: Any, exponent: float) -> Any:
-        return sympy.Pow(
-            base, int(exponent) if exponent in range(-1, 31) else exponent, evaluate=False
-        )
+        whole = exponent == -1 or exponent in WHOLE_POWERS
+        return sympy.Pow(base, int(exponent) if whole else exponent, evaluate=False)
 
     named = {"sum": sympy.Add, "product": sympy.Mul, "exp": sympy.exp, "log": sympy.log}
     named |= {"cos": sympy.cos, "sqrt": sympy.sqrt, "abs": sympy.Abs}

@@ -6,17 +6,19 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array, Indices
-from curvewise.formula.target import Target, above_rounding
+from curvewise.formula.target import Target, curve_and_scale
 from curvewise.posterior.interface import Posterior
 
-_BATCH = 1000
 _MOST_ROWS = 20_000  # that points are picked from
-_NEIGHBOURS = 8
-_CLIMBERS, _TRIES = 50, 8
+_NEIGHBOURS = 8  # of a row, towards one of which a point may lie
+_ON_FACE = (-3, 1.1)  # the probability that an input is at an end rises evenly between these
+_CLIMBERS, _TRIES = 50, 8  # the worst points, and the random steps from each
+_REACHES = (0.1, 0.04, 0.015)  # those steps' sd in each round, as a share of the ranges
+_STRIDE = 3  # one point in so many serves to judge inputs, and is kept of those probed
 _SLIGHT = 0.5  # in tolerances: an input that never moves the surface this far is left out
 
 
-class Survey:
+class CheckPoints:
     """Picks points of three kinds: the data's rows, between neighbours, and all over the ranges."""
 
     def __init__(self, x: Array, surface: Posterior, tolerance: float) -> None:
@@ -36,13 +38,11 @@ class Survey:
         parts = [rows, self._between(count), self._anywhere(count)]
         x = np.concatenate(parts)
         kinds = np.split(np.arange(len(x)), [len(rows), len(rows) + count])
-        return Target(
-            x, *curve_and_scale(self.surface, x), tuple(filter(len, kinds)), self.tolerance
-        )
+        return self._at(x, tuple(filter(len, kinds)))
 
     def useful_inputs(self, target: Target) -> list[int]:
-        """Those that cannot be held at one value unnoticed."""
-        x, sd = target.x[::3], target.sd[::3]
+        """The inputs that change the surface noticeably if they are held at their median."""
+        x, sd = target.x[::_STRIDE], target.sd[::_STRIDE]
         curve, useful = self.surface.mean(x), []
         for j in np.flatnonzero(self.high > self.low):
             held = x.copy()
@@ -55,19 +55,22 @@ class Survey:
         """The target with more points: the worst of many new ones, and those reached by climbing
         from the worst of all."""
         new = self.target(count, self.seen)
-        worst = np.argsort(misses(new, formula(new.x)))[-count // 3 :]
-        target = _joined(old, new, worst)
-        distances = misses(target, formula(target.x))
-        for reach in (0.1, 0.04, 0.015):
+        worst = np.argsort(new.residuals(formula(new.x)))[-count // _STRIDE :]
+        target = old.joined(new, worst)
+        distances = target.residuals(formula(target.x))
+        for reach in _REACHES:
             shares = self._shares(target.x[np.argsort(distances)[-_CLIMBERS:]]).repeat(_TRIES, 0)
             steps = self.rng.normal(0, reach, shares.shape) * (self.rng.random(shares.shape) < 0.5)
             x = self._points(shares + steps)
-            new = Target(x, *curve_and_scale(self.surface, x), (), self.tolerance)
-            found = misses(new, formula(x))
+            new = self._at(x)
+            found = new.residuals(formula(x))
             best = found.reshape(-1, _TRIES).argmax(axis=1) + np.arange(0, len(x), _TRIES)
-            target = _joined(target, new, best)
+            target = target.joined(new, best)
             distances = np.r_[distances, found[best]]
         return target
+
+    def _at(self, x: Array, groups: tuple[Indices, ...] = ()) -> Target:
+        return Target(x, *curve_and_scale(self.surface, x), groups, self.tolerance)
 
     def _between(self, count: int) -> Array:
         places = self.tree.data
@@ -81,7 +84,7 @@ class Survey:
     def _anywhere(self, count: int) -> Array:
         """Evenly spread, but with some on the faces and corners, where formulas stray first."""
         shares = self.rng.random((count, self.low.size))
-        on_face = self.rng.random(shares.shape) < np.linspace(-3, 1.1, count)[:, None]
+        on_face = self.rng.random(shares.shape) < np.linspace(*_ON_FACE, count)[:, None]
         return self._points(self.rng.permutation(np.where(on_face, shares.round(), shares)))
 
     def _t(self, x: Array) -> Array:
@@ -94,19 +97,3 @@ class Survey:
     def _points(self, shares: Array) -> Array:
         t = self.start + shares * self.span
         return np.where(self.logs, np.exp(t * self.logs), t).clip(self.low, self.high)
-
-
-def curve_and_scale(surface: Posterior, x: Array) -> tuple[Array, Array]:
-    parts = (surface.curve(x[i : i + _BATCH]) for i in range(0, len(x), _BATCH))
-    return above_rounding(surface, *np.hstack([[part.mean(), part.sd()] for part in parts]))
-
-
-def misses(target: Target, values: Array) -> Array:
-    """The distance at each of the target's points, in tolerances."""
-    distances = np.abs(values - target.curve) / target.sd
-    return np.nan_to_num(distances / target.tolerance, nan=np.inf)
-
-
-def _joined(old: Target, new: Target, places: Indices) -> Target:
-    x, curve = np.r_[old.x, new.x[places]], np.r_[old.curve, new.curve[places]]
-    return Target(x, curve, np.r_[old.sd, new.sd[places]], old.groups, old.tolerance)

@@ -1,4 +1,5 @@
-"""Long formulas: stepwise regression on products of fixed lines, kinks and Gaussians."""
+"""Long formulas: stepwise regression on products of lines, kinks and Gaussians, in the manner of
+Friedman's (1991) MARS. Their centres and widths are round, and are not polished."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,21 +8,31 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array
-from curvewise.formula.least_squares import Frame
-from curvewise.formula.several import catalogue
-from curvewise.formula.several.products import Product, Variable
+from curvewise.basis import shapes
+from curvewise.basis.elementary import exp
+from curvewise.formula.atoms import CENTRE, WIDTH, Term
+from curvewise.formula.least_squares import Frame, round_to
+from curvewise.formula.several.products import Factor, Product, Variable
 from curvewise.formula.sums import Sum
 
-MOST_TERMS = 3000
-_RADIAL = (0.7, 0.35, 0.18)  # widths, as multiples of the model's
-_PARENTS, _SHORTLIST = 100, 200
+_MOST_TERMS = 3000
+_KNOTS = np.linspace(0, 1, 13)[1:-1]  # quantiles of each input
+_ROWS = {4: 1 / 3, 9: 1 / 8, 21: 1 / 20}  # so many Gaussians, each this share of the range wide
+_RADIAL = (0.7, 0.35, 0.18)  # radial terms' widths, as multiples of the model's
+_LEVEL = 2  # a Gaussian this many ranges wide is taken as level
+_RADIAL_CENTRES, _TERMS_A_CENTRE = 10, 12  # offered at each step: 10 + terms / 12
+_PARENTS, _BARE_PARENTS, _PER_PARENT, _SHORTLIST = 100, 20, 6, 200  # candidates at each step
+_TERMS_AN_ADDITION, _ONCE_NEAR = 6, 20  # added at each step: 2 + terms / 6, or / 20 near the end
+_MOST_IDLE, _MOST_REFUSALS = 8, 40  # failures in a row that end growing, and pruning
+_NEARLY, _FAR_OFF = 1.3, 0.75  # shares of the rms and largest aimed at, for reweighting points
 _SIZE = 0.05  # of the surface's spread: a term much larger than this is charged for
+_RADIAL_RIDGE = 0.01  # the share of that charge that a radial term pays
 _NOVEL, _RIDGE = 1e-9, 1e-13  # of a column's squared length
 
-Key = tuple[int, ...]  # a term, as the places of its parts in `Stepwise.parts`
+Key = tuple[int, ...]  # a term, as the indices of its parts in `Mars.parts`
 
 
-class Stepwise:
+class Mars:
     """Least squares at all of a target's points, with more weight on those that stay far off.
 
     `rms` and `largest` are the distances aimed at, in tolerances.
@@ -31,11 +42,11 @@ class Stepwise:
         self, frame: Frame, variables: Sequence[Variable], widths: Array, start: Sequence[Product]
     ) -> None:
         given = [factor for term in start for factor in term.factors]
-        offered = [factor for v in variables for factor in catalogue.along(v, frame.target.x)]
-        places = {factor: j for j, factor in enumerate(dict.fromkeys(given + offered))}
-        self.parts = [Product((factor,)) for factor in places]  # radial ones are added later
+        offered = [factor for v in variables for factor in _factors(v, frame.target.x)]
+        indices = {factor: j for j, factor in enumerate(dict.fromkeys(given + offered))}
+        self.parts = [Product((factor,)) for factor in indices]  # radial ones are added later
         self.costs = np.array([part.cost - 1 for part in self.parts], dtype=int)
-        keys = [tuple(sorted(places[factor] for factor in term.factors)) for term in start]
+        keys = [tuple(sorted(indices[factor] for factor in term.factors)) for term in start]
         self.keys = list(dict.fromkeys([(), *keys]))
         self.exempt = {*self.keys, *((j,) for j in np.flatnonzero(self.costs == 0).tolist())}
         self.sizes = [np.abs(part(frame.target.x)).max() + 1e-300 for part in self.parts]
@@ -74,12 +85,18 @@ class Stepwise:
         """Adds terms until it is this close; False if that takes too many."""
         idle = 0
         while not self._within(self.residuals, rms, largest):
-            if self._cost(self.keys).sum() > most or len(self.keys) > MOST_TERMS or idle > 8:
+            if (
+                self._cost(self.keys).sum() > most
+                or len(self.keys) > _MOST_TERMS
+                or idle > _MOST_IDLE
+            ):
                 return False
             near = self._within(self.residuals, rms, np.inf)
-            keys = self._best(self._shortlist(), 2 + len(self.keys) // (20 if near else 6))
-            if self._within(self.residuals, 1.3 * rms, np.inf):
-                self.emphasis *= np.clip(self._distances(self.residuals) / (0.75 * largest), 1, 2)
+            count = 2 + len(self.keys) // (_ONCE_NEAR if near else _TERMS_AN_ADDITION)
+            keys = self._best(self._shortlist(), count)
+            if self._within(self.residuals, _NEARLY * rms, np.inf):
+                distances = self._distances(self.residuals)
+                self.emphasis *= np.clip(distances / (_FAR_OFF * largest), 1, 2)
             self.keys, self.columns = self.keys + keys, np.r_[self.columns, self._columns(keys)]
             idle = 0 if keys else idle + 1
             self._solve()
@@ -91,7 +108,7 @@ class Stepwise:
         weights, residuals = self.weights * self.lengths, self.residuals
         costs, kept = self._cost(self.keys), np.ones(len(self.keys), dtype=bool)
         untried, refusals = kept.copy(), 0
-        while refusals < 40 and untried.any() and kept.sum() > 1:
+        while refusals < _MOST_REFUSALS and untried.any() and kept.sum() > 1:
             j = np.where(untried, weights**2 / inverse.diagonal() / costs, np.inf).argmin()
             untried[j], change = False, inverse[j] / inverse[j, j]
             trial = residuals + (weights[j] * change / self.lengths) @ self.columns
@@ -111,16 +128,16 @@ class Stepwise:
         worst = max(squares[group].mean() for group in self.target.groups)
         return bool(worst <= rms**2 and squares.max() <= largest**2)
 
-    def _table(self, x: Array, places: set[int]) -> dict[int, Array]:
+    def _table(self, x: Array, indices: set[int]) -> dict[int, Array]:
         x = np.asfortranarray(x)
-        return {j: self.parts[j](x) / self.sizes[j] for j in places}
+        return {j: self.parts[j](x) / self.sizes[j] for j in indices}
 
     def _ridges(self, keys: Sequence[Key]) -> Array:
-        """These deter a term that is large only where no point sees it. A radial one is
-        centred on a point, and so is charged little."""
+        """Ridge penalties, which deter a term that is large only where no point sees it. A radial
+        one is centred on a point, and so is charged little."""
         radial = np.array([len(key) == 1 and key[0] >= self.costs.size for key in keys])
         charged = np.array([key not in self.exempt for key in keys])
-        return self.ridge * charged * np.where(radial, 0.01, 1)
+        return self.ridge * charged * np.where(radial, _RADIAL_RIDGE, 1)
 
     def _cost(self, keys: Sequence[Key]) -> Array:
         return np.array([1.0 + sum(self.parts[j].cost - 1 for j in key) for key in keys])
@@ -141,8 +158,10 @@ class Stepwise:
         self.root = scipy.linalg.cholesky(gram, lower=True)
         self.weights, self.residuals = np.zeros(len(gram)), self.goal
         for _ in range(2):  # the second pass restores the digits that normal equations lose
-            pull = (design @ (self.residuals * self.emphasis) - ridges * self.weights) / lengths
-            self.weights = self.weights + scipy.linalg.cho_solve((self.root, True), pull) / lengths
+            gradient = (design @ (self.residuals * self.emphasis) - ridges * self.weights) / lengths
+            self.weights = (
+                self.weights + scipy.linalg.cho_solve((self.root, True), gradient) / lengths
+            )
             self.residuals = self.goal - self.weights @ self.columns
 
     def _shortlist(self) -> list[Key]:
@@ -160,19 +179,22 @@ class Stepwise:
         along = (rough * residuals) @ self.rough.T - means * (rough @ residuals)[:, None]
         spreads = np.square(rough) @ np.square(self.rough).T - np.square(means)
         rates = along**2 / (np.abs(spreads) + 1e-6) / (self._cost(parents)[:, None] + self.costs)
-        rates *= rates >= np.sort(rates, axis=1)[:, -6:][:, :1]  # a few for each parent
+        rates *= rates >= np.sort(rates, axis=1)[:, -_PER_PARENT:][:, :1]
         best = np.unravel_index(np.argsort(-rates, axis=None)[:_SHORTLIST], rates.shape)
         keys = [tuple(sorted((*parents[p], int(j)))) for p, j in zip(*best, strict=True)]
-        return sorted({*keys, *self.exempt, *parents[:20], *self._radial()} - {*self.keys})
+        return sorted(
+            {*keys, *self.exempt, *parents[:_BARE_PARENTS], *self._radial()} - {*self.keys}
+        )
 
     def _radial(self) -> Iterator[Key]:
         used = set(range(self.costs.size)).union(*self.keys)
         self.table = {j: self.table[j] for j in used}
         odds = np.square(self.residuals * self.emphasis) * self.rng.random(self.emphasis.size)
-        centres = self.target.x[np.argsort(odds)[-10 - len(self.keys) // 12 :]]
+        count = _RADIAL_CENTRES + len(self.keys) // _TERMS_A_CENTRE
+        centres = self.target.x[np.argsort(odds)[-count:]]
         for multiple in _RADIAL:
             widths = multiple * self.widths
-            for part, values in catalogue.radial(self.variables, widths, centres, self.target.x):
+            for part, values in _radial_terms(self.variables, widths, centres, self.target.x):
                 self.table[len(self.parts)] = values
                 yield (len(self.parts),)
                 self.parts.append(part)
@@ -185,13 +207,45 @@ class Stepwise:
         shared = scipy.linalg.solve_triangular(self.root, shared, lower=True)
         gram = columns @ columns.T + np.diag(self._ridges(keys))
         gram, least = gram - shared.T @ shared, _NOVEL * gram.diagonal()
-        pull = columns @ (self.residuals * self.emphasis)
+        gradient = columns @ (self.residuals * self.emphasis)
         costs, chosen = np.sqrt(self._cost(keys)), []
         for _ in range(min(count, len(keys))):
-            rates = np.where(gram.diagonal() > least, pull**2 / gram.diagonal() / costs, 0)
+            rates = np.where(gram.diagonal() > least, gradient**2 / gram.diagonal() / costs, 0)
             if not rates[j := int(rates.argmax())] > 0:
                 break
             chosen.append(keys[j])
             change = gram[j] / gram[j, j]
-            gram, pull = gram - np.outer(gram[j], change), pull - pull[j] * change
+            gram, gradient = gram - np.outer(gram[j], change), gradient - gradient[j] * change
         return chosen
+
+
+def _factors(v: Variable, x: Array) -> Iterator[Factor]:
+    """A line, kinks where these points are, and rows of Gaussians."""
+    yield Factor(v, Term(shapes.line, (v.middle, 1, 0, 0), ()))
+    for knot in sorted({round_to(knot, v.span / 100) for knot in np.quantile(v(x), _KNOTS)}):
+        for side in (1, -1):
+            yield Factor(v, Term(shapes.kink, (knot, side, 0, 0), (CENTRE,)))
+    for count, share in _ROWS.items():
+        for centre in np.linspace(v.t[0], v.t[1], count):
+            yield _gaussian(v, centre, share * v.span)
+
+
+def _radial_terms(
+    variables: Sequence[Variable], shares: Array, centres: Array, x: Array
+) -> Iterator[tuple[Product, Array]]:
+    """A Gaussian of all the inputs at each centre, with its values at x. Its widths are these
+    shares of the ranges, and an input along which it would be level is left out."""
+    kept = [(v, s * v.span) for v, s in zip(variables, shares, strict=True) if s < _LEVEL]
+    if not kept:
+        return
+    rows = [tuple(_gaussian(v, v(centre), width) for v, width in kept) for centre in centres]
+    given = np.array([[factor.term.parameters for factor in row] for row in rows])
+    t, widths = np.column_stack([v(x) for v, _ in kept]), given[0, :, WIDTH]
+    squares = scipy.spatial.distance.cdist(given[..., CENTRE] / widths, t / widths, "sqeuclidean")
+    yield from zip(map(Product, rows), exp(-0.5 * squares), strict=True)
+
+
+def _gaussian(v: Variable, centre: float, width: float) -> Factor:
+    width = float(f"{width:.2g}")
+    term = Term(shapes.gaussian, (round_to(centre, width / 5), width, 0, 0), (CENTRE, WIDTH))
+    return Factor(v, term)

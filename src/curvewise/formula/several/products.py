@@ -11,8 +11,9 @@ import numpy as np
 from curvewise._types import Array
 from curvewise.basis import shapes
 from curvewise.basis.elementary import Value, exp
+from curvewise.formula.atoms import CENTRE, WIDTH, Term
 from curvewise.formula.least_squares import Extent, Frame
-from curvewise.formula.sums import CENTRE, WIDTH, Sum, Term
+from curvewise.formula.sums import Sum
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,8 @@ class Product:
     def times(self, *factors: Factor) -> "Product":
         return Product((*self.factors, *factors))
 
-    def without(self, place: int) -> "Product":
-        return Product(self.factors[:place] + self.factors[place + 1 :])
+    def without(self, index: int) -> "Product":
+        return Product(self.factors[:index] + self.factors[index + 1 :])
 
     @cached_property
     def values(self) -> list[float]:
@@ -70,8 +71,8 @@ class Product:
         return frozenset(j for factor in self.factors for j in factor.variable.inputs)
 
     @property
-    def free(self) -> range:
-        return range(len(self.values))
+    def rank(self) -> tuple[object, ...]:
+        return len(self.factors), sorted(factor.rank for factor in self.factors)
 
     @property
     def cost(self) -> int:
@@ -103,12 +104,6 @@ class Product:
 
     def is_sound(self, frame: Frame, column: Array) -> bool:
         return all(factor.term.is_sound(factor.variable, column) for factor in self.factors)
-
-
-def in_order(total: Sum) -> Sum:
-    """The same sum, with the simplest terms first."""
-    keys = [(len(t.factors), sorted(f.rank for f in t.factors)) for t in total.terms]
-    return total.sorted_by(keys)
 
 
 def effects(frame: Frame, total: Sum) -> Array:

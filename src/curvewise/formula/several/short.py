@@ -1,7 +1,6 @@
 """Short formulas: terms are added or multiplied one at a time, and every number is polished."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -9,14 +8,24 @@ import numpy as np
 from curvewise._types import Array
 from curvewise.basis import shapes
 from curvewise.formula import atoms
-from curvewise.formula.atoms import Family
+from curvewise.formula.atoms import CENTRE, A, B, Family
 from curvewise.formula.least_squares import Frame
-from curvewise.formula.several.check_points import misses
 from curvewise.formula.several.laws import arrhenius
 from curvewise.formula.several.products import Factor, Product, Variable
-from curvewise.formula.sums import CENTRE, A, B, Sum
+from curvewise.formula.sums import MET, Sum
 
 _MOST_PAIRED = 10  # inputs, up to which waves of their products are tried
+_WIDE = 20  # the ratio of an input's ends, above which its log is offered too
+_KINKS, _VERTICES, _WAVES, _PAIRED_WAVES = 5, 11, 10, 3  # how many of each are offered
+_TURNS, _PHASES = 1.5 + 2 * np.arange(_WAVES), 0.785 * np.arange(-2, 2)  # of waves, in radians
+_ACTIVATIONS = np.array([-1, -3, -8])  # the change in an Arrhenius factor's log, over the range
+_SPARE_NUMBERS, _SPARE_STEPS = 4, 10  # that a sum may take beyond the numbers allowed
+_LEAST_STEPS, _RECENT = 8, 4  # progress is judged after so many steps, on the last few
+_PATIENCE = 1.5  # times the numbers allowed: a forecast length that ends the search
+_REWEIGHTINGS, _WORST = 3, 15  # rounds, and the points that each may give more weight
+_FAR_OFF = 2.3  # tolerances, beyond which a point gets it
+_SHORTLIST = 200  # factors that are looked through
+_TIE_BREAK = 0.05  # the weight of any gain beyond the tolerance
 
 Offer = tuple[Variable, Family]
 
@@ -24,45 +33,53 @@ Offer = tuple[Variable, Family]
 def offers(x: Array, inputs: Sequence[int]) -> list[Offer]:
     """The factors that a term may be multiplied by."""
     plain = [Variable.of(x, j) for j in inputs]
-    wide = [Variable.of(x, *v.inputs, log=True) for v in plain if 0 < 20 * v.ends[0] < v.ends[1]]
+    wide = [Variable.of(x, *v.inputs, log=True) for v in plain if 0 < _WIDE * v.ends[0] < v.ends[1]]
     pairs = combinations(inputs, 2) if len(inputs) <= _MOST_PAIRED else ()
     return [
         *((v, family) for v in plain + wide for family in _families(v)),
-        *((v, _waves(v, 3)) for v in (Variable.of(x, *pair) for pair in pairs) if v.span),
+        *(
+            (v, _waves(v, _PAIRED_WAVES))
+            for v in (Variable.of(x, *pair) for pair in pairs)
+            if v.span
+        ),
     ]
 
 
 def _families(v: Variable) -> Iterator[Family]:
     needless = (shapes.constant, shapes.decay, shapes.cube) if v.log_x else (shapes.constant,)
     yield from (family for family in atoms.standing(v) if family.shape not in needless)
-    yield Family.of(
-        shapes.kink, (CENTRE,), np.linspace(v.t[0], v.t[1], 7)[1:-1, None], np.array([1, -1])
-    )
-    yield Family.of(shapes.square, (CENTRE,), np.linspace(v.t[0], v.t[1], 11))
-    yield _waves(v, 10)
+    knots = np.linspace(v.t[0], v.t[1], _KINKS + 2)[1:-1, None]
+    yield Family.of(shapes.kink, (CENTRE,), knots, np.array([1, -1]))
+    yield Family.of(shapes.square, (CENTRE,), np.linspace(v.t[0], v.t[1], _VERTICES))
+    yield _waves(v, _WAVES)
     if v.t[0] > 0 and not v.log_x:
         yield Family.of(shapes.monomial, (), 0.0, a=-1.0)
-        yield Family.of(arrhenius, (A,), 0.0, a=np.array([-1, -3, -8]) / np.ptp(1 / v.t))
+        yield Family.of(arrhenius, (A,), 0.0, a=_ACTIVATIONS / np.ptp(1 / v.t))
 
 
 def _waves(v: Variable, count: int) -> Family:
-    turns = (1.5 + 2 * np.arange(count))[:, None] / v.span
-    return Family.of(shapes.wave, (A, B), atoms.origin_of(v), a=turns, b=np.arange(-2, 2) * 0.785)
+    turns = _TURNS[:count, None] / v.span
+    return Family.of(shapes.wave, (A, B), atoms.origin_of(v), a=turns, b=_PHASES)
 
 
 def grown(frame: Frame, start: Sequence[Product], offered: Sequence[Offer], most: int) -> Sum:
     """A sum within the tolerance, or else the last one tried. It stops when its recent progress
     could not get there within `most` numbers."""
-    total, errors, grower = Sum.of(frame, start).polished(frame, 10), [], None
-    for _ in range(most + 10):
-        if total.cost > most + 4 or not np.isfinite(total.error) or frame.excess(total) <= 1:
+    total, errors, grower = Sum.of(frame, start).polished(frame, steps=10), [], None
+    for _ in range(most + _SPARE_STEPS):
+        if (
+            total.cost > most + _SPARE_NUMBERS
+            or not np.isfinite(total.error)
+            or frame.excess(total) <= 1
+        ):
             break
-        if total.error < 1 and (leaning := _leaning(frame, total)):
-            return leaning
+        if total.error < 1 and (reweighted := _reweighted(frame, total)):
+            return reweighted
         errors.append((total.cost, np.log(total.error)))
-        if len(errors) > 7:
-            spent, gained = np.subtract(errors[-1], errors[-5])
-            if total.cost + errors[-1][1] * spent / max(-gained, 1e-9) > 1.5 * most + 10:
+        if len(errors) >= _LEAST_STEPS:
+            spent, gained = np.subtract(errors[-1], errors[-1 - _RECENT])
+            needed = total.cost + errors[-1][1] * spent / max(-gained, 1e-9)
+            if needed > _PATIENCE * most + _SPARE_STEPS:
                 break
         grower = grower or Grower(frame, offered)
         if (better := grower.step(total)).error >= total.error:
@@ -71,19 +88,21 @@ def grown(frame: Frame, start: Sequence[Product], offered: Sequence[Offer], most
     return total
 
 
-def _leaning(frame: Frame, total: Sum) -> Sum | None:
+def _reweighted(frame: Frame, total: Sum) -> Sum | None:
     """The same terms within the tolerance, if more weight on the worst points brings them there."""
-    for _ in range(3):
-        distances = misses(frame.target, frame.y_of(total, total.numbers, frame.target.x))
-        worst = np.argsort(distances)[-15:]
-        frame = replace(frame, chosen=np.r_[frame.chosen, worst[distances[worst] > 2.3]])
-        total = Sum.of(frame, total.terms).polished(frame, 3)
+    for _ in range(_REWEIGHTINGS):
+        distances = frame.target.residuals(frame.fitted(total))
+        worst = np.argsort(distances)[-_WORST:]
+        frame = frame.with_more(worst[distances[worst] > _FAR_OFF])
+        total = Sum.of(frame, total.terms).polished(frame, steps=3)
         if frame.excess(total) <= 1:
             return total
     return None
 
 
 class Grower:
+    """Forward selection among the offered factors, each times a term that the sum already has."""
+
     def __init__(self, frame: Frame, offered: Sequence[Offer], tried: int = 3) -> None:
         self.frame, self.tried = frame, tried
         self.rows = [(v, family, j) for v, family in offered for j in range(len(family.table))]
@@ -105,24 +124,24 @@ class Grower:
             trials.append((*total.terms, parent.times(factor)))
         for parent, factor in self._best(parents[1:], gains[1:] / np.sqrt(1 + self.costs), 1):
             trials.append(tuple(t.times(factor) if t == parent else t for t in total.terms))
-        return max(
-            (Sum.of(self.frame, terms).polished(self.frame, 5) for terms in trials),
-            key=lambda t: (
-                np.log(max(total.error, 0.5) / max(t.error, 0.5))
-                / max(t.cost - total.cost, 0.5) ** 0.5
-                + 0.05 * np.log(total.error / t.error) / max(t.cost - total.cost, 0.5)
-            ),
-        )
+
+        def score(trial: Sum) -> float:
+            spent = max(trial.cost - total.cost, 0.5)
+            gain = np.log(max(total.error, MET) / max(trial.error, MET))
+            return gain / spent**0.5 + _TIE_BREAK * np.log(total.error / trial.error) / spent
+
+        return max((Sum.of(self.frame, t).polished(self.frame, steps=5) for t in trials), key=score)
 
     def _gains(self, total: Sum, parent: Product) -> Array:
-        """The fall in the log of the error, were each factor times `parent` a new term."""
+        """The fall in the log of the error, were each factor times `parent` a new term: quality²
+        over sparsity, as in `Sum.projections`."""
         n = len(self.frame.t)
         column = parent(self.frame.t) * self.frame.weights
         column = column / np.abs(column).max()
         along = self.table @ (np.c_[total.residuals[:n], total.q[:n]] * column[:, None])
         sizes = self.squares @ np.square(column)
-        fresh = sizes - np.square(along[:, 1:]).sum(axis=1)
-        gains = np.where(fresh > 1e-9 * sizes + 1e-30, np.square(along[:, 0]) / fresh, 0)
+        sparsity = sizes - np.square(along[:, 1:]).sum(axis=1)
+        gains = np.where(sparsity > 1e-9 * sizes + 1e-30, np.square(along[:, 0]) / sparsity, 0)
         return -np.log(np.maximum(1 - np.nan_to_num(gains) / total.error, 1e-9))
 
     def _best(
@@ -130,12 +149,11 @@ class Grower:
     ) -> Iterator[tuple[Product, Factor]]:
         """The best few, no two of the same parent and family."""
         seen: set[tuple[int, int]] = set()
-        for place in np.argsort(-rates, axis=None)[:200]:
-            parent, row = divmod(int(place), rates.shape[1])
+        for index in np.argsort(-rates, axis=None)[:_SHORTLIST]:
+            parent, row = divmod(int(index), rates.shape[1])
             variable, family, j = self.rows[row]
-            if not family.free and any(
-                f.variable == variable and not f.term.free for f in parents[parent].factors
-            ):
+            whole = (f.variable for f in parents[parent].factors if not f.term.free)
+            if not family.free and variable in whole:
                 continue  # whole powers of one input would merge or cancel
             if len(seen) < count and (parent, id(family)) not in seen:
                 seen.add((parent, id(family)))
