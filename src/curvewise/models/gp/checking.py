@@ -10,9 +10,11 @@ from curvewise.models.gp.prior import AGAINST_TAILS, NORMAL_POINTS, TAIL_DOFS
 
 _MOST_BANDS, _PER_BAND = 10, 40  # of height, each with its own robust sd; and the points in each
 _LEAST_SD, _FEW = 0.1, 15  # that sd is at least _LEAST_SD + _FEW / n, or else 1
-_NEIGHBOURS, _MOST_COMPARED = 8, 1000  # of each suspect; and the suspects that are compared
+_NEIGHBOURS = 8  # that a suspect is compared with
+_MOST_COMPARED = 1000  # suspects; if there are more, all are outliers
 _BEYOND, _ALIKE = 5, 2  # an outlier is this many times its neighbours, and has fewer like it
-_REACH, _WINSORISED = (1.6, 4), 3  # bounds on the 95% point of |score|; and on |score|, in those
+_REACH = (1.6, 4)  # bounds on the 95% point of |score|
+_WINSORISED = 3  # no |score| counts as more than this many times that
 
 
 def outliers(scores: Array, heights: Array, positions: Array, limit: float) -> Indices:

@@ -28,10 +28,11 @@ from curvewise.posterior.noise import EvenQuoted
 _LEAST_POINTS, _MOST_POINTS = 3, 1_000_000
 _POINTS_AN_INPUT = 8  # that it takes to tell which inputs have no effect
 _DISCRETE, _REPEATS = 5, 4  # a y of so few values, each as often on average, has no outliers
-_WIDE, _DECISIVE = 3, 15  # the ratio of y's ends that may call for a log axis; clear log odds
-_USUAL, _WILD = [0.1, 0.9], 10  # quantiles of y; and a distance beyond them, in their own span
-_FIRST_WARPS, _PER_WARP = np.arange(-10.0, 11), 0.03  # tried; and the evenness that a unit must buy
-_GROUPED_CENTRES, _CENTRES_BY_GROUPS = (50, 1000), 2_000_000  # since that design is held whole
+_WIDE = 3  # the ratio of y's ends, above which a log axis is tried
+_DECISIVE = 15  # log odds between the axes that need no larger subset
+_USUAL, _WILD = [0.1, 0.9], 10  # a y this many spans beyond these quantiles is wild
+_FIRST_WARPS, _PER_WARP = np.arange(-10.0, 11), 0.03  # those tried, and a penalty on their size
+_GROUPED_CENTRES, _CENTRES_BY_GROUPS = (50, 1000), 2_000_000  # limits on memory, with groups
 _OFF = np.array(-np.inf)
 
 

@@ -64,9 +64,8 @@ class SurfacePosterior(Posterior):
             return Form(length_scales=(steepness / variance) ** -0.5)
 
     def mean(self, u: Array) -> Array:
-        return self.y_axis.back(
-            self._corrected(self.basis.values(self._warped(u)[0], self.weights))
-        )
+        level = self.basis.values(self._warped(u)[0], self.weights)
+        return self.y_axis.back(self._corrected(level))
 
     def curve(self, u: Array) -> StudentT:
         level, variance = self._moments(u)

@@ -19,28 +19,25 @@ from curvewise.models.linear.regression import Observations
 from curvewise.posterior.noise import EvenSd, NoiseModel, height
 
 # Numbers of points
-_SUBSET, _SUBSET_AN_INPUT = 150, 15  # for rough hyperparameters
+_SUBSET, _SUBSET_AN_INPUT = 150, 15  # that give rough hyperparameters: at least, and per input
 _BLOCK, _MOST_BLOCKS = 500, 5  # whose joint evidence is worked out
-_ONE_BLOCK, _SMALL_BLOCK = (
-    400,
-    320,
-)  # more are cut into small blocks, while all of those can be used
-_FEW, _MOST_CALIBRATED = (
-    5000,
-    4000,
-)  # that are screened again and again; that intervals are fitted to
+_ONE_BLOCK, _SMALL_BLOCK = 400, 320  # more than the first are cut into blocks of the second
+_FEW = 5000  # that can be screened again and again
+_MOST_CALIBRATED = 4000  # that the prediction interval is fitted to
 # Inducing points
-_CENTRES, _WORK = (300, 2000), 5e10  # bounds on the most allowed; and on points × centres²
+_CENTRES = (300, 2000)  # bounds on how many are allowed
+_WORK = 5e10  # points × centres², at most
 _CANDIDATES, _CANDIDATES_EACH = (1000, 3000), 3  # the points that they are chosen among
-_REMAINDER, _TOTAL_REMAINDER = 0.02, 30  # at most, in the variances of a quiet point's noise
+_REMAINDER, _TOTAL_REMAINDER = 0.02, 30  # at one point and at all, in a quiet point's variances
 _QUIET = 0.1  # that point's quantile
 # Outliers
+_SCREEN_CENTRES = 300  # at most, or a third of those allowed
 _SUSPECT, _OUTLIER = 4.0, 6.0  # robust sds
 _ROUNDS, _SETTLED = 4, 100  # of screening, until only one point in so many changes sides
 _IGNORED = 1e6  # the sd given to an outlier
 # The restart
-_WELL_PREDICTED = -1.2  # the cost of a point that is predicted to a fifth of the sd of y
-_NARROW, _NARROWEST = 0.9, 10  # 1 / length scale: times the points along an input; and at most
+_WELL_PREDICTED, _FAIRLY = -1.2, -0.3  # a point's cost, if predicted to a fifth or half of y's sd
+_NARROW, _NARROWEST = 0.9, 10  # it starts at 1 / length scale = min(0.9·n^(1/d), 10)
 _AMPLITUDE_CHANGES, _NOISE_CHANGE = np.array([0.7, 0]), -0.3  # to their first logs
 _RESTART_GAIN = 2  # the log evidence by which it must win
 # The final search
@@ -142,7 +139,7 @@ class Training:
         cost = Evidence(self.theta, block).cost / block.v.size
         if cost < _WELL_PREDICTED or "gaussian" in start.fixed:
             return self
-        if cost < _WELL_PREDICTED / 4:
+        if cost < _FAIRLY:
             block = block.take(_sample(block.v.size, _BLOCK // 2, rng))
         inverse_length = min(_NARROW * block.v.size ** (1 / used.sum()), _NARROWEST)
         narrow = start.having(
@@ -168,7 +165,7 @@ class Training:
     def _screen(self, rng: Generator, limit: float = _OUTLIER) -> Self:
         """Predicts each point from the others, to set gross outliers aside and to learn the level
         that its noise may grow with. A point set aside before may come back."""
-        v, basis = self.points.v, self.basis(min(self.most_centres // 3, _CENTRES[0]), rng)
+        v, basis = self.points.v, self.basis(min(self.most_centres // 3, _SCREEN_CENTRES), rng)
         solution = self.training_set().solve(basis, v)
         residuals, sds = self._leave_one_out(basis, solution, np.arange(v.size))
         heights = height(v - residuals).round(6)

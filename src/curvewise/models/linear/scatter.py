@@ -107,10 +107,9 @@ def _pooled(logs: Array, scores: Array) -> tuple[Scatter, float]:
     probabilities, centres = scipy.special.softmax(odds), by_centre.argmax(axis=1)
     priors = _group_prior()[np.arange(_SPREADS.size), :, centres].T
     each = ((likelihood * logs) @ priors / (likelihood @ priors)) @ probabilities
-    usual, spread = math.exp(probabilities @ logs[centres]), probabilities @ _SPREADS
-    return Scatter(1.0, np.exp(each), usual, spread), float(
-        scipy.special.logsumexp(odds) + tops.sum()
-    )
+    usual = math.exp(probabilities @ logs[centres])
+    scatter = Scatter(1.0, np.exp(each), usual, probabilities @ _SPREADS)
+    return scatter, float(scipy.special.logsumexp(odds) + tops.sum())
 
 
 @functools.cache

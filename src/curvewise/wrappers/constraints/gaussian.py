@@ -16,8 +16,9 @@ from curvewise.posterior.gaussian import GaussianPosterior
 from curvewise.wrappers.constraints.projection import Constraint
 
 _DRAWS = 400
-_NEGLIGIBLE = 1e-9  # the chance, at any one place, that a draw disobeys
-_MOST_CONDITIONS = 300
+_NEGLIGIBLE = 1e-9  # the probability, at any one x, that a draw disobeys
+_MOST_CONDITIONS, _PER_WEIGHT = 300, 20  # x at which the nearest weights must obey
+_RCOND = 1e-3  # singular values below this share of the largest are not used to imitate a curve
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def surely_obeys(posterior: GaussianPosterior, constraint: Constraint) -> bool:
 def standard_draws(posterior: GaussianPosterior, rng: np.random.Generator) -> Array:
     """Rows z for the weights w + root·z.
 
-    They are evenly spread and come in opposite pairs, so that few of them give a steady answer.
+    They are evenly spread and come in antithetic pairs, so that few of them give a steady answer.
     """
     half = _DRAWS // 2
     sizes = np.tile(normal_scores(_DRAWS)[half:, None], posterior.size)
@@ -92,7 +93,7 @@ def standard_draws(posterior: GaussianPosterior, rng: np.random.Generator) -> Ar
 
 def nearest_obeying(posterior: GaussianPosterior, constraint: Constraint, z: Array) -> Array:
     """Each row of z, moved the least distance that meets the conditions on a thinned grid."""
-    count = min(constraint.grid.size, _MOST_CONDITIONS, 20 * posterior.size)
+    count = min(constraint.grid.size, _MOST_CONDITIONS, _PER_WEIGHT * posterior.size)
     grid = constraint.grid[np.linspace(0, constraint.grid.size - 1, count).astype(int)]
     rows, margins = conditions(posterior, constraint, grid)
     slacks = z @ rows.T + np.clip(margins, -1e15, 1e15)
@@ -103,4 +104,4 @@ def imitating(posterior: GaussianPosterior, z: Array, u: Array, changes: Array) 
     """Each row of z, moved so that its curve at u changes as nearly as it can by `changes`."""
     rows = posterior.features(u).T @ posterior.root
     sds = np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300
-    return z + np.linalg.lstsq(rows / sds, changes.T / sds, rcond=1e-3)[0].T
+    return z + np.linalg.lstsq(rows / sds, changes.T / sds, rcond=_RCOND)[0].T

@@ -1,10 +1,11 @@
 """Errors in x for any method, by regression calibration.
 
-Each point is moved to its expected true x. What doubt remains about x blurs the curve and
+Each point is moved to its expected true x. The variance that remains in x blurs the curve and
 scatters y, so the blur is taken off y and the scatter is added to its error. Both depend on the
 curve, so the method is run a few times.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -26,6 +27,9 @@ _WEIGHTS /= _WEIGHTS.sum()
 _LEAST_SPREAD = 1.1  # of the readings' variance, over that which their errors explain
 _SMOOTHING = 0.7  # of the errors in x: the width below which the curve's detail is chance
 _LEAST_NOISE = 0.1  # of that found without sigma_x, which stays in y
+_ROUNDS_FIXED, _ROUNDS_SAMPLED = 3, 2  # refits, of a single basis and of an average over many
+_MOST_STRETCH = 3  # of a point's scatter
+_GRID, _END = 1000, 30  # values of the curve that are tabulated; and that give its slope at an end
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Corrected:
     """The measurements that one round fits."""
 
     data: Measurements
-    order: Indices  # their places among the originals
+    order: Indices  # their indices among the originals
     share: float  # of the variance in y, that the errors in x cause
 
     def in_order(self, result: Result) -> Result:
@@ -45,7 +49,7 @@ class RegressionCalibration:
     method: Method
     data: Measurements  # on the pilot's axes
     pilot: Result  # the fit that ignored the errors in x
-    places: "_Places"
+    true_x: "_TrueX"
     was_quoted: bool
 
     @classmethod
@@ -53,20 +57,20 @@ class RegressionCalibration:
         """A method's own `beta` states the errors in y, to which those from x must be added."""
         fit, was_quoted = pilot.posterior, data.sigma is not None
         assert data.sigma_x is not None
-        places = _Places.of(data, data.sigma_x, fit)
+        true_x = _TrueX.of(data, data.sigma_x, fit)
         data = replace(data, sigma_x=None).on_axes(fit.x_axis.transform, fit.y_axis.transform)
         if beta := getattr(method, "beta", None):
             sigma = beta**-0.5 * fit.y_axis.transform.run(data.y) * np.ones(data.y.size)
             method, data = replace(method, beta=None), replace(data, sigma=sigma)
-        return cls(method, data, pilot, places, was_quoted)
+        return cls(method, data, pilot, true_x, was_quoted)
 
     @property
     def rounds(self) -> int:
-        return 3 if self.pilot.posterior.form.is_fixed else 2
+        return _ROUNDS_FIXED if self.pilot.posterior.form.is_fixed else _ROUNDS_SAMPLED
 
     def corrected(self, latest: Result) -> Corrected:
-        data, x, y_axis = self.data, self.places.x, self.pilot.posterior.y_axis
-        curve, blur, scatter = self.places.effects(latest.posterior)
+        data, x, y_axis = self.data, self.true_x.x, self.pilot.posterior.y_axis
+        curve, blur, scatter = self.true_x.effects(latest.posterior)
         v = y_axis.forward(data.y) - blur
         own = _errors_in_y(data, v - curve, scatter, latest, self.pilot)
         y, sds = y_axis.back(v), np.hypot(own, scatter)
@@ -83,12 +87,12 @@ class RegressionCalibration:
                 for each in result.findings
             )
             result = replace(result, chi2_per_dof=None, findings=findings)
-        inflation = (1 + 2 * last.share * (1 / self.places.reliability - 1)) ** 0.5
+        inflation = (1 + 2 * last.share * (1 / self.true_x.reliability - 1)) ** 0.5
         return widened(result, inflation, self.pilot.posterior, self.data.x)
 
 
 @dataclass(frozen=True)
-class _Places:
+class _TrueX:
     """The true x of each point. Its mean and sd are on the axes of the fit that ignored them."""
 
     pilot: Posterior
@@ -99,7 +103,7 @@ class _Places:
     reliability: float  # the share of the readings' variance that is real
 
     @classmethod
-    def of(cls, data: Measurements, sigma_x: Array, pilot: Posterior) -> "_Places":
+    def of(cls, data: Measurements, sigma_x: Array, pilot: Posterior) -> "_TrueX":
         u, sds = pilot.x_axis.forward(data.x), pilot.x_axis.errors(sigma_x, data.x)
         precisions = 1 / np.square(np.maximum(sds, 1e-9 * np.ptp(u)))
         if precisions @ (u - np.average(u, weights=precisions)) ** 2 < _LEAST_SPREAD * (u.size - 1):
@@ -112,18 +116,12 @@ class _Places:
             return cls(pilot, data.x, u, sds, np.ones(u.size), 1.0)
         means, posterior_sds = calibrated(u, sds)
         usual = sds / np.hypot(1, sds / means.std())  # the sd if true x were normal
-        stretch = np.clip(usual / (posterior_sds + 1e-300), 1, 3)
+        stretch = np.clip(usual / (posterior_sds + 1e-300), 1, _MOST_STRETCH)
         x = np.where(sigma_x > 0, pilot.x_axis.back(means), data.x)
         if not pilot.form.is_fixed:  # lest the data's own ends be extrapolated
             x[[0, -1]] = data.x[[0, -1]]
-        return cls(
-            pilot,
-            x,
-            means,
-            posterior_sds,
-            stretch,
-            1 / float(1 + np.median(posterior_sds) ** 2 / means.var()),
-        )
+        reliability = 1 / float(1 + np.median(posterior_sds) ** 2 / means.var())
+        return cls(pilot, x, means, posterior_sds, stretch, reliability)
 
     def effects(self, posterior: Posterior) -> tuple[Array, Array, Array]:
         """For each point: f where it is put, E[f(true x)] less that, and the sd of f(true x)."""
@@ -137,22 +135,21 @@ class _Places:
             blur = scipy.special.logsumexp(y_axis.unit * changes.T, 1, _WEIGHTS) / y_axis.unit
         return centre, blur, scatter
 
-    def _curve(self, posterior: Posterior) -> Any:
+    def _curve(self, posterior: Posterior) -> Callable[[Array], Array]:
         """The mean curve, tabulated among the points and continued straight beyond them."""
-        grid = np.linspace(self.means.min(), self.means.max(), 1000)
+        grid = np.linspace(self.means.min(), self.means.max(), _GRID)
         u = posterior.x_axis.forward(self.pilot.x_axis.back(grid))
         if posterior.form.is_fixed:  # its median, since the mean may overflow on a log axis
             v = self.pilot.y_axis.forward(posterior.curve(u).central(0.0)[0])
         else:  # detail finer than the errors is chance, which a correction would only amplify
             v = self.pilot.y_axis.forward(posterior.mean(u))
             v = _smoothed(v, _SMOOTHING * np.median(self.sds) / (grid[1] - grid[0]))
-        grid = np.r_[2 * grid[0] - grid[30], grid, 2 * grid[-1] - grid[-31]]
-        v = np.r_[2 * v[0] - v[30], v, 2 * v[-1] - v[-31]]
+        grid, v = (np.r_[2 * a[0] - a[_END], a, 2 * a[-1] - a[-1 - _END]] for a in (grid, v))
         return scipy.interpolate.make_interp_spline(grid, v, k=1)
 
 
 def _smoothed(values: Array, width: float) -> Array:
-    """A Gaussian average over `width` places, which leaves a straight line as it is."""
+    """A Gaussian average over `width` values, which leaves a straight line as it is."""
     padded = np.pad(values, values.size, "reflect", reflect_type="odd")
     return scipy.ndimage.gaussian_filter1d(padded, max(width, 0.1))[values.size : -values.size]
 

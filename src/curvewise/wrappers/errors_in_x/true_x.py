@@ -8,7 +8,9 @@ import scipy
 from curvewise._types import Array, Indices
 
 _ROOT_TAU = math.sqrt(math.tau)
-_PARTS = (1, 2, 3, 5)
+_PARTS = (1, 2, 3, 5)  # of a mixture: two are tried from 16 points, three from 32, five from 64
+_EM_STEPS, _EM_GAIN = 200, 1e-3  # at most; and the least gain in log likelihood
+_LEAST_VALUES, _LEAST_REPEATS = 5, 3  # either of which may show that x was set
 _JITTER, _ON_GRID = 0.2, 0.85  # of a step, by which a gap may be off; and the share that are not
 _NARROWEST = 0.2  # a part's sd, as a share of the whole sd over the number of parts
 _MOST_POINTS = 3000  # that the distribution of true x is fitted to
@@ -30,29 +32,28 @@ def is_berkson(x: Array, sds: Array, groups: Indices | None) -> bool:
 
 def _is_grid(x: Array, sds: Array) -> bool:
     values, counts = np.unique(x, return_counts=True)
-    if values.size < 5 and counts.min() < 3:
+    if values.size < _LEAST_VALUES and counts.min() < _LEAST_REPEATS:
         return False
-    if np.ptp(counts) == 0 and counts[0] > 2:  # equally many repeats, at whatever spacing
+    if np.ptp(counts) == 0 and counts[0] >= _LEAST_REPEATS:  # at whatever spacing
         return True
     gaps = np.diff(values)
     step = np.median(gaps) if gaps.size else 0.0
     even = np.abs(gaps - step) < _JITTER * min(step, sds.mean())
-    return bool(
-        even.sum() > _ON_GRID * even.size and np.mean(counts == np.median(counts)) > _ON_GRID
-    )
+    alike = counts == np.median(counts)
+    return bool(even.sum() > _ON_GRID * even.size and alike.mean() > _ON_GRID)
 
 
 def calibrated(u: Array, sds: Array) -> tuple[Array, Array]:
     """The mean and sd of the true u behind each sorted reading.
 
     True values may be spread evenly over a range, or come from a mixture of normals. Each
-    account is fitted through the errors, and they are averaged with Schwarz's weights.
+    account is fitted through the errors, and they are averaged with Schwarz's (BIC) weights.
     """
     some = slice(None, None, u.size // _MOST_POINTS + 1)
     sds = np.maximum(sds, 1e-7 * np.ptp(u))
     cost = math.log(u[some].size) / 2  # of a parameter
-    ends, score = _range(u[some], sds[some])
-    scores, moments = [score - 2 * cost], [_within(u, sds, ends)]
+    ends, score = _uniform_ends(u[some], sds[some])
+    scores, moments = [score - 2 * cost], [_truncated_moments(u, sds, ends)]
     for count in _PARTS[: max(1, int(math.log2(u.size / 4)))]:
         mixture, score = _mixture(u[some], sds[some], count)
         probabilities, shift, variance, _ = _posterior(u, sds, mixture)
@@ -62,7 +63,7 @@ def calibrated(u: Array, sds: Array) -> tuple[Array, Array]:
     return u + shift, np.sqrt(np.maximum(square - shift**2, 0))
 
 
-def _range(u: Array, sds: Array) -> tuple[Array, float]:
+def _uniform_ends(u: Array, sds: Array) -> tuple[Array, float]:
     """The ends of the likeliest even spread, and the log likelihood."""
 
     def loss(ends: Array) -> float:
@@ -85,7 +86,7 @@ def _log_inside(u: Array, sds: Array, ends: Array) -> Array:
     return near + np.log1p(-np.exp(far - near))
 
 
-def _within(u: Array, sds: Array, ends: Array) -> Array:
+def _truncated_moments(u: Array, sds: Array, ends: Array) -> Array:
     """The mean shift to the true u, and its mean square: those of a truncated normal."""
     z = (ends[:, None] - u) / sds
     edges = np.exp(np.minimum(-(z**2) / 2 - _log_inside(u, sds, ends), 50)) / _ROOT_TAU
@@ -94,22 +95,18 @@ def _within(u: Array, sds: Array, ends: Array) -> Array:
 
 def _mixture(u: Array, sds: Array, count: int) -> tuple[Array, float]:
     """Shares, centres and variances, shape (3, count, 1), by EM; and the log likelihood."""
-    parts = np.array_split(u, count)
     least = (_NARROWEST * u.std() / count) ** 2
-    mixture = np.array([[1 / count, part.mean(), part.var() + least] for part in parts]).T[
-        ..., None
-    ]
-    last = -math.inf
-    for _ in range(200):
+    parts = [[1 / count, part.mean(), part.var() + least] for part in np.array_split(u, count)]
+    mixture, last = np.array(parts).T[..., None], -math.inf
+    for _ in range(_EM_STEPS):
         probabilities, shifts, variances, score = _posterior(u, sds, mixture)
-        if score - last < 1e-3:
+        if score - last < _EM_GAIN:
             break
         last, totals = score, probabilities.sum(axis=1, keepdims=True) + 1e-300
         centres = (probabilities * (u + shifts)).sum(axis=1, keepdims=True) / totals
-        squares = (probabilities * (variances + (u + shifts - centres) ** 2)).sum(
-            axis=1, keepdims=True
-        )
-        spreads = squares / totals + (u.var() / u.size if count == 1 else 0)  # as n − 1 does
+        squares = probabilities * (variances + (u + shifts - centres) ** 2)
+        spreads = squares.sum(axis=1, keepdims=True) / totals
+        spreads += u.var() / u.size if count == 1 else 0  # as Bessel's correction does
         mixture = np.array([totals / u.size, centres, np.maximum(spreads, least)])
     return mixture, score
 
@@ -120,9 +117,5 @@ def _posterior(u: Array, sds: Array, mixture: Array) -> tuple[Array, Array, Arra
     totals, pull = variances + sds**2, centres - u
     densities = shares * np.exp(-0.5 * pull**2 / totals) / np.sqrt(math.tau * totals) + 1e-300
     density, shrinkage = densities.sum(axis=0), sds**2 / totals
-    return (
-        densities / density,
-        shrinkage * pull,
-        shrinkage * variances,
-        float(np.log(density).sum()),
-    )
+    score = float(np.log(density).sum())
+    return densities / density, shrinkage * pull, shrinkage * variances, score
