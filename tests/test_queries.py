@@ -12,7 +12,7 @@ from numpy.polynomial import Polynomial
 from scipy import signal
 
 import curvewise as cw
-from curvewise.queries.tops import Tops
+from curvewise.queries.peaks import Maxima
 
 X = np.linspace(0, 10, 100)
 METHODS = [cw.Adaptive(), cw.RBF(), cw.Polynomial(8)]
@@ -295,7 +295,7 @@ def test_noise_seldom_makes_a_confident_peak(method):
 def test_tops_are_scipys(heights, least):
     curve, x = np.array(heights, float), np.arange(len(heights), dtype=float)
     places, found = signal.find_peaks(curve, prominence=least, width=(None, None))
-    tops = Tops.of(x, curve, np.full(x.size, least))
-    assert tops.places.tolist() == places.tolist()
+    tops = Maxima.of(x, curve, np.full(x.size, least))
+    assert tops.indices.tolist() == places.tolist()
     ours = [tops.prominences, tops.left, tops.right]
     np.testing.assert_allclose(ours, [found[k] for k in ("prominences", "left_ips", "right_ips")])

@@ -23,9 +23,9 @@ from curvewise.queries.derivative import derivative
 from curvewise.queries.estimate import Estimate, in_dates, in_durations
 from curvewise.queries.integral import integral
 from curvewise.queries.peaks import Peak, peaks
-from curvewise.queries.pointwise import Query, evaluate, measurement_limits, model_axis
-from curvewise.saving.files import write_fit
-from curvewise.views import findings, notebook, plot, report, summary
+from curvewise.queries.pointwise import Query, evaluate, model_axis, prediction_interval
+from curvewise.saving.files import check_destination, write_fit
+from curvewise.views import findings, notebook, plot, summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,7 +50,7 @@ class Fit:
         return self._evaluate(x, lambda u: self._result.posterior.curve(u).sd())
 
     def band(self, x: Places, level: float = 0.95) -> tuple[Array, Array]:
-        """(lower, upper): where the true curve is, at each x taken alone."""
+        """The pointwise credible band, (lower, upper): where the true curve is at each x."""
         check_level(level)
         lower, upper = self._evaluate(x, lambda u: self._result.posterior.curve(u).central(level))
         return lower, upper
@@ -58,14 +58,15 @@ class Fit:
     def interval(
         self, x: Places, level: float = 0.95, *, sigma: ArrayLike | None = None
     ) -> tuple[Array, Array]:
-        """(lower, upper): where a new measurement will fall; with `groups`, a new experiment's.
+        """The prediction interval, (lower, upper): where a new measurement will fall; with
+        `groups`, a new experiment's.
 
         `sigma` is its quoted error: one number, or one for each x. Otherwise a typical one there.
         """
         check_level(level)
         check_indexes({"x": x, "sigma": sigma})
         quoted = None if sigma is None else as_numbers(sigma, "sigma")
-        lower, upper = measurement_limits(self._result.posterior, self._places(x), quoted, level)
+        lower, upper = prediction_interval(self._result.posterior, self._places(x), quoted, level)
         return lower, upper
 
     def draws(self, x: Places, n: int, *, rng: Seed = 0) -> Array:
@@ -85,7 +86,7 @@ class Fit:
         return integral(self._result.posterior, self._data.x, start, stop, level)
 
     def peaks(self, *, level: float = 0.95) -> list[Peak]:
-        """The curve's local maxima in order of position, each with the chance that it is real."""
+        """The curve's local maxima in order of position, with the probability that each is real."""
         found = peaks(self._result.posterior, self._data.x, level)
         if not self._data.dated:
             return found
@@ -123,9 +124,12 @@ class Fit:
     def report(self, path: str | PathLike[str]) -> None: ...
     def report(self, path: str | PathLike[str] | None = None) -> str | None:
         """Writes one HTML page that works offline. With no `path`, returns its text."""
+        from curvewise.views.report import page
+
         if path is None:
-            return report.html(self._data, self._result)
-        report.save(Path(path), self._data, self._result)
+            return page.render(self._data, [self._result])
+        check_destination(Path(path), "report")
+        Path(path).write_bytes(page.render(self._data, [self._result]).encode())
         return None
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -139,7 +143,7 @@ class Fit:
 
     @property
     def outliers(self) -> Indices:
-        """The places in the input, from 0, of the points that look like outliers."""
+        """The indices in the input, from 0, of the points that look like outliers."""
         return np.sort(self._data.rows[self._result.outliers])
 
     @property

@@ -12,8 +12,8 @@ from typing import Any
 from curvewise import Fit, InputError
 from curvewise.formula.formula import check_language
 from curvewise.io.source import FileSource
-from curvewise.saving import files as saving
-from curvewise.views import facts, plot, report, source, summary
+from curvewise.saving.files import check_destination
+from curvewise.views import facts, plot, source, summary
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,11 @@ class Outputs:
         if self.language is not None:
             check_language(self.language)
         for file in self._files:
-            saving.check_destination(file)
+            check_destination(file)
         if self.picture:
-            plot.check_destination(self.picture)
+            check_destination(self.picture, "plot")
         if self.page:
-            report.check_destination(self.page)
+            check_destination(self.page, "report")
 
     def send(self, fits: list[Fit], origin: FileSource | str) -> None:
         """`origin` is the file that was fitted, or words for data that came from none."""
@@ -47,7 +47,9 @@ class Outputs:
         if self.picture:
             plot.save(self.picture, data, *results)
         if self.page:
-            report.save(self.page, data, *results)
+            from curvewise.views.report import page
+
+            self.page.write_bytes(page.render(data, results).encode())
         codes = (
             str(fit.formula(self.tolerance).to(self.language, name=name, **self.export))
             for fit, name in zip(fits, self._functions, strict=True)

@@ -1,4 +1,4 @@
-"""From a reading y back to x: every x whose interval for a reading holds y.
+"""From a reading y back to x: inverse prediction, or every x whose interval holds y.
 
 For a straight line these are Fieller's limits.
 """
@@ -31,26 +31,26 @@ def solve(
     elif posterior.quantile:
         sigma = 0.0  # readings do not scatter about a quantile
     check_level(level)
-    reach = -float(scipy.special.ndtri((1 - level) / 2))
+    z = -float(scipy.special.ndtri((1 - level) / 2))
 
-    def misses(x: Array, sigma: float | None) -> Flags:
-        """Whether the interval for a reading lies above y, and whether below."""
+    def excludes(x: Array, sigma: float | None) -> Flags:
+        """Whether the prediction interval lies above y, and whether below."""
         lower, upper = evaluate_exactly(
-            posterior, x, lambda u: _limits(posterior, u, sigma, level, reach)
+            posterior, x, lambda u: _limits(posterior, u, sigma, level, z)
         )
         return np.stack([lower > y, upper < y])
 
     def excess(x: Array) -> Array:
-        return evaluate_exactly(posterior, x, lambda u: posterior.curve(u).mean()) - y
+        return evaluate_exactly(posterior, x, posterior.mean) - y
 
     sites = data_sites(posterior, data_x)
     within = np.clip(posterior.x_axis.back(fine_grid(posterior, sites)), data_x[0], data_x[-1])
     outside = posterior.x_axis.back(beyond(sites, sites[-1] - sites[0]))
     with np.errstate(all="ignore"):  # the user's own functions may have no value out there
-        stretches = _stretches(lambda x: misses(x, sigma), np.union1d(within, outside))
+        stretches = _stretches(lambda x: excludes(x, sigma), np.union1d(within, outside))
     crossings = _changes(lambda x: excess(x)[None] > 0, within)
     distances = np.abs(excess(within))
-    clear = misses(within, 0.0).any(axis=0) if crossings.size > 1 else False
+    clear = excludes(within, 0.0).any(axis=0) if crossings.size > 1 else False
     cuts = _cuts(crossings, within, distances * clear)
     found = []
     for start, stop in stretches:
@@ -58,29 +58,27 @@ def solve(
             continue
         for lower, upper in pairwise([start, *_among(cuts, start, stop).tolist(), stop]):
             value = _best(crossings, within, distances, lower, upper)
-            found.append(Estimate(value, (upper - lower) / (2 * reach), lower, upper))
+            found.append(Estimate(value, (upper - lower) / (2 * z), lower, upper))
     return found
 
 
-def _limits(
-    posterior: Posterior, u: Array, sigma: float | None, level: float, reach: float
-) -> Array:
+def _limits(posterior: Posterior, u: Array, sigma: float | None, level: float, z: float) -> Array:
     """Where a reading falls. A given sigma widens each side of the band in quadrature."""
     if sigma is None:
         return posterior.measurement(u).central(level)
     band = posterior.curve(u).central(level)
     half = (band[1] - band[0]) / 2
-    return band + np.array([[-1], [1]]) * (np.hypot(half, reach * sigma) - half)
+    return band + np.array([[-1], [1]]) * (np.hypot(half, z * sigma) - half)
 
 
-def _stretches(misses: Callable[[Array], Flags], grid: Array) -> list[tuple[float, float]]:
-    """Where nothing misses. A stretch that runs off the grid is open-ended."""
-    edges = [-math.inf, *_changes(misses, grid).tolist(), math.inf]
-    return list(pairwise(edges))[int(misses(grid[:1]).any()) :: 2]
+def _stretches(excludes: Callable[[Array], Flags], grid: Array) -> list[tuple[float, float]]:
+    """Where no row of `excludes(x)` is true. A stretch that runs off the grid is open-ended."""
+    edges = [-math.inf, *_changes(excludes, grid).tolist(), math.inf]
+    return list(pairwise(edges))[int(excludes(grid[:1]).any()) :: 2]
 
 
 def _changes(tests: Callable[[Array], Flags], grid: Array) -> Array:
-    """The places, in order, where any row of `tests(x)` turns from true to false or back."""
+    """The x, in order, where any row of `tests(x)` turns from true to false or back."""
     answers = tests(grid)
     rows, cells = (answers[:, 1:] != answers[:, :-1]).nonzero()
     left, right, each = grid[cells], grid[cells + 1], np.arange(cells.size)
@@ -108,5 +106,5 @@ def _best(crossings: Array, grid: Array, distances: Array, lower: float, upper: 
     return float(grid[inside][distances[inside].argmin()]) if inside.any() else (lower + upper) / 2
 
 
-def _among(places: Array, lower: float, upper: float) -> Array:
-    return places[(lower <= places) & (places <= upper)]
+def _among(x: Array, lower: float, upper: float) -> Array:
+    return x[(lower <= x) & (x <= upper)]

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from numpy.polynomial import polynomial
-from numpy.typing import ArrayLike
 
 from curvewise._types import Array
 from curvewise.data.measurements import SLOPES
@@ -13,13 +12,14 @@ from curvewise.posterior.form import gaps
 from curvewise.posterior.interface import Posterior
 from curvewise.queries.estimate import Estimate, summarise
 from curvewise.queries.grid import data_sites
-from curvewise.queries.pointwise import evaluate_estimate, evaluate_exactly
+from curvewise.queries.pointwise import evaluate, evaluate_exactly
 
 _ARM = 3  # points on each side of a fine stencil
+_STEPS_IN_GAP, _STEPS_IN_RANGE = 16, 1000  # at least, of that stencil, unless rounding forbids
 
 
 def derivative(
-    posterior: Posterior, data_x: Array, x: ArrayLike, order: int, level: float
+    posterior: Posterior, data_x: Array, x: Array, order: int, level: float
 ) -> Estimate[Array]:
     """dⁿy/dxⁿ in the user's units, in x's shape."""
     check_count("order", order, 1, 4)
@@ -38,9 +38,9 @@ def derivative(
 
     if posterior.shape:  # which leaves small corners anywhere
         return Estimate(*evaluate_exactly(posterior, x, query))
-    places, _ = posterior.form.breakpoints(sites)
-    near = places + np.outer([-1, 0, 1], order * gaps(sites, places))
-    return Estimate(*evaluate_estimate(posterior, x, query, near.ravel()))
+    breakpoints, _ = posterior.form.breakpoints(sites)
+    near = breakpoints + np.outer([-1, 0, 1], order * gaps(sites, breakpoints))
+    return Estimate(*evaluate(posterior, x, query, has_sd=True, breaks=near.ravel()))
 
 
 def _derivatives(posterior: Posterior, sites: Array, u: Array, order: int) -> Array:
@@ -52,15 +52,15 @@ def _derivatives(posterior: Posterior, sites: Array, u: Array, order: int) -> Ar
     gap = gaps(sites, u)
     step = _fine_step(sites, u, gap, order)
     fine = _differences(posterior, u, _centres(sites, u, _ARM * step), step, _ARM, order)
-    places, owners = posterior.form.breakpoints(sites)
+    breakpoints, owners = posterior.form.breakpoints(sites)
     broken = posterior.constrained(u) if order > 1 else None
-    if places.size == 0 and broken is None:
+    if breakpoints.size == 0 and broken is None:
         return fine
     arm, step = math.ceil(order / 2), np.maximum(gap / 2, _ARM * step)
     centres = _centres(sites, u, arm * step)
     coarse = _differences(posterior, u, centres, step, arm, order)
     broken = np.zeros(fine[1:].shape, bool) if broken is None else broken
-    which, columns = (np.abs(places[:, None] - centres) <= arm * step).nonzero()
+    which, columns = (np.abs(breakpoints[:, None] - centres) <= arm * step).nonzero()
     broken[owners[which], columns] = True
     draws = np.where(broken, coarse[1:], fine[1:])
     value = np.where(broken.any(axis=0), coarse[0] + (draws - coarse[1:]).mean(axis=0), fine[0])
@@ -68,10 +68,11 @@ def _derivatives(posterior: Posterior, sites: Array, u: Array, order: int) -> Ar
 
 
 def _fine_step(sites: Array, u: Array, gap: Array, order: int) -> Array:
-    """Well within the data's spacing, but clear of rounding. A power of two, so it adds exactly."""
+    """A step well within the data's spacing: a power of two, so that it adds exactly."""
     scale = np.maximum(np.abs(u - sites[0]), np.abs(u - sites[-1]))
     least = np.maximum(scale * 1e-16 ** (1 / (order + 2)), 2 * np.abs(np.spacing(u)))
-    return 2.0 ** np.floor(np.log2(np.maximum(np.minimum(gap / 16, scale / 1000), least)))
+    wanted = np.minimum(gap / _STEPS_IN_GAP, scale / _STEPS_IN_RANGE)
+    return 2.0 ** np.floor(np.log2(np.maximum(wanted, least)))
 
 
 def _centres(sites: Array, u: Array, reach: Array) -> Array:

@@ -6,7 +6,7 @@ from curvewise._types import Array
 from curvewise.posterior.form import among
 from curvewise.posterior.interface import Posterior
 
-_MOST_SITES = 4096
+_MOST_SITES, _EVEN = 4096, 257  # points of a fine grid: among the data, and evenly spaced
 
 
 def data_sites(posterior: Posterior, x: Array) -> Array:
@@ -17,7 +17,7 @@ def data_sites(posterior: Posterior, x: Array) -> Array:
 def fine_grid(posterior: Posterior, sites: Array) -> Array:
     """Spans the data: even steps, the data's own places, and small steps across narrow terms."""
     count = min(2 * sites.size - 1, _MOST_SITES)
-    even = np.linspace(sites[0], sites[-1], 257)
+    even = np.linspace(sites[0], sites[-1], _EVEN)
     grid = np.concatenate([even, among(sites, count), posterior.form.detail_grid()])
     return np.unique(np.clip(grid, sites[0], sites[-1]))
 

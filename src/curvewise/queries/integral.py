@@ -12,7 +12,7 @@ from curvewise.posterior.interface import Posterior
 from curvewise.queries.estimate import Estimate, summarise
 from curvewise.queries.grid import beyond, data_sites, fine_grid
 
-_NODES = 4  # in each panel
+_NODES, _LEAST_PANELS = 4, 64  # in each panel, and between the limits
 _BATCH = 2048  # nodes worked on at a time
 
 
@@ -47,7 +47,7 @@ def _edges(posterior: Posterior, sites: Array, low: float, high: float) -> Array
     """Panels from low to high, none with a jump or a corner inside."""
     outside = beyond(sites, max(sites[0] - low, high - sites[-1], 0))
     sharp, _ = posterior.form.breakpoints(sites)
-    edges = [np.linspace(low, high, 65), fine_grid(posterior, sites), sharp, outside]
+    edges = [np.linspace(low, high, _LEAST_PANELS + 1), fine_grid(posterior, sites), sharp, outside]
     return np.unique(np.clip(np.concatenate(edges), low, high))
 
 

@@ -18,7 +18,7 @@ _TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, _NODES.size - 1)).
 _FEW = 2 * _NODES.size
 _ROUNDING = 32 * np.finfo(float).eps
 
-Function = Callable[[Array], tuple[Array, Array]]
+Function = Callable[[Array], Array]  # of u: values and the errors allowed, shape (2, ..., n)
 
 
 def interpolate(function: Function, u: Array, edges: Array) -> Array:

@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
-from curvewise._types import Array
+from curvewise._types import Array, Indices
 from curvewise.data.axes import LINEAR, Axis
 from curvewise.data.settings import check_level
 from curvewise.posterior.distributions import Sample
@@ -14,10 +15,13 @@ from curvewise.posterior.interface import Posterior
 from curvewise.queries.estimate import Estimate
 from curvewise.queries.grid import data_sites, fine_grid
 from curvewise.queries.pointwise import curve_and_sd, evaluate_exactly
-from curvewise.queries.tops import Tops
 
-_CANDIDATE = 0.5  # the prominence, in standard errors, that earns a top of the curve a look
-_LEAST_PROBABILITY = 0.1
+_CANDIDATE = 0.5  # the prominence, in standard errors, that earns a maximum of the curve a look
+_LEAST_PROBABILITY = 0.1  # of a peak that is listed
+_FOOT = 0.9  # the share of its prominence by which a peak has fallen where its window ends
+_ROUNDING = 1e-13  # of the curve's size: a smaller bump may be rounding error
+_STEPS = 4.0 ** -np.arange(3, 12)  # of ever finer grids, as shares of a peak's width
+_RESOLVED = 80  # a step is fine enough once the sd is this many times step × prominence
 
 
 @dataclass(frozen=True)
@@ -30,11 +34,49 @@ class Peak:
     probability: float
 
 
+@dataclass(frozen=True)
+class Maxima:
+    """The local maxima of one curve on a grid, as `scipy.signal.find_peaks` gives them. Importing
+    that takes longer than most fits."""
+
+    indices: Indices
+    prominences: Array
+    left: Array  # the x on each side at which the curve has fallen by `fall` × prominence
+    right: Array
+
+    @classmethod
+    def of(cls, x: Array, curve: Array, least_prominence: Array, fall: float = 0.5) -> Self:
+        changes = np.diff(curve).nonzero()[0]
+        rises = curve[changes + 1] > curve[changes]
+        turns = (rises[:-1] & ~rises[1:]).nonzero()[0]
+        tops = (changes[turns] + 1 + changes[turns + 1]) // 2  # the middle of a flat top
+        found = []
+        for top in tops[curve[tops] - curve.min() >= least_prominence[tops]]:
+            sides = (slice(top, None, -1), slice(top, None))
+            prominence = min(_depth(curve[side]) for side in sides)
+            if prominence >= least_prominence[top]:
+                level = curve[top] - fall * prominence
+                found.append((top, prominence, *(_crossing(x[s], curve[s], level) for s in sides)))
+        indices, prominences, left, right = np.array(found).reshape(-1, 4).T
+        return cls(indices.astype(np.intp), prominences, left, right)
+
+
+def _depth(side: Array) -> float:
+    """How far the curve drops from a top before it next rises above it."""
+    return float(side[0] - side[: (side > side[0]).argmax() or None].min())
+
+
+def _crossing(x: Array, side: Array, level: float) -> float:
+    """Where the curve first falls to `level`."""
+    below = max(int((side <= level).argmax()), 1)
+    return float(np.interp(level, side[[below, below - 1]], x[[below, below - 1]]))
+
+
 def peaks(posterior: Posterior, data_x: Array, level: float) -> list[Peak]:
     """The peaks inside the data's range, in order of position."""
     check_level(level)
     x = posterior.x_axis.back(fine_grid(posterior, data_sites(posterior, data_x)))
-    x, curve, sd = _sharpened(posterior, np.unique(x))
+    x, curve, sd = _refined(posterior, np.unique(x))
     windows = _windows(x, curve, sd)
     if not windows:
         return []
@@ -42,11 +84,13 @@ def peaks(posterior: Posterior, data_x: Array, level: float) -> list[Peak]:
     draws = evaluate_exactly(
         posterior, x, lambda u: posterior.draws(u, count, np.random.default_rng(0))
     )
-    bars = np.full(x.size, np.inf)
+    # A draw has a peak if its prominence exceeds the largest difference to be expected among k
+    # independent errors, which is about 2·√(1 + log k) standard errors.
+    z, thresholds = 2 * math.sqrt(1 + math.log(posterior.ripples)), np.full(x.size, np.inf)
     for window in windows:
         across = np.linspace(x[window][0], x[window][-1], 9)
-        bars[window] = _bar(posterior) * np.interp(across, x, sd).mean()
-    measured = np.array([_measure(x, draw, bars, windows) for draw in draws])
+        thresholds[window] = z * np.interp(across, x, sd).mean()
+    measured = np.array([_measure(x, draw, thresholds, windows) for draw in draws])
     found = []
     for values in measured.swapaxes(0, 1):
         present = values[~np.isnan(values[:, 0])]
@@ -56,30 +100,23 @@ def peaks(posterior: Posterior, data_x: Array, level: float) -> list[Peak]:
     return found
 
 
-def _bar(posterior: Posterior) -> float:
-    """The prominence, in standard errors, at which a draw has a peak. It grows like the largest
-    difference among k independent errors, as 2·√(1 + log k)."""
-    return 2 * math.sqrt(1 + math.log(posterior.ripples))
-
-
 def _above_rounding(curve: Array, sd: Array) -> Array:
-    """Rounding error must not pass for a peak."""
-    return np.maximum(sd, 1e-13 * np.abs(curve).max() + 1e-300)
+    return np.maximum(sd, _ROUNDING * np.abs(curve).max() + 1e-300)
 
 
-def _sharpened(posterior: Posterior, x: Array) -> tuple[Array, Array, Array]:
+def _refined(posterior: Posterior, x: Array) -> tuple[Array, Array, Array]:
     """The grid, curve and sd, with points added at each top and flank until the grid's step
     is small beside the uncertainty."""
     curve, sd = curve_and_sd(posterior, x)
     sd = _above_rounding(curve, sd)
-    for share in 4.0 ** -np.arange(3, 12):
-        tops = Tops.of(x, curve, _CANDIDATE * sd)
-        coarse = (share == 4.0**-3) | (sd[tops.places] < 80 * share * tops.prominences)
+    for step in _STEPS:
+        tops = Maxima.of(x, curve, _CANDIDATE * sd)
+        coarse = (step == _STEPS[0]) | (sd[tops.indices] < _RESOLVED * step * tops.prominences)
         if not coarse.any():
             break
-        marks = np.stack([tops.left, x[tops.places], tops.right])
-        steps = share * (tops.right - tops.left)[coarse, None] * np.arange(-24, 25)
-        new = np.setdiff1d(np.clip(marks[:, coarse, None] + steps, x[0], x[-1]), x)
+        marks = np.stack([tops.left, x[tops.indices], tops.right])
+        offsets = step * (tops.right - tops.left)[coarse, None] * np.arange(-24, 25)
+        new = np.setdiff1d(np.clip(marks[:, coarse, None] + offsets, x[0], x[-1]), x)
         both = np.hstack([[x, curve, sd], [new, *curve_and_sd(posterior, new)]])
         x, curve, sd = both[:, both[0].argsort()]
         sd = _above_rounding(curve, sd)
@@ -88,28 +125,28 @@ def _sharpened(posterior: Posterior, x: Array) -> tuple[Array, Array, Array]:
 
 def _windows(x: Array, curve: Array, sd: Array) -> list[slice]:
     """The stretch that belongs to each top: down to its foot, or to the valley before the next."""
-    tops = Tops.of(x, curve, _CANDIDATE * sd, fall=0.9)
-    valleys = [left + curve[left:right].argmin() for left, right in pairwise(tops.places)]
+    tops = Maxima.of(x, curve, _CANDIDATE * sd, _FOOT)
+    valleys = [left + curve[left:right].argmin() for left, right in pairwise(tops.indices)]
     starts = np.maximum(x.searchsorted(tops.left), [0, *valleys])
     stops = np.minimum(x.searchsorted(tops.right, "right"), [*valleys, x.size])
     return [slice(start, stop) for start, stop in zip(starts, stops, strict=True)]
 
 
-def _measure(x: Array, draw: Array, bars: Array, windows: list[slice]) -> Array:
+def _measure(x: Array, draw: Array, thresholds: Array, windows: list[slice]) -> Array:
     """The position, height and width of the draw's most prominent top in each window, else NaN."""
-    tops = Tops.of(x, draw, bars)
+    tops = Maxima.of(x, draw, thresholds)
     measured = np.full((len(windows), 3), np.nan)
     for row, window in zip(measured, windows, strict=True):
-        first, last = tops.places.searchsorted([window.start, window.stop])
+        first, last = tops.indices.searchsorted([window.start, window.stop])
         if first < last:
             best = first + tops.prominences[first:last].argmax()
-            place = tops.places[best]
-            row[:] = x[place], draw[place], tops.right[best] - tops.left[best]
+            index = tops.indices[best]
+            row[:] = x[index], draw[index], tops.right[best] - tops.left[best]
     return measured
 
 
 def _estimate(values: Array, level: float) -> Estimate[float]:
-    """The median, since a few draws may see a quite different peak."""
+    """The value is the median, since a few draws may see a quite different peak."""
     axis = Axis.spanning(values, LINEAR)
     sample = Sample(axis.forward(values)[:, None], axis)
     lower, upper = sample.central(level)[:, 0].tolist()

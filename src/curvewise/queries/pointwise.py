@@ -19,79 +19,60 @@ from curvewise.queries.interpolation import interpolate
 Query = Callable[[Array], Array]
 
 _BATCH = 1 << 19  # numbers worked on at a time
-_MANY = 20_000  # up to this many x, every answer is exact
-_TOLERANCE = 0.005  # of the curve's sd
+_MOST_EXACT = 20_000  # values of x in one call
+TOLERANCE = 0.005  # the error allowed in interpolation, as a share of the sd
 
 
-def evaluate(posterior: Posterior, x: ArrayLike, query: Query) -> Array:
+def evaluate(
+    posterior: Posterior, x: Array, query: Query, *, has_sd: bool = False, breaks: ArrayLike = ()
+) -> Array:
     """`query(u)` for x of any shape. The last axis of its result takes x's shape.
 
-    At very many x it is interpolated, to a small share of the curve's sd. That suits a query
-    whose answers are in y's units; for any other, use `evaluate_exactly`.
+    At very many x it is interpolated, though never across `breaks`, to a small share of an sd. That
+    is the answer's second row if it `has_sd`; otherwise the curve's, so the answer must be in y's
+    units.
     """
-    return _evaluate(posterior, x, query, partial(_with_tolerance, posterior, query), np.zeros(0))
-
-
-def evaluate_estimate(posterior: Posterior, x: ArrayLike, query: Query, breaks: Array) -> Array:
-    """As `evaluate`, for a query that gives a value, its own sd and its interval's ends.
-
-    No interpolation reaches across `breaks`.
-    """
+    edges = posterior.panel_edges() if x.size > _MOST_EXACT else None
+    if edges is None:
+        return evaluate_exactly(posterior, x, query)
 
     def with_tolerance(u: Array) -> Array:
         values = query(u)
-        return np.stack(np.broadcast_arrays(values, _TOLERANCE * values[1]))
+        scale = values[1] if has_sd else posterior.curve(u).sd()
+        if posterior.y_axis.log and not has_sd:  # small answers keep their digits
+            scale = np.minimum(scale, np.abs(values))
+        return np.stack(np.broadcast_arrays(values, TOLERANCE * scale))
 
-    return _evaluate(posterior, x, query, with_tolerance, breaks)
-
-
-def _evaluate(
-    posterior: Posterior, x: ArrayLike, query: Query, with_tolerance: Query, breaks: Array
-) -> Array:
-    places = as_numbers(x, "x")
-    edges = posterior.panel_edges() if places.size > _MANY else None
-    if edges is None:
-        return evaluate_exactly(posterior, places, query)
-
-    def batched(u: Array) -> tuple[Array, Array]:
-        values, allowed = in_batches(posterior, u, with_tolerance)
-        return values, allowed
-
-    u = model_axis(posterior, places)
-    return _shaped(interpolate(batched, u, np.r_[edges, breaks]), places.shape)
+    batched = partial(in_batches, posterior, query=with_tolerance)
+    return _shaped(interpolate(batched, model_axis(posterior, x), np.r_[edges, breaks]), x.shape)
 
 
 def evaluate_exactly(posterior: Posterior, x: ArrayLike, query: Query) -> Array:
     """As `evaluate`, but never interpolated."""
-    places = as_numbers(x, "x")
-    return _shaped(
-        in_batches(posterior, model_axis(posterior, places), query), _shape(posterior, places)
-    )
+    x = as_numbers(x, "x")
+    return _shaped(in_batches(posterior, model_axis(posterior, x), query), _shape(posterior, x))
 
 
-def measurement_limits(posterior: Posterior, x: Array, sigma: Array | None, level: float) -> Array:
+def prediction_interval(posterior: Posterior, x: Array, sigma: Array | None, level: float) -> Array:
     """Where a new measurement falls, if its quoted error is `sigma`: one, or one for each x."""
-    if sigma is None:
-        return evaluate(posterior, x, lambda u: posterior.measurement(u).central(level))
-    check_sigma(sigma)
 
-    def limits(u: Array, sds: Array) -> Array:
+    def limits(u: Array, sds: Array | None = None) -> Array:
         return posterior.measurement(u, sds).central(level)
 
+    if sigma is None:
+        return evaluate(posterior, x, limits)
+    check_sigma(sigma)
     if sigma.ndim == 0:
         return evaluate(posterior, x, lambda u: limits(u, np.full(len(u), sigma)))
     if (shape := _shape(posterior, x)) not in ((), sigma.shape):
         raise InputError(f"sigma must be one number or have x's shape, {shape}, not {sigma.shape}.")
-    u, sds = model_axis(posterior, x), sigma.ravel()
+    u, sds = model_axis(posterior, x), sigma.ravel()  # these are too rough to interpolate
     u = np.where(np.isnan(sds), np.nan, u.T).T
-    found = in_batches(
-        posterior, u, limits, np.nan_to_num(sds, nan=1.0)
-    )  # too rough to interpolate
-    return _shaped(found, sigma.shape)
+    return _shaped(in_batches(posterior, u, limits, np.nan_to_num(sds, nan=1.0)), sigma.shape)
 
 
 def curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
-    """Both, exactly, from one pass over the posterior."""
+    """The posterior mean and its standard error, exactly and in one pass."""
 
     def both(u: Array) -> Array:
         curve = posterior.curve(u)
@@ -108,7 +89,7 @@ def model_axis(posterior: Posterior, x: Array) -> Array:
 
 
 def _shape(posterior: Posterior, x: Array) -> tuple[int, ...]:
-    """That of an answer."""
+    """The shape of an answer at x."""
     return x.shape[:-1] if len(posterior.input_axes) > 1 else x.shape
 
 
@@ -124,10 +105,3 @@ def in_batches(posterior: Posterior, u: Array, query: Callable[..., Array], *mor
         for start in range(0, max(len(u), 1), size)
     ]
     return np.concatenate(parts, axis=-1)
-
-
-def _with_tolerance(posterior: Posterior, query: Query, u: Array) -> Array:
-    """The answers and the error allowed in each. On a log axis, small answers keep their digits."""
-    values = query(u)
-    scale = np.minimum(posterior.curve(u).sd(), np.abs(values) if posterior.y_axis.log else np.inf)
-    return np.stack(np.broadcast_arrays(values, _TOLERANCE * scale))

@@ -13,6 +13,7 @@ from curvewise.saving import format1, records
 from curvewise.saving.schema import Node, parse, require, unparse
 
 FORMAT, VERSION = "curvewise fit", 1
+_SUFFIXES = {"plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps"), "report": (".html", ".htm")}
 
 
 def write_fit(path: str | os.PathLike[str], data: Measurements, result: Result) -> None:
@@ -48,14 +49,19 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[Measurements, Result]:
     )
 
 
-def check_destination(path: Path) -> None:
-    """Lets a caller fail before a long fit rather than after it."""
-    folder = path.resolve().parent
-    if not folder.is_dir():
-        raise InputError(f"There is no folder {path.parent} to save the fit in.")
+def check_destination(path: Path, what: str = "fit") -> None:
+    """Whether a fit, a plot or a report can be written. A caller can so fail before a long fit."""
+    if (suffixes := _SUFFIXES.get(what)) and path.suffix.lower() not in suffixes:
+        listed = f"{', '.join(suffixes[:-1])} or {suffixes[-1]}"
+        raise InputError(f"The {what}'s name must end in {listed}: {path}.")
+    if not (folder := path.resolve().parent).is_dir():
+        raise InputError(f"There is no folder {path.parent} to save the {what} in.")
     if path.exists() and not path.is_file():
-        raise InputError(f"The fit cannot be saved as {path}, which is a folder or a device.")
-    if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+        raise InputError(f"The {what} cannot be saved as {path}, which is a folder or a device.")
+    written = [path] if path.exists() else [folder]
+    if what == "fit":  # whose draft is a new file
+        written.append(folder)
+    if not all(os.access(each, os.W_OK) for each in written):
         raise InputError(f"There is no permission to write {path}.")
 
 

@@ -9,7 +9,7 @@ from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
 from curvewise.posterior.interface import Posterior
 from curvewise.queries.pointwise import evaluate_exactly
-from curvewise.queries.surface import effect, ranked_importance, sample_rows
+from curvewise.queries.surface import partial_dependence, ranked_importance, sample_rows
 from curvewise.views import frame
 from curvewise.views.style import BLUE, DARK, MANY, RED
 from curvewise.views.summary import short
@@ -44,7 +44,7 @@ def draw(figure: "Figure", data: Measurements, result: Result) -> "Axes":
 
 
 def _draw_effect(ax: "Axes", data: Measurements, surface: Posterior, along: int) -> None:
-    values, mean, sd = effect(surface, data.x, along)
+    values, mean, sd = partial_dependence(surface, data.x, along)
     frame.use_log(ax, "x", surface.input_axes[along].log)
     if values.size <= 2:
         ax.errorbar(values, mean, 1.96 * sd, fmt="o", color=BLUE, ms=4)

@@ -11,7 +11,7 @@ from curvewise._types import Array, Indices
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
 from curvewise.posterior.interface import Posterior
-from curvewise.queries.pointwise import evaluate, evaluate_exactly, measurement_limits
+from curvewise.queries.pointwise import evaluate, evaluate_exactly, prediction_interval
 from curvewise.views import frame, points
 from curvewise.views.style import COLOURS, DARK, MANY
 
@@ -40,7 +40,7 @@ class Trace:
             evaluate(posterior, x, lambda u: posterior.curve(u).central(_LEVEL)),
         ]
         if not (quantile := posterior.quantile):
-            rows.append(measurement_limits(posterior, x, None, _LEVEL))
+            rows.append(prediction_interval(posterior, x, None, _LEVEL))
         return cls(x, np.vstack(rows), quantile)
 
 

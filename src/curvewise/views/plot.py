@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from curvewise.data.measurements import Measurements
-from curvewise.exceptions import InputError
 from curvewise.models.method import Result
 from curvewise.views import effects, frame, points
 from curvewise.views.panels import Trace, draw_fit, draw_residuals
@@ -80,14 +79,6 @@ def _list_below(figure: "Figure", entries: points.Entries) -> None:
     )
     lines = math.ceil(len(entries) / columns) + 1
     figure.set_figheight(SIZE[1] + lines * 1.25 * frame.SMALL_TYPE / 72)
-
-
-def check_destination(path: Path) -> None:
-    """Fails before a long fit rather than after it."""
-    if path.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps"):
-        raise InputError(f"The plot's name must end in .png, .svg, .pdf, .jpg or .eps: {path}.")
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent} to put the plot in.")
 
 
 def save(

@@ -10,7 +10,7 @@ from curvewise._types import Array
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
 from curvewise.queries.pointwise import curve_and_sd, evaluate_exactly
-from curvewise.queries.surface import effect, ranked_importance
+from curvewise.queries.surface import partial_dependence, ranked_importance
 from curvewise.views.report import drawing
 from curvewise.views.report.lookup import Lookup
 from curvewise.views.report.points import Points
@@ -60,7 +60,7 @@ def effects(data: Measurements, result: Result) -> list[dict[str, Any]]:
     surface = result.posterior
     shares = list(ranked_importance(surface, data).items())[:_MOST_EFFECTS]
     places = [data.input_names.index(name) for name, _ in shares]
-    found = [effect(surface, data.x, place) for place in places]
+    found = [partial_dependence(surface, data.x, place) for place in places]
     bands = [mean + np.outer([-1.96, 1.96], sd) for _, mean, sd in found]
     low, high = np.hstack(bands).min(), np.hstack(bands).max()
     items = []

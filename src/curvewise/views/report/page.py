@@ -22,6 +22,7 @@ from curvewise.views.style import COLOURS, DARK, RED
 
 
 def render(data: Measurements, results: Sequence[Result]) -> str:
+    """Several results are quantiles of the same data."""
     posteriors = [result.posterior for result in results]
     quantiles = [posterior.quantile for posterior in posteriors]
     labels = [f"{quantile:g} quantile" if quantile else "" for quantile in quantiles]
