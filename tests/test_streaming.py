@@ -17,7 +17,7 @@ from curvewise._pipeline import gathered
 from curvewise.binning import fold
 from curvewise.io import parquet, source, stream
 from curvewise.io.limits import LIMITS
-from curvewise.views.source import as_object, summary_rows
+from curvewise.views.source import as_object, sections
 
 N = 9000
 X = np.arange(N) / 100
@@ -51,7 +51,7 @@ def outcome(file, streamed, reading=(), *, part=40_000, kept=900, **columns):
         except cw.InputError as error:
             return str(error)
     account = rows.selection, rows.tally
-    return SimpleNamespace(data=data, rows=summary_rows(*account), facts=as_object(*account))
+    return SimpleNamespace(data=data, rows=list(sections(*account)), facts=as_object(*account))
 
 
 def assert_alike(parts, whole):

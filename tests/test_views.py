@@ -18,8 +18,9 @@ from numpy.testing import assert_allclose
 import curvewise as cw
 from curvewise.data.measurements import Measurements
 from curvewise.views import frame, plot, table
-from curvewise.views.facts import as_object
-from curvewise.views.summary import as_text, summary_rows
+from curvewise.views.facts import Facts, as_object
+from curvewise.views.screen import Section, as_text
+from curvewise.views.summary import sections
 
 X = np.linspace(0, 10, 400)
 NOISE = np.random.default_rng(0).normal(0, 0.05, X.size)
@@ -43,7 +44,7 @@ def test_the_summary_names_only_those_that_disagree_among_many():
         ["lab", number, "16", "+8.1", "±", "1.2", "%"] for number in ("3", "17")
     ]
     assert "Chi²/dof    1.23" in text
-    facts = json.loads(json.dumps(as_object(fit._data, fit._result)))
+    facts = json.loads(json.dumps(as_object(Facts.of(fit._data, fit._result))))
     assert [group["name"] for group in facts["groups"] if group["disagrees"]] == ["lab 3", "lab 17"]
     assert facts["chi2_per_dof"] == fit.chi2_per_dof == 1.234
     assert fit.groups["lab 3"].error == 0.081
@@ -56,7 +57,7 @@ def test_the_summary_fits_a_screen_when_all_disagree():
     assert len(lines) < 24
     assert max(map(len, lines)) <= 80
     assert lines[-1] == "Cut short   experiments: the report has the rest"
-    uncut = " ".join(text for _, text in summary_rows(fit._data, fit._result))
+    uncut = str(dict(sections(fit._data, fit._result))["Experiments"])
     assert all(name in uncut for name in names)
 
 
@@ -69,7 +70,7 @@ def test_the_summary_lists_the_highest_real_peaks():
     ]
     assert [float(words[0]) for words in lines] == pytest.approx([2.8, 5.6, 7, 8.4], abs=0.02)
     assert "and 2 lower" in fit.summary()
-    peaks = as_object(fit._data, fit._result)["peaks"]
+    peaks = as_object(Facts.of(fit._data, fit._result))["peaks"]
     assert [peak["height"]["value"] for peak in peaks] == pytest.approx(heights, abs=0.1)
     assert "Peak" not in cw.fit(X, NOISE, method="rbf").summary()
 
@@ -111,8 +112,8 @@ def test_the_command_lines_summary_of_25_experiments_fits_a_screen(command, tmp_
 
 
 def test_what_the_reader_must_see_is_never_cut():
-    rows = [("Left out", f"line {j}") for j in range(30)] + [("Doubt", "two readings")]
-    assert len(as_text(rows).splitlines()) == 31
+    left_out = [Section("Left out", [f"line {j}"]) for j in range(30)]
+    assert len(as_text([*left_out, Section("Doubt", ["two readings"])]).splitlines()) == 31
 
 
 def test_dropped_rows_are_counted_when_only_the_first_are_listed():
@@ -120,8 +121,8 @@ def test_dropped_rows_are_counted_when_only_the_first_are_listed():
     data = replace(fit._data, missing=5000)
     text = " ".join(cw.Fit(data, fit._result).summary().split())
     assert "5000 left out for a missing value (data row 1, 2, 3 and 4997 more)" in text
-    assert as_object(data, fit._result)["dropped"] == 5000
-    assert table.figures(data, fit._result)["dropped"] == 5000
+    assert as_object(Facts.of(data, fit._result))["dropped"] == 5000
+    assert table.figures(Facts.of(data, fit._result))["dropped"] == 5000
 
 
 @pytest.mark.parametrize("yscale", ["linear", "log"])

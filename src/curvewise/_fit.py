@@ -25,7 +25,7 @@ from curvewise.queries.integral import integral
 from curvewise.queries.peaks import Peak, peaks
 from curvewise.queries.pointwise import Query, evaluate, model_axis, prediction_interval
 from curvewise.saving.files import check_destination, write_fit
-from curvewise.views import findings, notebook, plot, summary
+from curvewise.views import findings, notebook, plot, screen, summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -112,7 +112,7 @@ class Fit:
 
     def summary(self) -> str:
         """What was fitted and what was found, in plain words."""
-        return summary.as_text(summary.summary_rows(self._data, self._result))
+        return screen.as_text(summary.sections(self._data, self._result))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draws the fit above its residuals on a new figure, or the main panel alone on `ax`."""

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from typer import Argument, Option
 
 import curvewise
 from curvewise.cli import many
-from curvewise.cli.demo import demo_measurements
 from curvewise.cli.options import Json
 from curvewise.cli.outputs import Outputs
 from curvewise.formula.formula import LANGUAGES
@@ -134,5 +134,8 @@ def demo(
     """Fit generated data, to see how it works."""
     outputs = Outputs(save, picture, page, as_json, language)
     outputs.check()
-    found = curvewise.fit(*demo_measurements(), method=method)
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, 120)
+    curve = 1 + 4 * np.exp(-x / 3) + 2.5 * np.exp(-0.5 * ((x - 6) / 0.5) ** 2)
+    found = curvewise.fit(x, curve + rng.normal(0, 0.2, x.size), method=method)
     outputs.send([found], "generated: a peak on a decaying baseline, with noise of 0.2")

@@ -11,7 +11,7 @@ from typing import Any
 
 from curvewise.cli.outputs import check_distinct
 from curvewise.exceptions import InputError
-from curvewise.saving import files as saving
+from curvewise.saving.files import check_destination
 
 TABLE = "fits.csv"
 _LONGEST = 60
@@ -32,10 +32,10 @@ class Folder:
         self._drafts = set(path.glob(_DRAFTS))
         for file in [path / TABLE, *filter(os.path.lexists, self.paths)]:
             check_distinct(source, file)
-            saving.check_destination(file)
+            check_destination(file)
 
     def written(self) -> set[int]:
-        """The places of the fits that this run saved. Clears away the drafts of stopped workers."""
+        """Which fits this run saved, by index. Clears away the drafts of stopped workers."""
         for draft in set(self._path.glob(_DRAFTS)) - self._drafts:
             shutil.rmtree(draft, ignore_errors=True)
         return {j for j, path in enumerate(self.paths) if _stamp(path) != self._before[j]}

@@ -13,7 +13,9 @@ from curvewise import Fit, InputError
 from curvewise.formula.formula import check_language
 from curvewise.io.source import FileSource
 from curvewise.saving.files import check_destination
-from curvewise.views import facts, plot, source, summary
+from curvewise.views import plot, source, summary
+from curvewise.views.facts import DataRange, Facts, as_object
+from curvewise.views.screen import Section, as_text
 
 
 @dataclass(frozen=True)
@@ -56,23 +58,20 @@ class Outputs:
             if self.language
         )
         if self.as_json:
-            found = [facts.as_object(data, result) for result in results]
+            found = [as_object(Facts.of(data, result)) for result in results]
             for each, code in zip(found, codes, strict=False):
                 each["formula"] = code
-            whole: dict[str, Any] = (
-                facts.extent(data) | {"quantiles": found} if found[1:] else found[0]
-            )
+            whole = DataRange.of(data).as_object() | {"quantiles": found} if found[1:] else found[0]
             if not isinstance(origin, str):
                 whole |= source.as_object(origin.selection, origin.tally)
             print(json.dumps(whole))
             return
-        first, *others = (summary.summary_rows(data, result) for result in results)
-        others = [[row for row in later if row not in first] for later in others]
         if isinstance(origin, str):
-            first = [("Data", origin), *first]
+            heading = [Section("Data", [origin])]
         else:
-            first = source.summary_rows(origin.selection, origin.tally) + first
-        text = "\n\n".join(map(summary.as_text, [first, *others]))
+            heading = list(source.sections(origin.selection, origin.tally))
+        first, *others = (summary.sections(data, result) for result in results)
+        text = "\n\n".join([as_text(heading + first), *(as_text(each, first) for each in others)])
         print(text, file=sys.stderr if self.language else sys.stdout)  # so code can go to a file
         for code in codes:
             print(code.rstrip("\n"))

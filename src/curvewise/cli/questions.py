@@ -1,7 +1,7 @@
 """The commands that ask something of a saved fit."""
 
 import sys
-from dataclasses import asdict, astuple, replace
+from dataclasses import astuple, replace
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,13 +10,14 @@ import numpy as np
 from typer import Option
 
 from curvewise import Fit, load
-from curvewise.cli.answers import Row, is_outside, show
 from curvewise.cli.options import At, Json, Level, Readings, Saved
 from curvewise.data.arrays import as_x
 from curvewise.data.inputs import as_points
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.queries.estimate import Estimate
+from curvewise.views.answers import Cell, brief, estimated, outside, precise, show, typed
+from curvewise.views.screen import short
 
 
 def predict(
@@ -32,11 +33,13 @@ def predict(
     """The curve, its band (the true curve) and its interval (a new measurement)."""
     fit, data = _read(file)
     x = _places(data, "--at", *at)
-    names = ["x", "curve", "sd", "band_lower", "band_upper", "interval_lower", "interval_upper"]
+    names = ["band_lower", "band_upper", "interval_lower", "interval_upper"]
     columns = [x, fit(x), fit.sd(x), *fit.band(x, level), *fit.interval(x, level, sigma=sigma)]
     rows = [
-        dict(zip(names, values, strict=True), outside=is_outside(data, values[0]))
-        for values in zip(*columns, strict=True)
+        {"x": typed(point, data.dated), "curve": precise(curve, sd), "sd": brief(sd)}
+        | {name: precise(end, sd) for name, end in zip(names, ends, strict=True)}
+        | outside(data, point)
+        for point, curve, sd, *ends in zip(*columns, strict=True)
     ]
     show(data, rows, as_json, level=level, **({} if sigma is None else {"sigma": sigma}))
 
@@ -50,16 +53,15 @@ def derivative(
 ) -> None:
     """The curve's derivative; with several inputs, along each."""
     fit, data = _read(file)
-    places = _places(data, "--at", *at)
-    found = fit.derivative(places, order, level=level)
-    alongs = [{"along": name} for name in data.input_names] or [{}]
+    points = _places(data, "--at", *at)
+    found = fit.derivative(points, order, level=level)
+    alongs = [{"along": Cell(name, short(name))} for name in data.input_names] or [{}]
     figures = np.transpose([np.ravel(part) for part in astuple(found)])
     rows = [
-        {"x": x}
-        | along
-        | _columns(Estimate(*each), "derivative")
-        | {"outside": is_outside(data, x)}
-        for (x, along), each in zip(product(places, alongs), figures, strict=True)
+        {"x": typed(x, data.dated), **along}
+        | estimated(Estimate(*each), "derivative")
+        | outside(data, x)
+        for (x, along), each in zip(product(points, alongs), figures, strict=True)
     ]
     show(data, rows, as_json, level=level, order=order)
 
@@ -74,20 +76,21 @@ def integral(
     """The area under the curve."""
     fit, data = _read(file, curve=True)
     a, b = *_places(data, "--from", start), *_places(data, "--to", stop)
-    area = _columns(fit.integral(a, b, level=level), "integral")
-    row = {"from": a, "to": b} | area | {"outside": is_outside(data, a, b)}
+    row = {"from": typed(a, data.dated), "to": typed(b, data.dated)}
+    row |= estimated(fit.integral(a, b, level=level), "integral") | outside(data, a, b)
     show(data, [row], as_json, level=level)
 
 
 def peaks(file: Saved, level: Level = 0.95, as_json: Json = False) -> None:
     """Each peak's position, height and width, and the probability that it is real."""
     fit, data = _read(file, curve=True)
-    rows = []
-    for peak in fit.peaks(level=level):
-        row: Row = {}
-        for name in ("position", "height", "width"):
-            row |= _columns(getattr(peak, name), name, prefix=f"{name}_")
-        rows.append(row | {"probability": peak.probability})
+    rows = [
+        estimated(peak.position, "position", "position_", "date" if data.dated else "number")
+        | estimated(peak.height, "height", "height_")
+        | estimated(peak.width, "width", "width_", "duration" if data.dated else "number")
+        | {"probability": brief(peak.probability)}
+        for peak in fit.peaks(level=level)
+    ]
     show(data, rows, as_json, level=level)
 
 
@@ -104,18 +107,20 @@ def solve(
     """Every x that could have given a reading of y."""
     fit, data = _read(file, curve=True)
     rows = [
-        {"reading": y} | _columns(x, "solution") | {"outside": is_outside(data, x.value)}
+        {"reading": typed(y)}
+        | estimated(x, "solution", kind="date" if data.dated else "number")
+        | outside(data, x.value)
         for y in readings
         for x in fit.solve(y, sigma=sigma, level=level)
     ]
     show(data, rows, as_json, level=level, sigma=sigma)
-    solved = {row["reading"] for row in rows}
+    solved = {row["reading"].value for row in rows}
     if rows and (unsolved := [f"{y:.15g}" for y in readings if y not in solved]):
         print(f"No x within the data's range gives {', '.join(unsolved)}.", file=sys.stderr)
 
 
 def _read(file: Path, *, curve: bool = False) -> tuple[Fit, Measurements]:
-    """The fit and its data. It answers in plain days, which `show` writes as dates."""
+    """The fit and its data. It answers in plain days, which are then written as dates."""
     fit = load(file)
     data = fit._data
     if curve and data.input_names:
@@ -127,13 +132,6 @@ def _places(data: Measurements, option: str, *words: str) -> list[Any]:
     if data.input_names:
         return [as_points(word.split(","), data.input_names).tolist() for word in words]
     return [float(as_x(word, option, data.x_kind)) for word in words]
-
-
-def _columns(estimate: Estimate[Any], name: str, prefix: str = "") -> Row:
-    return {
-        name if part == "value" else prefix + part: float(value)
-        for part, value in asdict(estimate).items()
-    }
 
 
 COMMANDS = (predict, derivative, integral, peaks, solve)

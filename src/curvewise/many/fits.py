@@ -9,13 +9,14 @@ from curvewise._types import Indices
 from curvewise.many.job import Outcome
 from curvewise.many.splitting import Key
 from curvewise.views import table
+from curvewise.views.facts import Facts
 
 
 class Fits(Mapping[Key, Fit]):
     """Each key's fit, in order of first appearance. A curve that failed is not among them.
 
     `failures` has the reason for each of those, and `warnings` what was doubtful about others.
-    `rows` has each curve's places in the table, from 0, and `dropped` the rows without a key.
+    `rows` has each curve's indices in the table, from 0, and `dropped` the rows without a key.
     """
 
     def __init__(
@@ -53,7 +54,7 @@ class Fits(Mapping[Key, Fit]):
         for key in self.rows:
             found = self._fits.get(key)
             for fit in found if isinstance(found, list) else [found]:
-                figures = table.figures(fit._data, fit._result) if fit else {}
+                figures = table.figures(Facts.of(fit._data, fit._result)) if fit else {}
                 keys.append(key)
                 rows.append(table.row(figures, self.failures.get(key), self.warnings.get(key, ())))
         return table.columns(self._by, keys, rows)

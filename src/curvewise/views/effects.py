@@ -11,8 +11,8 @@ from curvewise.posterior.interface import Posterior
 from curvewise.queries.pointwise import evaluate_exactly
 from curvewise.queries.surface import partial_dependence, ranked_importance, sample_rows
 from curvewise.views import frame
+from curvewise.views.screen import short
 from curvewise.views.style import BLUE, DARK, MANY, RED
-from curvewise.views.summary import short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

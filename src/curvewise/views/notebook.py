@@ -6,7 +6,7 @@ import io
 
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
-from curvewise.views import plot, summary
+from curvewise.views import plot, screen, summary
 
 _DPI = 240  # shown at half size, so as to be sharp on a fine screen
 
@@ -17,7 +17,7 @@ def fit_html(data: Measurements, result: Result) -> str:
     plot.save(picture, data, result, dpi=_DPI)
     png = picture.getvalue()
     width = int.from_bytes(png[16:20], "big") // 2  # from the PNG's header
-    text = summary.as_text(summary.summary_rows(data, result))
+    text = screen.as_text(summary.sections(data, result))
     return (
         '<div style="display:flex;flex-wrap:wrap;gap:1em;align-items:flex-start">'
         f'<img src="data:image/png;base64,{base64.b64encode(png).decode()}" width="{width}" '

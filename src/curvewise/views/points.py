@@ -8,8 +8,8 @@ import numpy as np
 from curvewise._types import Array, Indices
 from curvewise.data.dates import as_dates
 from curvewise.data.measurements import Measurements
+from curvewise.views.screen import short
 from curvewise.views.style import COLOURS, DARK, MANY, RED
-from curvewise.views.summary import short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

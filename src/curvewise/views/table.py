@@ -2,22 +2,24 @@
 
 import csv
 import io
-import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from curvewise.data.measurements import Measurements
-from curvewise.models.method import Result
-from curvewise.views import facts, findings
+from curvewise.data.dates import as_dates
+from curvewise.views import findings
+from curvewise.views.facts import Facts
+from curvewise.views.screen import aligned, short
 
 Row = dict[str, Any]
 
+_MOST_SHOWN = 40  # curves, in a terminal
 _LAST = ("model", "file", "warning", "error")
+_HIDDEN = ("y_min", "y_max", "xscale", "yscale", "outliers", *_LAST)  # from a terminal
 _NOT_TEXT = re.compile(  # to a spreadsheet: a formula, a number, a date or a truth value
     r"[\s\x00-\x1f]*[-=+@'\uff1d\uff0b\uff0d\uff20].*|(?=.*\d)[-+\d\s.,:/%$€£()eT]+|\s*(true|false)\s*"
     r"|(\d+\W?)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W?\d+",
@@ -25,29 +27,25 @@ _NOT_TEXT = re.compile(  # to a spreadsheet: a formula, a number, a date or a tr
 )
 
 
-def figures(data: Measurements, result: Result) -> Row:
+def figures(facts: Facts) -> Row:
     """What is cheap to say about a fit. The noise on a log axis is that of log y."""
-    extent = facts.extent(data)
-    mean, _, noise, y = facts.at_data(data, result)
-    found: Row = {"n": data.count, "dropped": facts.count_dropped(data)}
-    spans = extent["x_range"] if data.input_names else [extent["x_range"]]
-    for name, span in [*zip(data.input_names or "x", spans, strict=True), ("y", extent["y_range"])]:
-        found[f"{name}_min"], found[f"{name}_max"] = map(range_end, span)
-    if quantile := result.posterior.quantile:
-        found["quantile"] = quantile
+    data, result, posterior = facts.data, facts.result, facts.result.posterior
+    found: Row = {"n": data.count, "dropped": facts.dropped}
+    for name, span in zip(data.input_names or "x", facts.range.x_range.reshape(-1, 2), strict=True):
+        found[f"{name}_min"], found[f"{name}_max"] = map(as_datetime if data.dated else float, span)
+    found["y_min"], found["y_max"] = facts.range.y_range.tolist()
+    if posterior.quantile:
+        found["quantile"] = posterior.quantile
     if not data.input_names:
-        found["xscale"] = result.posterior.x_axis.transform.name
-    found["yscale"] = result.posterior.y_axis.transform.name
-    found["noise_sd"] = float(np.median(noise))
-    found["residual_rms"] = float(np.hypot.reduce(y - mean)) / math.sqrt(y.size)
+        found["xscale"] = posterior.x_axis.transform.name
+    found["yscale"] = posterior.y_axis.transform.name
+    found["noise_sd"], found["residual_rms"] = facts.noise_sd, facts.residual_rms
     found["outliers"] = result.outliers.size
     if result.chi2_per_dof is not None:
         found["chi2_per_dof"] = result.chi2_per_dof
-    if known := result.coefficients:
-        for name, j in known.names.items():
-            label = f"weight {name}" if data.input_names else name
-            found[label] = float(known.weights[j])
-            found[f"{label}_sd"] = math.sqrt(known.covariance[j, j])
+    for name, weight in facts.weights.items():
+        label = f"weight {name}" if data.input_names else name
+        found[label], found[f"{label}_sd"] = weight
     return found | {"model": findings.model(result)}
 
 
@@ -68,19 +66,43 @@ def columns(by: Sequence[str], keys: Sequence[Any], rows: Sequence[Row]) -> dict
     return table | {name: [each.get(name) for each in rows] for name in names}
 
 
+def as_text(table: dict[str, list[Any]], key_count: int) -> str:
+    """Of very many curves the first, and before all others those with something wrong."""
+    status, keys = table["status"], list(table)[:key_count]
+    names = [name for name in list(table)[key_count:] if name not in _HIDDEN]
+    ranked = sorted(range(len(status)), key=lambda j: status[j] in ("ok", "unfinished"))
+    lines = [[*map(short, keys + names), ""]]
+    for j in sorted(ranked[:_MOST_SHOWN]):
+        note = " ".join(table[name][j] or "" for name in ("error", "warning") if name in table)
+        key = [short(str(table[name][j])) for name in keys]
+        lines.append([*key, *(_text(table[name][j]) for name in names), " ".join(note.split())])
+    more = len(status) - _MOST_SHOWN
+    tail = [f"and {more} more: --json or --save FOLDER gives them all"] * (more > 0)
+    return "\n".join(aligned(lines) + tail)
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
 def write_csv(path: str | PathLike[str], table: dict[str, list[Any]]) -> None:
+    Path(path).write_bytes(as_csv([table, *zip(*table.values(), strict=True)]))
+
+
+def as_csv(lines: Iterable[Iterable[Any]]) -> bytes:
     text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(map(csv_cell, line) for line in [table, *zip(*table.values(), strict=True)])
-    Path(path).write_bytes(text.getvalue().encode(errors="backslashreplace"))
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_csv_cell, line) for line in lines)
+    return text.getvalue().encode(errors="backslashreplace")
 
 
-def csv_cell(value: Any) -> Any:
+def _csv_cell(value: Any) -> Any:
     if isinstance(value, np.generic) and value.dtype.kind not in "Mm":
         value = value.item()
     return f"'{value}" if isinstance(value, str) and _NOT_TEXT.fullmatch(value) else value
 
 
-def range_end(value: float | str) -> Any:
-    """An end of a range: a number, or a date in UTC."""
-    return np.datetime64(value.removesuffix("Z"), "us").item() if isinstance(value, str) else value
+def as_datetime(days: float) -> Any:
+    """In UTC; to the millisecond in a year so far from 1970 that a float holds no microseconds."""
+    if abs(days) < 2**16:
+        return as_dates(days).item()
+    return (as_dates(days) + np.timedelta64(500, "us")).astype("M8[ms]").item()

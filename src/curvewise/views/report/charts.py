@@ -14,8 +14,8 @@ from curvewise.queries.surface import partial_dependence, ranked_importance
 from curvewise.views.report import drawing
 from curvewise.views.report.lookup import Lookup
 from curvewise.views.report.points import Points
+from curvewise.views.screen import short
 from curvewise.views.style import BLUE
-from curvewise.views.summary import short
 
 _MILLISECONDS = 86_400_000  # in a day
 _MOST_VECTOR = 4000  # points drawn as SVG, which prints sharply; more go on a canvas

@@ -15,9 +15,11 @@ from curvewise.data.dates import UNITS, date_text
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
 from curvewise.views import summary
-from curvewise.views.report import charts, drawing, formulas, values, words
+from curvewise.views.facts import Facts
+from curvewise.views.report import charts, drawing, formulas, values
 from curvewise.views.report.lookup import Lookup
 from curvewise.views.report.points import Points
+from curvewise.views.screen import Section
 from curvewise.views.style import COLOURS, DARK, RED
 
 
@@ -52,7 +54,7 @@ def render(data: Measurements, results: Sequence[Result]) -> str:
         symbols=_symbols(data),
         formulas=shown,
         values=listed,
-        csv=b64encode(listed.csv.encode(errors="backslashreplace")).decode(),
+        csv=b64encode(listed.csv).decode(),
         contents={"plots": plots, "calculator": calculator},
         formula_script=script,
         library=Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw,
@@ -64,11 +66,11 @@ def render(data: Measurements, results: Sequence[Result]) -> str:
 
 def _findings(
     data: Measurements, results: Sequence[Result], labels: list[str]
-) -> dict[str, list[words.Finding]]:
+) -> dict[str, list[Section]]:
     """Under their headings. What all the quantiles share comes first, with none."""
-    every = [words.findings(summary.summary_rows(data, result)) for result in results]
-    shared = [finding for finding in every[0] if all(finding in each for each in every)]
-    own = ([finding for finding in each if finding not in shared] for each in every)
+    every = [list(summary.described(Facts.of(data, result))) for result in results]
+    shared = [section for section in every[0] if all(section in each for each in every)]
+    own = ([section for section in each if section not in shared] for each in every)
     return {"": shared} | {label: each for label, each in zip(labels, own, strict=True) if each}
 
 

@@ -10,8 +10,8 @@ from curvewise.data.dates import date_text
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
 from curvewise.queries.surface import sample_rows
+from curvewise.views.screen import short
 from curvewise.views.style import COLOURS, DARK
-from curvewise.views.summary import short
 
 _MOST, _MOST_OUTLIERS, _MOST_NAMED = 3000, 10_000, 30
 _MARKERS = {"circle": "●", "square": "■", "triangle": "▲", "diamond": "◆", "inverted_triangle": "▼"}

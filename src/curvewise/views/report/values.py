@@ -1,12 +1,9 @@
 """A report's table of values, worked out exactly."""
 
-import csv
-import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +13,7 @@ from curvewise.data.measurements import Measurements
 from curvewise.posterior.interface import Posterior
 from curvewise.queries.pointwise import evaluate_exactly
 from curvewise.views.report.lookup import figures
-from curvewise.views.table import csv_cell, range_end
+from curvewise.views.table import as_csv, as_datetime
 
 _ROWS, _SHOWN = 400, 12  # at most
 _SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400)
@@ -25,7 +22,7 @@ _FIGURES = ("standard error", "band low", "band high", "interval low", "interval
 
 @dataclass(frozen=True)
 class Values:
-    csv: str
+    csv: bytes
     count: int
     header: list[str]
     excerpt: list[list[str]]
@@ -42,7 +39,7 @@ def of(data: Measurements, posteriors: Sequence[Posterior]) -> Values:
         rough = _round_places(data, log, _SHOWN)
         x = np.union1d(_round_places(data, log, _ROWS), np.r_[rough, data.x[[0, -1]]])
         header = [data.x_label]
-        inputs = [[range_end(date_text(place)) if data.dated else place] for place in x.tolist()]
+        inputs = [[as_datetime(place) if data.dated else place] for place in x.tolist()]
         few = np.searchsorted(x, rough)
     every = [_figures(posterior, x) for posterior in posteriors]
     full, brief = list(header), list(header)
@@ -61,7 +58,7 @@ def of(data: Measurements, posteriors: Sequence[Posterior]) -> Values:
         + [text for rows in every for text in _rounded(*rows[:2, j])]
         for j in few
     ]
-    return Values(_csv([full, *lines]), len(lines), brief, excerpt)
+    return Values(as_csv([full, *lines]), len(lines), brief, excerpt)
 
 
 def _figures(posterior: Posterior, x: Array) -> Array:
@@ -101,9 +98,3 @@ def _rounded(value: float, sd: float) -> list[str]:
         return [f"{round(number, places):.{max(places, 0)}f}" for number in (value, sd)]
     digits = places + math.floor(math.log10(abs(value) or sd))
     return [f"{value:.{min(max(digits, 0), 15)}e}", f"{sd:.1e}"]
-
-
-def _csv(lines: list[list[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(csv_cell, line) for line in lines)
-    return text.getvalue()
