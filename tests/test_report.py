@@ -9,13 +9,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.polynomial import chebyshev
 
 import curvewise as cw
 from curvewise.binning import fold
 from curvewise.formula.expression import X
 from curvewise.io.source import HELD
-from curvewise.views.report import mathml
-from curvewise.views.report.lookup import Lookup
+from curvewise.views.report import calculator, mathml
 
 X_NAME = '=1+1 </script><b id="made">$$x^2$$'
 Y_NAME = "\\[y\\] <!-- {{ 7*7 }} &amp; @x"
@@ -196,6 +196,15 @@ def test_many_points_are_thinned_but_outliers_kept(visit):
 X_LOG = np.geomspace(0.1, 10, 80)
 
 
+def tabulated(fit, x):
+    """What the calculator's polynomials give."""
+    posterior = fit._result.posterior
+    edges, coefficients = calculator.tabulated(posterior, fit._data.x)
+    j = edges[1:-1].searchsorted(u := posterior.x_axis.forward(x), "right")
+    t = 2 * (u - edges[j]) / np.diff(edges)[j] - 1
+    return chebyshev.chebval(t, coefficients[j].T, tensor=False)
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -209,12 +218,10 @@ X_LOG = np.geomspace(0.1, 10, 80)
 )
 def test_panels_agree_with_each_kind_of_fit(options):
     fit = cw.fit(X_LOG, noisy(lambda x: 1 + np.sqrt(x) + (x > 4.321), X_LOG), **options)
-    posterior, x = fit._result.posterior, np.random.default_rng(2).uniform(0.1, 10, 2000)
-    lookup, u = Lookup.of(posterior, X_LOG), posterior.x_axis.forward(x)
-    assert (np.abs(lookup.value(u) - [fit(x), fit.sd(x)]) < 0.03 * fit.sd(x)).all()
-    for found, ends in zip(
-        np.split(lookup.limits(u), 2), (fit.band(x), fit.interval(x)), strict=True
-    ):
+    x = np.random.default_rng(2).uniform(0.1, 10, 2000)
+    value, *limits = np.split(tabulated(fit, x), 3)
+    assert (np.abs(value - [fit(x), fit.sd(x)]) < 0.03 * fit.sd(x)).all()
+    for found, ends in zip(limits, (fit.band(x), fit.interval(x)), strict=True):
         assert (np.abs(found - ends) < 0.05 * (ends[1] - ends[0])).all()
 
 
@@ -232,12 +239,33 @@ def test_several_inputs_without_a_formula_say_why(monkeypatch):
     assert "<input value" not in text
 
 
-def test_curve_is_drawn_exactly_where_the_panels_run_out(sharp, monkeypatch):
-    monkeypatch.setattr("curvewise.views.report.lookup._MOST_PANELS", 20)
-    lookup = Lookup.of(sharp._result.posterior, sharp._data.x)
-    x, y, _ = lookup.outline()
-    assert np.isnan(lookup.value.coefficients).any()
-    assert (np.abs(y - sharp(x)) < 0.03 * sharp.sd(x)).all()
+def test_where_the_panels_run_out_the_calculator_says_so(visit, sharp, monkeypatch):
+    monkeypatch.setattr(calculator, "_MOST_PANELS", 20)
+    x = np.linspace(0, 10, 1001)
+    y = tabulated(sharp, x)[0]
+    known = ~np.isnan(y)
+    assert 0 < known.mean() < 1
+    assert (np.abs(y - sharp(x)) < 0.03 * sharp.sd(x))[known].all()
+    page = visit(sharp)
+    assert "too abruptly" in page.evaluate(TYPE, [str(x[~known][1])])[0]
+    drawn = f"{TOP}.model.renderers[0].data_source.data"
+    x, y = np.array(page.evaluate(f"(d => [[...d.x], [...d.y0]])({drawn})"))
+    np.testing.assert_allclose(y, sharp(x), atol=1e-9)
+
+
+@pytest.mark.parametrize("yscale", ["linear", "log"])
+def test_residuals_are_differences_or_on_a_log_axis_ratios(visit, yscale):
+    y = noisy(lambda x: 2 + x, X_LOG)
+    fit = cw.fit(X_LOG, y, method="line", yscale=yscale)
+    below = TOP.replace("views[0]", "views[1]")
+    drawn = visit(fit).evaluate(f"[...{below}.model.renderers.at(-1).data_source.data.y]")
+    np.testing.assert_allclose(drawn, y / fit(X_LOG) if yscale == "log" else y - fit(X_LOG))
+
+
+def test_a_table_in_the_summary_keeps_names_with_two_blanks_whole():
+    groups = np.resize(["lab   A", "lab   B"], X_LOG.size)
+    text = cw.fit(X_LOG, noisy(np.abs, X_LOG), groups=groups, method="line").report()
+    assert "<tr><td>lab   A</td><td>40</td>" in text
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ import curvewise as cw
 from curvewise.data.measurements import Measurements
 from curvewise.views import frame, plot, table
 from curvewise.views.facts import Facts, as_object
+from curvewise.views.plot_data import PlotData
 from curvewise.views.screen import Section, as_text
 from curvewise.views.summary import sections
 
@@ -83,7 +84,7 @@ def test_each_named_experiment_has_its_own_style_and_error_bars(count):
     figure.draw_without_rendering()
     legend = ax.get_legend()
     shown = [text.get_text() for text in legend.get_texts()]
-    assert shown == (names if count == 25 else [*names[:27], "73 others"])
+    assert shown == (names if count == 25 else [*names[:30], "70 more"])
     assert len({(h.get_color(), h.get_marker()) for h in legend.legend_handles}) == len(shown)
     assert figure.bbox.contains(legend.get_window_extent().x1, legend.get_window_extent().y0)
     assert sum(line.get_xdata().size for line in ax.lines[:-1]) == X.size
@@ -94,7 +95,7 @@ def test_each_named_experiment_has_its_own_style_and_error_bars(count):
 
 def drawn(fit):
     figure = Figure()
-    plot.figure_of(figure, fit._data, fit._result)
+    plot.fill(figure, PlotData.of(fit._data, [fit._result]))
     figure.draw_without_rendering()
     return figure.axes
 
@@ -176,7 +177,7 @@ def test_a_second_fit_on_an_axes_keeps_the_first_in_view():
 @given(st.floats(-9, 9), st.floats(0.01, 4) | st.floats(4, 30))
 def test_a_log_axis_has_labels_that_stay_apart(start, decades):
     ax = frame.for_print(Figure(figsize=(2.2, 1.8)).add_subplot())
-    frame.use_log(ax, "x", True)
+    frame.use_scales(ax, "log", "linear")
     low, high = ax.set_xlim(10**start, 10 ** (start + decades))
     ax.figure.draw_without_rendering()
     labels = ax.get_xticklabels(which="both")
@@ -190,7 +191,7 @@ def test_a_log_axis_has_labels_that_stay_apart(start, decades):
 )
 def test_saving_a_plot_leaves_the_users_settings_alone(kind, mark, tmp_path):
     fit, before = cw.fit(X, NOISE, method="line"), matplotlib.rcParams.copy()
-    plot.save(tmp_path / f"fit.{kind}", fit._data, fit._result)
+    plot.save(tmp_path / f"fit.{kind}", PlotData.of(fit._data, [fit._result]))
     assert mark in (tmp_path / f"fit.{kind}").read_bytes()
     assert matplotlib.rcParams == before
 
@@ -205,3 +206,17 @@ def test_a_notebook_gets_a_picture_and_names_as_text():
     assert pyplot.get_fignums() == figures
     formula = cw.fit(X, X + NOISE, method="line").formula()
     assert formula._repr_latex_() == f"$\\displaystyle {formula.to('latex')}$"
+
+
+@pytest.mark.parametrize("start", ["2024-01-01T00:00:00.000123", "2200-01-01T00:00:01"])
+def test_the_table_gives_back_the_dates_that_were_fitted(start):
+    times = np.datetime64(start, "us") + np.arange(X.size) * np.timedelta64(7, "s")
+    fit = cw.fit(times, NOISE, method="line")
+    row = table.figures(Facts.of(fit._data, fit._result))
+    assert [row["x_min"], row["x_max"]] == times[[0, -1]].tolist()
+
+
+def test_a_plot_cannot_replace_a_folder(command, tmp_path, monkeypatch):
+    (tmp_path / "fit.png").mkdir()
+    monkeypatch.setattr("curvewise.fit", lambda *_, **__: pytest.fail("it fitted first"))
+    assert "is a folder" in command("demo", "--plot", tmp_path / "fit.png", fails=True)

@@ -25,7 +25,8 @@ from curvewise.queries.integral import integral
 from curvewise.queries.peaks import Peak, peaks
 from curvewise.queries.pointwise import Query, evaluate, model_axis, prediction_interval
 from curvewise.saving.files import check_destination, write_fit
-from curvewise.views import findings, notebook, plot, screen, summary
+from curvewise.views import findings, screen, summary
+from curvewise.views.plot_data import PlotData
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -116,7 +117,9 @@ class Fit:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draws the fit above its residuals on a new figure, or the main panel alone on `ax`."""
-        return plot.show(ax, self._data, self._result)
+        from curvewise.views import plot
+
+        return plot.show(ax, PlotData.of(self._data, [self._result]))
 
     @overload
     def report(self, path: None = None) -> str: ...
@@ -205,6 +208,8 @@ class Fit:
         return x if as_time(x) is None else float(as_x(x, name, self._data.x_kind))
 
     def _repr_html_(self) -> str:
+        from curvewise.views import notebook
+
         return notebook.fit_html(self._data, self._result)
 
     def __repr__(self) -> str:

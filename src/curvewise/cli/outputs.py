@@ -13,8 +13,9 @@ from curvewise import Fit, InputError
 from curvewise.formula.formula import check_language
 from curvewise.io.source import FileSource
 from curvewise.saving.files import check_destination
-from curvewise.views import plot, source, summary
+from curvewise.views import source, summary
 from curvewise.views.facts import DataRange, Facts, as_object
+from curvewise.views.plot_data import PlotData
 from curvewise.views.screen import Section, as_text
 
 
@@ -47,7 +48,9 @@ class Outputs:
         for file, fit in zip(self._files, fits, strict=False):
             fit.save(file)
         if self.picture:
-            plot.save(self.picture, data, *results)
+            from curvewise.views import plot
+
+            plot.save(self.picture, PlotData.of(data, results))
         if self.page:
             from curvewise.views.report import page
 

@@ -20,7 +20,7 @@ Query = Callable[[Array], Array]
 
 _BATCH = 1 << 19  # numbers worked on at a time
 _MOST_EXACT = 20_000  # values of x in one call
-TOLERANCE = 0.005  # the error allowed in interpolation, as a share of the sd
+_TOLERANCE = 0.005  # the error allowed in interpolation, as a share of the sd
 
 
 def evaluate(
@@ -41,7 +41,7 @@ def evaluate(
         scale = values[1] if has_sd else posterior.curve(u).sd()
         if posterior.y_axis.log and not has_sd:  # small answers keep their digits
             scale = np.minimum(scale, np.abs(values))
-        return np.stack(np.broadcast_arrays(values, TOLERANCE * scale))
+        return np.stack(np.broadcast_arrays(values, _TOLERANCE * scale))
 
     batched = partial(in_batches, posterior, query=with_tolerance)
     return _shaped(interpolate(batched, model_axis(posterior, x), np.r_[edges, breaks]), x.shape)
@@ -80,6 +80,14 @@ def curve_and_sd(posterior: Posterior, x: Array) -> tuple[Array, Array]:
 
     curve, sd = evaluate_exactly(posterior, x, both)
     return curve, sd
+
+
+def curve_and_intervals(posterior: Posterior, u: Array) -> Array:
+    """Rows: the curve, its sd, the ends of its 95% credible band and, unless it is a quantile,
+    those of the 95% prediction interval."""
+    curve = posterior.curve(u)
+    intervals = [] if posterior.quantile else [posterior.measurement(u).central(0.95)]
+    return np.vstack([curve.mean(), curve.sd(), curve.central(0.95), *intervals])
 
 
 def model_axis(posterior: Posterior, x: Array) -> Array:

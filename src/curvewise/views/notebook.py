@@ -1,4 +1,4 @@
-"""A fit and a formula as Jupyter shows them."""
+"""A fit as Jupyter shows it. Importing this imports Matplotlib."""
 
 import base64
 import html
@@ -7,6 +7,7 @@ import io
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
 from curvewise.views import plot, screen, summary
+from curvewise.views.plot_data import PlotData
 
 _DPI = 240  # shown at half size, so as to be sharp on a fine screen
 
@@ -14,7 +15,7 @@ _DPI = 240  # shown at half size, so as to be sharp on a fine screen
 def fit_html(data: Measurements, result: Result) -> str:
     """The picture beside the summary, or above it in a narrow window."""
     picture = io.BytesIO()
-    plot.save(picture, data, result, dpi=_DPI)
+    plot.save(picture, PlotData.of(data, [result]), _DPI)
     png = picture.getvalue()
     width = int.from_bytes(png[16:20], "big") // 2  # from the PNG's header
     text = screen.as_text(summary.sections(data, result))

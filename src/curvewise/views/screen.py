@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-Cells = list[list[str]]  # a table, by rows
+TextTable = list[list[str]]  # a table, by rows
 _Line = tuple[str, str]  # a label, which only a section's first line has, and text
 
 LABEL, WIDTH = 12, 80
@@ -17,7 +17,7 @@ _CUTS += [("Formula", 1), ("Formula", 0)]
 
 class Section(NamedTuple):
     label: str
-    parts: Sequence[str | Cells]
+    parts: Sequence[str | TextTable]
 
 
 def as_text(sections: Iterable[Section], said: Iterable[Section] = ()) -> str:
@@ -33,7 +33,7 @@ def as_text(sections: Iterable[Section], said: Iterable[Section] = ()) -> str:
     return "\n".join(_wrapped(lines, cut))
 
 
-def aligned(table: Cells, justify: Callable[[str, int], str] = str.ljust) -> list[str]:
+def aligned(table: TextTable, justify: Callable[[str, int], str] = str.ljust) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return ["  ".join(map(justify, row, widths)).rstrip() for row in table]
 

@@ -13,7 +13,7 @@ from curvewise.queries.peaks import Peak
 from curvewise.queries.surface import ranked_importance
 from curvewise.views import findings
 from curvewise.views.facts import DISAGREES, Facts
-from curvewise.views.screen import LABEL, WIDTH, Cells, Section, short, some
+from curvewise.views.screen import LABEL, WIDTH, Section, TextTable, short, some
 
 _LONGEST_FORMULA = 40  # numbers; a longer one is for pasting, not for reading
 _MOST_PEAKS, _MOST_EXPERIMENTS, _MOST_LISTED = 4, 8, 20
@@ -68,7 +68,7 @@ def _points(facts: Facts) -> str:
     return f"{data.count} used; {facts.dropped} left out for a missing value (data row {rows})"
 
 
-def _inputs(facts: Facts) -> Cells:
+def _inputs(facts: Facts) -> TextTable:
     posterior, table = facts.result.posterior, [["name", "importance", "range", ""]]
     for name, share in ranked_importance(posterior, facts.data).items():
         j = facts.data.input_names.index(name)
@@ -121,7 +121,7 @@ def _sd(sd: float, log: bool, percent: str = "% of y") -> str:
     return f"{100 * sd:.3g}{percent}" if log else f"{sd:.4g}"
 
 
-def _experiments(groups: Sequence[Experiment], log: bool) -> Iterator[str | Cells]:
+def _experiments(groups: Sequence[Experiment], log: bool) -> Iterator[str | TextTable]:
     """A table of all the experiments if they are few, and otherwise of those that disagree most."""
     odd = sorted((g for g in groups if g.disagreement > DISAGREES), key=lambda g: -g.disagreement)
     verdict = f"{len(odd) or 'none'} {'disagree' if len(odd) > 1 else 'disagrees'}"

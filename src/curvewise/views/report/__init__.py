@@ -1,1 +1,1 @@
-"""A fit as one HTML file that needs nothing else. Importing `page` imports Bokeh."""
+"""A fit as one HTML file that needs nothing else."""

@@ -1,4 +1,4 @@
-// Gives y and its error at a typed x: from the panels that lookup.py made, or from the formula.
+// Gives y and its error at a typed x: from the panels that calculator.py made, or from the formula.
 (() => {
   "use strict";
   const { calculator } = JSON.parse(document.getElementById("contents").textContent);
@@ -42,27 +42,25 @@
   // A function of u that gives each row's Chebyshev sum on the panel that holds u.
   function piecewise(packed) {
     const [edges, coefficients] = [unpack(packed.edges), unpack(packed.coefficients)];
+    const { terms } = calculator;
     const size = coefficients.length / (edges.length - 1);
     return (u) => {
       let j = 0;
       while (j < edges.length - 2 && edges[j + 1] <= u) j++;
       const t = (2 * (u - edges[j])) / (edges[j + 1] - edges[j]) - 1;
       const angle = Math.acos(Math.min(Math.max(t, -1), 1));
-      const rows = Array(size / packed.terms).fill(0);
+      const rows = Array(size / terms).fill(0);
       coefficients.subarray(j * size, (j + 1) * size).forEach((coefficient, k) => {
-        rows[Math.floor(k / packed.terms)] += coefficient * Math.cos((k % packed.terms) * angle);
+        rows[Math.floor(k / terms)] += coefficient * Math.cos((k % terms) * angle);
       });
       return rows;
     };
   }
 
   function fromPanels(curve) {
-    const [value, limits] = [piecewise(curve.value), piecewise(curve.limits)];
+    const rows = piecewise(curve);
     const { log, centre, unit } = calculator.axis;
-    return (x) => {
-      const u = ((log ? Math.log(x) : x) - centre) / unit;
-      return [...value(u), ...limits(u)];
-    };
+    return (x) => rows(((log ? Math.log(x) : x) - centre) / unit);
   }
 
   const curves = calculator.curves?.map(fromPanels) ?? [(...x) => [formula(...x), formula_error(...x)]];

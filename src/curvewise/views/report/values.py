@@ -11,8 +11,7 @@ from curvewise._types import Array
 from curvewise.data.dates import date_text
 from curvewise.data.measurements import Measurements
 from curvewise.posterior.interface import Posterior
-from curvewise.queries.pointwise import evaluate_exactly
-from curvewise.views.report.lookup import figures
+from curvewise.queries.pointwise import curve_and_intervals, evaluate_exactly
 from curvewise.views.table import as_csv, as_datetime
 
 _ROWS, _SHOWN = 400, 12  # at most
@@ -36,12 +35,12 @@ def of(data: Measurements, posteriors: Sequence[Posterior]) -> Values:
         few = np.arange(min(len(x), _SHOWN // 2))
     else:
         log = posteriors[0].x_axis.log
-        rough = _round_places(data, log, _SHOWN)
-        x = np.union1d(_round_places(data, log, _ROWS), np.r_[rough, data.x[[0, -1]]])
+        rough = _round_numbers(data, log, _SHOWN)
+        x = np.union1d(_round_numbers(data, log, _ROWS), np.r_[rough, data.x[[0, -1]]])
         header = [data.x_label]
-        inputs = [[as_datetime(place) if data.dated else place] for place in x.tolist()]
+        inputs = [[as_datetime(each) if data.dated else each] for each in x.tolist()]
         few = np.searchsorted(x, rough)
-    every = [_figures(posterior, x) for posterior in posteriors]
+    every = [evaluate_exactly(each, x, partial(curve_and_intervals, each)) for each in posteriors]
     full, brief = list(header), list(header)
     for posterior, rows in zip(posteriors, every, strict=True):
         quantile = posterior.quantile
@@ -49,35 +48,26 @@ def of(data: Measurements, posteriors: Sequence[Posterior]) -> Values:
         full += [name + tag for name in (f"fitted {data.y_name}", *_FIGURES)[: len(rows)]]
         brief += [f"{quantile:g} quantile" if quantile else data.y_name, "standard error"]
     lines = [a + b for a, b in zip(inputs, np.vstack(every).T.tolist(), strict=True)]
-    excerpt = [
-        (
-            [date_text(x[j])]
-            if data.dated
-            else [f"{place:.{6 if data.input_names else 15}g}" for place in inputs[j]]
-        )
-        + [text for rows in every for text in _rounded(*rows[:2, j])]
-        for j in few
-    ]
+    digits, excerpt = 6 if data.input_names else 15, []
+    for j in few:
+        given = [date_text(x[j])] if data.dated else [f"{each:.{digits}g}" for each in inputs[j]]
+        excerpt.append(given + [text for rows in every for text in _rounded(*rows[:2, j])])
     return Values(as_csv([full, *lines]), len(lines), brief, excerpt)
 
 
-def _figures(posterior: Posterior, x: Array) -> Array:
-    return evaluate_exactly(posterior, x, partial(figures, posterior))
-
-
-def _round_places(data: Measurements, log: bool, most: int) -> Array:
+def _round_numbers(data: Measurements, log: bool, most: int) -> Array:
+    """Up to about `most` round values of x within the data's range."""
     low, high = data.x[[0, -1]]
-    if log and high > 10 * low:
-        steps = math.ceil(math.log10(high / low) / most)  # decades from one to the next
-        per_decade = max(int(most / math.log10(high / low)), 1)
-        digits = 0 if per_decade < 10 else 2
-        powers = np.arange(math.floor(math.log10(low)), math.log10(high) + 1, steps / per_decade)
-        places = np.unique([float(f"{10**power:.{digits}e}") for power in powers])
+    if log and (decades := math.log10(high / low)) > 1:
+        per_decade = max(int(most / decades), 1)
+        step, digits = math.ceil(decades / most) / per_decade, 0 if per_decade < 10 else 2
+        powers = np.arange(math.floor(math.log10(low)), math.log10(high) + 1, step)
+        x = np.unique([float(f"{10**power:.{digits}e}") for power in powers])
     else:
         step = _round_step((high - low) / most, data.dated)
-        places = step * np.arange(math.floor(low / step), math.ceil(high / step) + 1)
-        places = places if data.dated else np.array([float(f"{x:.15g}") for x in places])
-    return places[(low <= places) & (places <= high)]
+        x = step * np.arange(math.floor(low / step), math.ceil(high / step) + 1)
+        x = x if data.dated else np.array([float(f"{each:.15g}") for each in x])
+    return x[(low <= x) & (x <= high)]
 
 
 def _round_step(least: float, dated: bool) -> float:
