@@ -7,9 +7,8 @@ from typing import Any, overload
 
 from numpy.typing import ArrayLike
 
-from curvewise._fit import Fit, Places
+from curvewise._fit import Fit, Places, SurfaceFit
 from curvewise._pipeline import gathered, solved
-from curvewise._surface_fit import SurfaceFit
 from curvewise._types import Array, Seed
 from curvewise.binning.digest import Binned
 from curvewise.data.arrays import as_numbers

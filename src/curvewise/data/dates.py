@@ -65,18 +65,27 @@ def as_durations(days: ArrayLike) -> Any:
     return whole.astype("m8[D]") + np.rint(part * _MICROSECONDS).astype("m8[us]")
 
 
+def as_datetime(days: float) -> Any:
+    """Python's `datetime`, in UTC."""
+    return _rounded(days, 0.0).astype("M8[us]").item()
+
+
+def _rounded(days: float, sd: float) -> Any:
+    """To a tenth of `sd` or finer; but far from 1970 a float holds no microseconds."""
+    coarsest = max(sd / 10, 1000 * np.spacing(abs(days)) * (abs(days) >= 2**16)) * _MICROSECONDS
+    unit = next((unit for unit, step in _STEPS.items() if step <= coarsest), "us")
+    return (as_dates(days) + np.timedelta64(_STEPS[unit] // 2, "us")).astype(f"M8[{unit}]")
+
+
 def date_text(days: float, sd: float = 0.0) -> str:
     """ISO 8601, rounded to a tenth of `sd` or finer.
 
     >>> date_text(19783.0), date_text(19783.52, sd=0.1), date_text(19783.52, sd=30)
     ('2024-03-01', '2024-03-01T12:29Z', '2024-03-02')
     """
-    if np.isnat(instant := as_dates(days)):
+    if np.isnat(as_dates(days)):
         return str(days)
-    coarsest = max(sd / 10, 1000 * np.spacing(abs(days)) * (abs(days) >= 2**16)) * _MICROSECONDS
-    unit = next((unit for unit, step in _STEPS.items() if step <= coarsest), "us")
-    rounded = (instant + np.timedelta64(_STEPS[unit] // 2, "us")).astype(f"M8[{unit}]")
-    text = str(np.datetime_as_string(rounded, unit="auto"))
+    text = str(np.datetime_as_string(_rounded(days, sd), unit="auto"))
     return text + "Z" * ("T" in text)
 
 

@@ -28,9 +28,8 @@ from curvewise.io import stream
 from curvewise.io.limits import LIMITS, TooLarge, check_limit
 from curvewise.io.reading import block_in, check_options, name_of, named, read_table
 from curvewise.io.rows import Block
-from curvewise.io.selection import Selection, select
+from curvewise.io.selection import Selection, Tally, select
 from curvewise.io.table import Table
-from curvewise.io.tally import Tally
 
 HELD = {"bytes": 1 << 26, "cells": 1 << 23}  # the most that is read whole only to be binned
 _MOST_LISTED = 1000  # lines left out of a stream, for each reason

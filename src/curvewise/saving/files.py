@@ -10,7 +10,7 @@ from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.models.method import Result
 from curvewise.saving import format1, records
-from curvewise.saving.schema import Node, parse, require, unparse
+from curvewise.saving.schema import Parsed, parse, require, unparse
 
 FORMAT, VERSION = "curvewise fit", 1
 _SUFFIXES = {"plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps"), "report": (".html", ".htm")}
@@ -22,9 +22,9 @@ def write_fit(path: str | os.PathLike[str], data: Measurements, result: Result) 
         "format": FORMAT,
         "version": VERSION,
         "data": data,
-        "result": records.result_node(data, result),
+        "result": records.result_record(data, result),
     }
-    contents = unparse(Node(format1.FILE, keys), format1.FILE, records.node_of)
+    contents = unparse(Parsed(format1.FILE, keys), format1.FILE, records.record_of)
     text = json.dumps(contents, allow_nan=False, separators=(",", ":")) + "\n"
     check_destination(Path(path))
     try:

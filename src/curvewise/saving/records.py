@@ -30,7 +30,7 @@ from curvewise.posterior.likelihood import NormalMixture
 from curvewise.posterior.noise import EvenQuoted, EvenSd, NoiseModel, Quoted, SdProfile, Systematics
 from curvewise.posterior.sampled import SampledPosterior
 from curvewise.saving import format1
-from curvewise.saving.schema import Node, Record
+from curvewise.saving.schema import Parsed, Record
 from curvewise.views import findings
 from curvewise.wrappers.constraints.gaussian import BasisDraws
 from curvewise.wrappers.constraints.projection import Constrained, Constraint
@@ -65,7 +65,7 @@ _CLASSES: dict[Record, tuple[type, dict[str, str]]] = {
 
 def built(value: Any) -> Any:
     """What a part of a file stands for."""
-    if not isinstance(value, Node):
+    if not isinstance(value, Parsed):
         return tuple(map(built, value)) if isinstance(value, tuple) else value
     if value.record in _BUILDERS:
         return _BUILDERS[value.record](value)
@@ -73,7 +73,7 @@ def built(value: Any) -> Any:
     return kind(**{names.get(key, key): built(each) for key, each in value.values.items()})
 
 
-def node_of(value: Any, kind: Any) -> Node:
+def record_of(value: Any, kind: Any) -> Parsed:
     """The reverse, for one record. `kind` is that record, or the choice of posteriors."""
     if kind is format1.POSTERIOR:
         closed = format1.SURFACE if isinstance(value, SurfacePosterior) else format1.GAUSSIAN
@@ -81,18 +81,18 @@ def node_of(value: Any, kind: Any) -> Node:
     keys = _KEYS[kind](value) if kind in _KEYS else {}
     names = _CLASSES[kind][1] if kind in _CLASSES else {}
     rest = (key for key in kind.keys if key not in keys)
-    return Node(kind, keys | {key: getattr(value, names.get(key, key)) for key in rest})
+    return Parsed(kind, keys | {key: getattr(value, names.get(key, key)) for key in rest})
 
 
-def _result(r: Node) -> Result:
+def _result(r: Parsed) -> Result:
     remarks = tuple(Remark(*pair) for pair in r.findings.items())
     return replace(Result(**{key: built(each) for key, each in r.values.items()}), findings=remarks)
 
 
-def result_node(data: Measurements, result: Result) -> Node:
+def result_record(data: Measurements, result: Result) -> Parsed:
     """Format 1 keeps findings as words."""
     words = {"model": findings.model(result), "findings": findings.by_heading(data, result)}
-    return Node(format1.RESULT, node_of(result, format1.RESULT).values | words)
+    return Parsed(format1.RESULT, record_of(result, format1.RESULT).values | words)
 
 
 def _terms_keys(terms: Terms | Functions) -> Keys:
@@ -104,7 +104,7 @@ def _terms_keys(terms: Terms | Functions) -> Keys:
     return {"shapes": terms.each("name")}
 
 
-def _gaussian(r: Node) -> GaussianPosterior:
+def _gaussian(r: Parsed) -> GaussianPosterior:
     noise = NoiseModel(EvenSd(r.noise_sd), built(r.quoted), built(r.systematics))
     root = np.asfortranarray(r.root)  # the order in memory that LAPACK gave, so sums round alike
     x_axis, y_axis, features = built((r.x_axis, r.y_axis, r.features))
@@ -116,7 +116,7 @@ def _gaussian_keys(posterior: Any) -> Keys:
     return {"noise_sd": noise.excess.sd, "quoted": noise.quoted, "systematics": noise.systematics}
 
 
-def _sampled_noise(r: Node) -> NoiseModel:
+def _sampled_noise(r: Parsed) -> NoiseModel:
     profile = SdProfile(r.sites, r.log_sd, r.doubt, r.scores)
     likelihood = NormalMixture(r.skew, r.outlier_rate, r.outlier_reach)
     quoted, systematics = built((r.quoted, r.systematics))
@@ -137,7 +137,7 @@ def _sampled_noise_keys(noise: Any) -> Keys:
     }
 
 
-def _surface_noise(r: Node) -> NoiseModel:
+def _surface_noise(r: Parsed) -> NoiseModel:
     quoted, labs = EvenQuoted(r.quoted, r.factor) if r.quoted else None, built(r.systematics)
     return NoiseModel(EvenSd(r.sd, r.growth), quoted, labs, stretch=r.stretch, dof=r.tails)
 
@@ -148,7 +148,7 @@ def _surface_noise_keys(noise: Any) -> Keys:
     return keys | {"quoted": quoted.sd, "factor": quoted.factor}
 
 
-def _sampled(r: Node) -> Draws:
+def _sampled(r: Parsed) -> Draws:
     """The file has one flat record. Its optional keys are wrappers, from the inside out."""
     x_axis, y_axis, origin = built((r.x_axis, r.y_axis, r.origin))
     draws: Draws
@@ -170,7 +170,7 @@ def _sampled_keys(draws: Any) -> Keys:
     match draws:
         case Rearranged():
             members = [_sampled_keys(each) | {"origin": None} for each in draws.family]
-            own: Keys = {"family": [Node(format1.SAMPLED, keys) for keys in members]}
+            own: Keys = {"family": [Parsed(format1.SAMPLED, keys) for keys in members]}
         case Constrained():
             own = {"constraint": draws.constraint}
         case QuantileCurves():
@@ -196,12 +196,12 @@ def _basis_draws_keys(draws: BasisDraws) -> Keys:
     noise = NoiseModel(SdProfile(zero, np.log([sd]), zero, np.zeros(count)))
     curves = Curves(count, Terms.of(constant), zero, np.array([count - 1]))
     blank = SampledPosterior(draws.x_axis, draws.y_axis, noise, curves, 0.0, np.zeros((count, 2)))
-    shared = Node(format1.SHARED, {"features": gaussian.features, "weights": draws.weights})
-    keys = node_of(curves, format1.CURVES).values | {"shared": shared}
-    return _sampled_keys(blank) | {"curves": Node(format1.CURVES, keys), "origin": gaussian}
+    shared = Parsed(format1.SHARED, {"features": gaussian.features, "weights": draws.weights})
+    keys = record_of(curves, format1.CURVES).values | {"shared": shared}
+    return _sampled_keys(blank) | {"curves": Parsed(format1.CURVES, keys), "origin": gaussian}
 
 
-_BUILDERS: dict[Record, Callable[[Node], Any]] = {
+_BUILDERS: dict[Record, Callable[[Parsed], Any]] = {
     format1.AXIS: lambda r: Axis(LOG if r.log else LINEAR, r.centre, r.unit),
     format1.TERMS: lambda r: Terms(
         np.array([_INDICES[k] for k in r.shapes], np.intp), r.parameters

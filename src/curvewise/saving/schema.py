@@ -64,7 +64,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Node:
+class Parsed:
     """A record that has been read and checked. Its keys read as attributes."""
 
     record: Record
@@ -107,22 +107,22 @@ def parse(value: Any, kind: Any, where: str) -> Any:
     return value
 
 
-def _record(tree: dict[str, Any], record: Record, where: str) -> Node:
+def _record(tree: dict[str, Any], record: Record, where: str) -> Parsed:
     prefix, values = where and f"{where}.", {}
     for key in tree:
         require(key in record.keys, f"{prefix + key!r} is not a known field")
     for key, kind in record.keys.items():
         require(key in tree or isinstance(kind, Optional), f"{prefix}{key} is missing")
         values[key] = parse(tree[key], kind, prefix + key) if key in tree else kind.default
-    node = Node(record, values)
-    lengths = record.lengths(node)
+    parsed = Parsed(record, values)
+    lengths = record.lengths(parsed)
     for key, kind in record.keys.items():
         kind = kind.kind if isinstance(kind, Optional | OrNull) else kind
         if isinstance(kind, Numbers) and values[key] is not None:
             _check_numbers(np.asarray(values[key]), kind, lengths, prefix + key)
-    for holds, rule in record.rules(node):
+    for holds, rule in record.rules(parsed):
         require(np.all(holds), f"in {where or 'the file'}, {rule}")
-    return node
+    return parsed
 
 
 def _numbers(value: Any, kind: Numbers, where: str) -> Any:
@@ -153,30 +153,30 @@ def _check_numbers(values: Any, kind: Numbers, lengths: dict[str, int], where: s
         require(np.all(kind.must[0](values)), f"{where} must {kind.must[1]}")
 
 
-def unparse(value: Any, kind: Any, node_of: Callable[[Any, Any], Node]) -> Any:
-    """`value` in JSON's own types. `node_of(value, kind)` takes an object apart into a record."""
+def unparse(value: Any, kind: Any, record_of: Callable[[Any, Any], Parsed]) -> Any:
+    """`value` in JSON's own types. `record_of(value, kind)` takes an object apart into a record."""
     match kind:
         case _ if value is None:
             return None
         case Optional() | OrNull():
-            return unparse(value, kind.kind, node_of)
+            return unparse(value, kind.kind, record_of)
         case Numbers():
             array = np.asarray(value)
             if np.isfinite(array).all():
                 return array.tolist()
             return np.where(np.isfinite(array), array.astype(object), array.astype(str)).tolist()
         case ListOf():
-            return [unparse(item, kind.item, node_of) for item in value]
+            return [unparse(item, kind.item, record_of) for item in value]
         case MapOf():
-            return {key: unparse(item, kind.item, node_of) for key, item in value.items()}
+            return {key: unparse(item, kind.item, record_of) for key, item in value.items()}
         case dict():
-            node = value if isinstance(value, Node) else node_of(value, kind)
-            name = next(name for name, record in kind.items() if record is node.record)
-            return {"kind": name} | unparse(node, node.record, node_of)
+            parsed = value if isinstance(value, Parsed) else record_of(value, kind)
+            name = next(name for name, record in kind.items() if record is parsed.record)
+            return {"kind": name} | unparse(parsed, parsed.record, record_of)
         case Record():
-            values = (value if isinstance(value, Node) else node_of(value, kind)).values
+            values = (value if isinstance(value, Parsed) else record_of(value, kind)).values
             return {
-                key: unparse(values[key], each, node_of)
+                key: unparse(values[key], each, record_of)
                 for key, each in kind.keys.items()
                 if not (isinstance(each, Optional) and _is_default(values[key], each.default))
             }

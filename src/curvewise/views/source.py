@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from curvewise.io.choosing import likely_errors
-from curvewise.io.selection import Selection
+from curvewise.io.selection import Selection, Tally
 from curvewise.io.table import Table
-from curvewise.io.tally import Tally
 from curvewise.views.screen import Section, some
 
 

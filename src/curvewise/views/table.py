@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from curvewise.data.dates import as_dates
+from curvewise.data.dates import as_datetime
 from curvewise.views import findings
 from curvewise.views.facts import Facts
 from curvewise.views.screen import aligned, short
@@ -99,10 +99,3 @@ def _csv_cell(value: Any) -> Any:
     if isinstance(value, np.generic) and value.dtype.kind not in "Mm":
         value = value.item()
     return f"'{value}" if isinstance(value, str) and _NOT_TEXT.fullmatch(value) else value
-
-
-def as_datetime(days: float) -> Any:
-    """In UTC; to the millisecond in a year so far from 1970 that a float holds no microseconds."""
-    if abs(days) < 2**16:
-        return as_dates(days).item()
-    return (as_dates(days) + np.timedelta64(500, "us")).astype("M8[ms]").item()

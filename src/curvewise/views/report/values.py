@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 
 from curvewise._types import Array
-from curvewise.data.dates import date_text
+from curvewise.data.dates import as_datetime, date_text
 from curvewise.data.measurements import Measurements
 from curvewise.posterior.interface import Posterior
 from curvewise.queries.pointwise import curve_and_intervals, evaluate_exactly
-from curvewise.views.table import as_csv, as_datetime
+from curvewise.views.table import as_csv
 
 _ROWS, _SHOWN = 400, 12  # at most
 _SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400)
