@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-from scipy import interpolate, special, stats
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import interpolate, signal, special, stats
 
 from curvewise.basis import shapes
 from curvewise.data.measurements import Measurements
@@ -16,11 +16,13 @@ from curvewise.models.adaptive.collect_draws import drawn, drawn_terms, posterio
 from curvewise.models.adaptive.mcmc.sweeps import advance
 from curvewise.models.adaptive.method import KINDS
 from curvewise.models.adaptive.model import Model
-from curvewise.models.adaptive.plans import plans
+from curvewise.models.adaptive.plans import TERMS_FIRST, plans, sampling
 from curvewise.models.adaptive.start import new_chain
 from curvewise.posterior.likelihood import PARTS, skewed_mixture
 
 SCALES = np.array([0.5, 2.0])
+LINE = [Kind(shapes.line, 1.0, "term", "family", 0.0, again=0)]
+NEVER = 1e-300
 
 
 def model_of(y, kinds, odds=0.0, **known):
@@ -57,12 +59,12 @@ def exact(columns, v, sd):
     """The log evidence and the mean curve for these columns and a constant, over all scales."""
     logs, means = [], []
     for scales in itertools.product(SCALES, repeat=len(columns)):
-        signal = 100 + sum(s**2 * np.outer(c, c) for s, c in zip(scales, columns, strict=True))
-        signal = np.broadcast_to(signal, (v.size, v.size))
-        total = signal + sd**2 * np.eye(v.size)
+        prior = 100 + sum(s**2 * np.outer(c, c) for s, c in zip(scales, columns, strict=True))
+        prior = np.broadcast_to(prior, (v.size, v.size))
+        total = prior + sd**2 * np.eye(v.size)
         solved = np.linalg.solve(total, v)
         logs.append(-0.5 * (v @ solved + np.linalg.slogdet(total)[1]))
-        means.append(signal @ solved)
+        means.append(prior @ solved)
     return special.logsumexp(logs) - math.log(len(logs)), special.softmax(logs) @ np.array(means)
 
 
@@ -129,22 +131,41 @@ def test_the_banded_background_matches_a_dense_gaussian_process(order, turn, cor
         taps = np.atleast_1d(np.poly(pair * (p // 2) + [keep * math.cos(turn)] * (p % 2)))
         rows[j, j - p : j + 1] = taps.real[::-1] / sd
     splines = interpolate.BSpline.design_matrix(4 * (u + 1), np.arange(-4.0, 12), 3).toarray()
-    signal = 100 + splines @ np.linalg.inv(rows.T @ rows) @ splines.T
+    prior = 100 + splines @ np.linalg.inv(rows.T @ rows) @ splines.T
     noise = 0.4**2 * correlation ** np.abs(np.subtract.outer(range(33), range(33)))
-    gain = signal @ np.linalg.inv(signal + noise)
+    gain = prior @ np.linalg.inv(prior + noise)
     curves = posterior_of(model, [chain]).curves(u)
     assert_allclose(curves.mean(axis=0), gain @ model.points.v[:33], atol=0.01)
-    assert_allclose(curves.var(axis=0), np.diag(signal - gain @ signal), rtol=0.05)
+    assert_allclose(curves.var(axis=0), np.diag(prior - gain @ prior), rtol=0.05)
 
 
-def test_no_array_that_a_chain_writes_lies_beside_another():
-    """Compiled loops round differently on neighbouring arrays, which made fits unrepeatable."""
-    chain = new_chain(model_of(np.arange(12.0) % 5, KINDS, groups=np.arange(12) % 2), 4)
-    written = (*chain.basis, *chain.background, *chain.guide, *chain.history, chain.noise.mixture)
-    written += chain.experiments[1:]
-    for array in (each for each in written if each.dtype == float):
-        (start, stop), (low, high) = map(np.lib.array_utils.byte_bounds, (array, array.base))
-        assert min(start - low, high - stop) >= 2048
+def test_a_chain_is_repeated_exactly_wherever_its_arrays_lie(monkeypatch):
+    """Compiled loops round differently on arrays that lie close together. So the blocks that a
+    new chain asks for are packed end to end here, in many orders, in memory that holds rubbish."""
+    rng, empty, sizes = np.random.default_rng(0), np.empty, []
+    model = model_of(rng.normal(np.sin(9 * np.linspace(0, 1, 12) ** 2), 0.1), KINDS, odds=0.5)
+    model = with_prior(model, smooth_odds=30.0)
+
+    def curve(allocate, seed):
+        with monkeypatch.context() as patch:
+            patch.setattr(np, "empty", lambda *a: empty(*a) if a[1:] else allocate(*a))
+            chain = new_chain(model, 10)
+        advance(chain, np.r_[TERMS_FIRST, sampling(2, 10)], seed)
+        return np.append(chain.history.curve, chain.status["score"])
+
+    def roomy(shape):
+        sizes.append(np.prod(shape))
+        return np.zeros(sizes[-1] + 1000)[500:-500].reshape(shape)
+
+    def packed(shape):
+        return blocks.pop(0).reshape(shape)
+
+    for seed in range(150):
+        sizes.clear()
+        expected, order = curve(roomy, seed), rng.permutation(len(sizes))
+        memory = np.split(rng.normal(size=sum(sizes)), np.cumsum(np.take(sizes, order)))
+        blocks = [memory[place] for place in order.argsort()]
+        assert_array_equal(curve(packed, seed), expected)
 
 
 @pytest.mark.parametrize("skew", [-0.7, 0, 0.01, 0.4])
@@ -157,28 +178,48 @@ def test_every_noise_has_mean_zero_and_sd_one(skew):
     assert np.sign(weights @ (means**3 + 3 * means * sds**2)) == np.sign(skew)
 
 
-@pytest.fixture(scope="module")
-def wandering():
-    """Geweke's (2004) test: if each sweep is followed by fresh data drawn from the model as it
+def geweke(model, draws, seed, smooth=None, level=None, sweeps=1, **moves):
+    """Geweke's (2004) test: if the sweeps alternate with fresh data drawn from the model as it
     stands, a correct sampler's states are distributed as the prior."""
-    n, draws, rng = 24, 160_000, np.random.default_rng(0)
-    model = model_of(rng.normal(size=n), KINDS, odds=0.5)
-    prior = model.prior._replace(
-        scales=SCALES / 4, least_sd=0.7, noise_odds=np.log([0.5, 0.5, 0.5, 1e-300])
-    )
-    chain = new_chain(dataclasses.replace(model, prior=prior), draws)
+    chain, n, rng = new_chain(model, draws), model.points.n, np.random.default_rng(seed)
     noise, v = chain.noise, chain.points.v
     noise.height[:n], chain.status["busy"] = np.linspace(0, 1, n), 2
-    plan = plans(
-        {"sweeps": 1, "keep_every": 1, "robust": True, "correlate": True, "noise_moves": 6}
-        | {"deep_moves": 1, "background_moves": 8, "jumps": 10, "visits": 1, "glides": 0.5}
-    )
-    for seed in range(draws):
-        advance(chain, plan, seed)
+    noise.level[:n] = noise.height[:n] if level is None else level
+    for name, value in (smooth or {}).items():
+        chain.background.settings[name] = value
+    always = {"robust": True, "correlate": True, "noise_moves": 6}
+    plan = plans({"sweeps": sweeps, "keep_every": sweeps} | always | moves)
+    for draw in range(draws):
+        advance(chain, plan, seed * draws + draw)
         errors = (noise.shift[:n] + rng.normal(size=n)) * noise.spread[:n]
+        if rho := noise.settings["correlation"][0]:
+            errors[1:] *= math.sqrt(1 - rho**2)
+            errors = signal.lfilter([1], [1, -rho], errors)
         v[:n] += np.exp(noise.log_sd[:n]) * errors - noise.residuals[:n]
         chain.basis.values[-1] = v
     return chain
+
+
+def with_prior(model, **changes):
+    return dataclasses.replace(model, prior=model.prior._replace(**changes))
+
+
+def mean_log_sd(least, slight=None):
+    """Under the prior, whose density is f(sd), or beside quoted errors f(sd) + f(sd/slight)."""
+    sds = np.geomspace(least, 20, 2000)
+    density = sum(np.sqrt(t) * np.exp(-(t**2) / 4) for t in [sds, sds / (slight or 1)])
+    return np.average(np.log(sds), weights=density)
+
+
+@pytest.fixture(scope="module")
+def wandering():
+    model = model_of(np.random.default_rng(0).normal(size=24), KINDS, odds=0.5)
+    model = with_prior(
+        model, scales=SCALES / 4, least_sd=0.7, noise_odds=np.log([0.5, 0.5, 0.5, NEVER])
+    )
+    return geweke(
+        model, 160_000, 0, deep_moves=1, background_moves=8, jumps=10, visits=1, glides=0.5
+    )
 
 
 def test_terms_follow_their_prior(wandering):
@@ -202,9 +243,7 @@ def test_terms_follow_their_prior(wandering):
 
 def test_the_noise_follows_its_prior(wandering):
     noise = drawn([wandering], "noise")
-    grid = np.linspace(math.log(0.7), 3, 1000)
-    density = np.exp(grid / 2 - np.exp(2 * grid) / 4)
-    assert noise["log_sd"].mean() == pytest.approx(np.average(grid, weights=density), abs=0.04)
+    assert noise["log_sd"].mean() == pytest.approx(mean_log_sd(0.7), abs=0.04)
     assert np.mean(noise["trend"][:, 0] != 0) == pytest.approx(0.5 / 1.5, abs=0.04)
     for name, allowed in [
         ("exponent", stats.norm.cdf(1.2, 0, 0.8) - 0.5),
@@ -227,3 +266,66 @@ def test_the_background_follows_its_prior(wandering):
     )
     assert np.mean(on["turn"] != 0) == pytest.approx(0.23, abs=0.04)
     assert np.mean(on["trend"] != 0) == pytest.approx(special.expit(-2.3), abs=0.03)
+
+
+def test_correlation_follows_its_prior(default_seed):
+    """A fixed background with many knots lets the steps with the curve integrated out run too."""
+    model = with_prior(
+        model_of(np.random.default_rng(0).normal(size=24), LINE),
+        least_sd=0.7,
+        noise_odds=np.log([NEVER, NEVER, NEVER, 4]),
+        most_outliers=-7.0,  # so that correlation does not restrict them
+    )
+    smooth = {"order": 2, "level": 1, "log_length": 1.0, "log_size": -1.0}
+    noise = drawn([geweke(model, 15_000, default_seed, smooth, deep_moves=4)], "noise")
+    rho, prior = noise["correlation"], stats.truncnorm(0, 0.9 / 0.6, scale=0.6)
+    odds = 4 * (stats.norm.cdf(0.9, 0, 0.6) - 0.5)
+    assert np.mean(rho != 0) == pytest.approx(odds / (1 + odds), abs=0.04)
+    assert stats.kstest(rho[rho != 0], prior.cdf).statistic < 0.055
+    assert noise["log_sd"].mean() == pytest.approx(mean_log_sd(0.7), abs=0.06)
+
+
+def test_the_excess_over_quoted_errors_follows_its_prior(default_seed):
+    sigma = np.geomspace(0.3, 2, 12)
+    model = model_of(np.random.default_rng(0).normal(size=12), LINE, sigma=sigma)
+    model = with_prior(model, least_sd=0.01, slight_excess=math.log(0.05))
+    noise = drawn([geweke(model, 10_000, default_seed, sweeps=6, jumps=1)], "noise")
+    assert noise["log_sd"].mean() == pytest.approx(mean_log_sd(0.01, 0.05), abs=0.16)
+    shares = noise["share"]
+    assert_allclose([np.mean(shares == 0), np.mean(shares == 1)], 0.4, atol=0.03)
+    assert stats.kstest(shares[(shares > 0) & (shares < 1)], "uniform").statistic < 0.06
+
+
+def three_experiments(n, draws, seed, level=None):
+    model = model_of(np.random.default_rng(0).normal(size=n), LINE, groups=np.arange(n) % 3)
+    model = with_prior(model, least_sd=0.7, log_bias=math.log(0.5), zero=0.0)
+    return geweke(model, draws, seed, level=level, sweeps=6, jumps=1)
+
+
+def test_the_experiments_errors_and_scatter_follow_their_prior(default_seed):
+    chain = three_experiments(12, 12_000, default_seed)
+    noise, biases = drawn([chain], "noise"), drawn([chain], "biases")
+    assert noise["proportional"].mean() == pytest.approx(0.5, abs=0.04)
+    logs = np.linspace(-25, 3, 5000) - math.log(0.5)
+    density = stats.t.pdf(logs / 1.3, 3) * np.exp(-((0.5 * np.exp(logs)) ** 2) / 4)
+    for limit in (-1, 0, 1):
+        assert np.mean(noise["log_bias"] - math.log(0.5) < limit) == pytest.approx(
+            np.average(logs < limit, weights=density), abs=0.05
+        )
+    assert np.mean(noise["log_drift"] - noise["log_bias"] > -2.5) == pytest.approx(0.5, abs=0.1)
+    errors, drifts = np.split(biases.T, 2) * np.where(
+        noise["proportional"], chain.status["usual_level"], 1
+    )
+    assert stats.kstest((errors / np.exp(noise["log_bias"])).ravel(), "t", [4]).statistic < 0.016
+    assert np.std(drifts / np.exp(noise["log_drift"])) == pytest.approx(1, abs=0.03)
+    spread = stats.truncnorm(0.1 / 0.7, np.inf, scale=0.7)
+    assert noise["scatter_spread"].mean() == pytest.approx(spread.mean(), abs=0.04)
+    assert noise["log_sd"].mean() == pytest.approx(mean_log_sd(0.7), abs=0.04)
+
+
+@pytest.mark.xfail(
+    reason="the Gibbs step for the t variances ignores that the centred columns depend on them"
+)
+def test_scale_factors_follow_their_prior_when_the_terms_cannot_imitate_the_level(default_seed):
+    chain = three_experiments(96, 4000, default_seed, level=(-1.0) ** np.arange(96))
+    assert drawn([chain], "noise")["proportional"].mean() == pytest.approx(0.5, abs=0.06)
