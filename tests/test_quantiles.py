@@ -9,11 +9,12 @@ from scipy import stats
 
 import curvewise as cw
 from curvewise.basis import shapes
+from curvewise.data.axes import LINEAR
 from curvewise.data.measurements import Measurements
-from curvewise.models.adaptive.catalogue import Catalogue, Kind
 from curvewise.models.adaptive.mcmc.sweeps import advance
 from curvewise.models.adaptive.model import Model
 from curvewise.models.adaptive.plans import plans
+from curvewise.models.adaptive.prior import Catalogue, Kind
 from curvewise.models.adaptive.start import new_chain
 
 GRID = np.linspace(0.03, 0.97, 50)
@@ -29,15 +30,14 @@ def sample(seed, noise=None, n=200):
 @pytest.mark.parametrize("q", [0.15, 0.5, 0.9])
 def test_the_sampler_gives_the_asymmetric_laplace_posterior(q):
     y = np.random.default_rng(0).normal(0, 3, 25)
-    nothing = dict.fromkeys(["smooth", "trend", "exponent", "skew", "correlation"], 0)
-    catalogue = Catalogue.of([Kind(shapes.line, 1, "", "")], one_more=lambda _: 1, **nothing)
-    model = Model.of(Measurements.of(np.arange(25), y), False, False, catalogue).for_quantile(q)
+    catalogue = Catalogue([Kind(shapes.line, 1, "")])
+    model = Model.of(Measurements.of(np.arange(25), y), LINEAR, LINEAR, catalogue).for_quantile(q)
     chain = new_chain(model, 30_000)
-    advance(chain, plans({"sweeps": 30_000, "robust": True, "keep_every": 1}), 1)
+    advance(chain, plans({"sweeps": 30_000, "keep_every": 1}), 1)
     drawn = model.y_axis.back(chain.history.terms["weight"][100:, 0])
     levels = np.linspace(-15, 15, 3001)
-    misses = y[:, None] - levels
-    density = np.exp(-(misses * (q - (misses < 0))).sum(axis=0))
+    residuals = y[:, None] - levels
+    density = np.exp(-(residuals * (q - (residuals < 0))).sum(axis=0))
     mean = np.average(levels, weights=density)
     sd = np.average((levels - mean) ** 2, weights=density) ** 0.5
     assert drawn.mean() == pytest.approx(mean, abs=0.08 * sd)

@@ -1,6 +1,5 @@
 """The sampler against exact answers: enumeration, quadrature, dense algebra and its own prior."""
 
-import dataclasses
 import itertools
 import math
 
@@ -10,48 +9,41 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import interpolate, signal, special, stats
 
 from curvewise.basis import shapes
+from curvewise.data.axes import LINEAR
 from curvewise.data.measurements import Measurements
-from curvewise.models.adaptive.catalogue import Catalogue, Kind
 from curvewise.models.adaptive.collect_draws import drawn, drawn_terms, posterior_of
+from curvewise.models.adaptive.mcmc.state import ALL_MOVES, WARM_UP
 from curvewise.models.adaptive.mcmc.sweeps import advance
-from curvewise.models.adaptive.method import KINDS
 from curvewise.models.adaptive.model import Model
-from curvewise.models.adaptive.plans import TERMS_FIRST, plans, sampling
+from curvewise.models.adaptive.plans import TERMS_FIRST, plans, quantile, sampling
+from curvewise.models.adaptive.prior import KINDS, Catalogue, Kind
 from curvewise.models.adaptive.start import new_chain
 from curvewise.posterior.likelihood import PARTS, skewed_mixture
 
 SCALES = np.array([0.5, 2.0])
-LINE = [Kind(shapes.line, 1.0, "term", "family", 0.0, again=0)]
-NEVER = 1e-300
+LINE = [Kind(shapes.line, 1.0, "term", 0.0, repeat_odds=0)]
 
 
 def model_of(y, kinds, odds=0.0, **known):
-    refinements = dict.fromkeys(["smooth", "trend", "exponent", "skew", "correlation"], odds)
-    catalogue = Catalogue.of(kinds, one_more=lambda count: 1.0, **refinements)
-    model = Model.of(
-        Measurements.of(np.linspace(1, 3, len(y)), y, **known), False, False, catalogue
-    )
-    prior = model.prior._replace(scales=SCALES, scale_chances=np.array([0.5, 0.5]))
-    return dataclasses.replace(model, prior=prior)
+    parts = dict.fromkeys(["background", "trend", "exponent", "skew", "correlation"], odds)
+    data = Measurements.of(np.linspace(1, 3, len(y)), y, **known)
+    model = Model.of(data, LINEAR, LINEAR, Catalogue(kinds, **parts))
+    return model.with_prior(scales=SCALES, scale_probabilities=np.array([0.5, 0.5]))
 
 
 def run_with_known_noise(model, sd, draws, smooth=None, correlation=0.0, **moves):
     chain = new_chain(model, draws)
-    chain.noise.spread[:], chain.status["busy"] = 1, 1
+    chain.noise.latent_sd[:], chain.status["usual_terms"] = 1, 1
     for name, value in {
         "log_sd": math.log(sd),
-        "log_rate": -60,
+        "log_outlier_rate": -60,
         "correlation": correlation,
     }.items():
         chain.noise.settings[name] = value
     for name, value in (smooth or {}).items():
         chain.background.settings[name] = value
-    plan = {"robust": True, **moves}
-    advance(
-        chain,
-        plans(plan | {"sweeps": 200}, plan | {"sweeps": draws, "keep_every": 1, "tally": True}),
-        1,
-    )
+    sampled = {"sweeps": draws, "keep_every": 1, "tally": True}
+    advance(chain, plans(moves | {"sweeps": 200}, moves | sampled), 1)
     return chain
 
 
@@ -70,8 +62,8 @@ def exact(columns, v, sd):
 
 def test_steps_and_a_line_match_enumeration():
     y = np.array([0.1, -0.3, 0.2, 1.4, 1.0, 1.3, 2.4])
-    step = Kind(shapes.step, 0.8, "term", "family", strides=(0, 0, 0), again=0.5)
-    model = model_of(y, [step, Kind(shapes.line, 0.5, "term", "family", 0.0, again=0)])
+    step = Kind(shapes.step, 0.8, "term", repeat_odds=0.5)
+    model = model_of(y, [step, Kind(shapes.line, 0.5, "term", 0.0, repeat_odds=0)])
     u, v = model.points.u[:7], model.points.v[:7]
     logs, sizes, means = [], [], []
     for has_line, count in itertools.product((0, 1), range(5)):
@@ -81,19 +73,21 @@ def test_steps_and_a_line_match_enumeration():
             logs.append(evidence + math.log(odds / math.factorial(count) / 6**count))
             sizes.append(has_line + count)
             means.append(mean)
-    chances = special.softmax(logs)
-    chain = run_with_known_noise(model, 0.4, 40_000, jumps=6, visits=2)
+    probabilities = special.softmax(logs)
+    chain = run_with_known_noise(model, 0.4, 40_000, jumps=6, term_moves=2)
     assert_allclose(
-        np.bincount(chain.history.sizes - 1) / 40_000, np.bincount(sizes, chances), atol=0.01
+        np.bincount(chain.history.sizes - 1) / 40_000, np.bincount(sizes, probabilities), atol=0.01
     )
-    assert_allclose(posterior_of(model, [chain]).curves(u).mean(axis=0), chances @ means, atol=0.01)
+    assert_allclose(
+        posterior_of(model, [chain]).curves(u).mean(axis=0), probabilities @ means, atol=0.01
+    )
 
 
-@pytest.mark.parametrize("moves", [{"glides": 6}, {"visits": 3}], ids=str)
+@pytest.mark.parametrize("moves", [{"block_moves": 6}, {"term_moves": 3}], ids=str)
 def test_a_peaks_place_and_width_match_quadrature(moves):
     u = np.linspace(-1, 1, 14)
     y = np.exp(-0.5 * ((u - 0.2) / 0.25) ** 2) + np.random.default_rng(0).normal(0, 0.1, u.size)
-    model = model_of(y, [Kind(shapes.gaussian, 1e30, "term", "family", widths=(0.5, 1.0), again=0)])
+    model = model_of(y, [Kind(shapes.gaussian, 1e30, "term", widths=(0.5, 1.0), repeat_odds=0)])
     centres, widths = np.meshgrid(np.linspace(-0.3, 0.7, 50), np.linspace(np.log(1 / 13), 0, 50))
     points = np.column_stack([centres.ravel(), widths.ravel()])
     logs = [
@@ -102,7 +96,7 @@ def test_a_peaks_place_and_width_match_quadrature(moves):
     ]
     mean = special.softmax(logs) @ points
     sd = np.sqrt(special.softmax(logs) @ (points - mean) ** 2)
-    places = run_with_known_noise(model, 0.45, 20_000, jumps=1, **moves).history.terms["place"][
+    places = run_with_known_noise(model, 0.45, 20_000, jumps=1, **moves).history.terms["theta"][
         :, 1, :2
     ]
     assert_allclose((places.mean(axis=0) - mean) / sd, 0, atol=0.05)
@@ -110,25 +104,23 @@ def test_a_peaks_place_and_width_match_quadrature(moves):
 
 
 @pytest.mark.parametrize(
-    ("order", "turn", "correlation"), [(1, 0, 0), (2, 0, 0.6), (3, 0.5, 0), (4, 0.8, 0.4)]
+    ("order", "angle", "correlation"), [(1, 0, 0), (2, 0, 0.6), (3, 0.5, 0), (4, 0.8, 0.4)]
 )
-def test_the_banded_background_matches_a_dense_gaussian_process(order, turn, correlation):
+def test_the_banded_background_matches_a_dense_gaussian_process(order, angle, correlation):
     u = np.linspace(-1, 1, 33)
     model = model_of(np.sin(4 * u) + np.random.default_rng(1).normal(0, 0.3, u.size), KINDS)
-    smooth = {"order": order, "level": 1, "turn": turn, "log_length": 1.0, "log_size": -0.3}
+    smooth = {"order": order, "level": 1, "angle": angle, "log_length": 1.0, "log_size": -0.3}
     chain = run_with_known_noise(model, 0.4, 20_000, smooth, correlation)
 
-    keep, size = math.exp(-math.exp(-1.0)), 8 + 4
-    turn = math.hypot(turn, 1.1 * (1 - keep) * (order == 4))
-    pair = [keep * np.exp(1j * turn), keep * np.exp(-1j * turn)]
+    r, size = math.exp(-math.exp(-1.0)), 8 + 4
+    angle = math.hypot(angle, 1.1 * (1 - r) * (order == 4))
+    pair = [r * np.exp(1j * angle), r * np.exp(-1j * angle)]
     rows = np.zeros((size, size))
     for j in range(size):
         p = min(j, order)
-        sd = ((1 - keep) * abs(1 - keep * np.exp(2j * turn))) ** (p // 2) * abs(1 - pair[0]) ** (
-            p % 2
-        )
-        sd *= math.exp(-0.3) * ((1 + keep) ** 1.2 / (1 - keep) ** 0.5 if j >= order else 1)
-        taps = np.atleast_1d(np.poly(pair * (p // 2) + [keep * math.cos(turn)] * (p % 2)))
+        sd = ((1 - r) * abs(1 - r * np.exp(2j * angle))) ** (p // 2) * abs(1 - pair[0]) ** (p % 2)
+        sd *= math.exp(-0.3) * ((1 + r) ** 1.2 / (1 - r) ** 0.5 if j >= order else 1)
+        taps = np.atleast_1d(np.poly(pair * (p // 2) + [r * math.cos(angle)] * (p % 2)))
         rows[j, j - p : j + 1] = taps.real[::-1] / sd
     splines = interpolate.BSpline.design_matrix(4 * (u + 1), np.arange(-4.0, 12), 3).toarray()
     prior = 100 + splines @ np.linalg.inv(rows.T @ rows) @ splines.T
@@ -144,7 +136,7 @@ def test_a_chain_is_repeated_exactly_wherever_its_arrays_lie(monkeypatch):
     new chain asks for are packed end to end here, in many orders, in memory that holds rubbish."""
     rng, empty, sizes = np.random.default_rng(0), np.empty, []
     model = model_of(rng.normal(np.sin(9 * np.linspace(0, 1, 12) ** 2), 0.1), KINDS, odds=0.5)
-    model = with_prior(model, smooth_odds=30.0)
+    model = model.with_prior(background_odds=30.0)
 
     def curve(allocate, seed):
         with monkeypatch.context() as patch:
@@ -168,6 +160,12 @@ def test_a_chain_is_repeated_exactly_wherever_its_arrays_lie(monkeypatch):
         assert_array_equal(curve(packed, seed), expected)
 
 
+def test_no_draw_is_kept_while_warming_up():
+    for plan in (sampling(2, 100)[-1], quantile(2, 100)[-1]):
+        assert plan["keep_every"] == 2
+        assert not [name for name in WARM_UP if plan[name]]
+
+
 @pytest.mark.parametrize("skew", [-0.7, 0, 0.01, 0.4])
 def test_every_noise_has_mean_zero_and_sd_one(skew):
     mixture = np.empty((3, PARTS))
@@ -183,25 +181,21 @@ def geweke(model, draws, seed, smooth=None, level=None, sweeps=1, **moves):
     stands, a correct sampler's states are distributed as the prior."""
     chain, n, rng = new_chain(model, draws), model.points.n, np.random.default_rng(seed)
     noise, v = chain.noise, chain.points.v
-    noise.height[:n], chain.status["busy"] = np.linspace(0, 1, n), 2
-    noise.level[:n] = noise.height[:n] if level is None else level
+    noise.height[:n], chain.status["usual_terms"] = np.linspace(0, 1, n), 2
+    noise.curve[:n] = noise.height[:n] if level is None else level
     for name, value in (smooth or {}).items():
         chain.background.settings[name] = value
-    always = {"robust": True, "correlate": True, "noise_moves": 6}
+    always = {"correlate": True, "noise_moves": ALL_MOVES}
     plan = plans({"sweeps": sweeps, "keep_every": sweeps} | always | moves)
     for draw in range(draws):
         advance(chain, plan, seed * draws + draw)
-        errors = (noise.shift[:n] + rng.normal(size=n)) * noise.spread[:n]
+        errors = (noise.latent_shift[:n] + rng.normal(size=n)) * noise.latent_sd[:n]
         if rho := noise.settings["correlation"][0]:
             errors[1:] *= math.sqrt(1 - rho**2)
             errors = signal.lfilter([1], [1, -rho], errors)
         v[:n] += np.exp(noise.log_sd[:n]) * errors - noise.residuals[:n]
         chain.basis.values[-1] = v
     return chain
-
-
-def with_prior(model, **changes):
-    return dataclasses.replace(model, prior=model.prior._replace(**changes))
 
 
 def mean_log_sd(least, slight=None):
@@ -214,11 +208,16 @@ def mean_log_sd(least, slight=None):
 @pytest.fixture(scope="module")
 def wandering():
     model = model_of(np.random.default_rng(0).normal(size=24), KINDS, odds=0.5)
-    model = with_prior(
-        model, scales=SCALES / 4, least_sd=0.7, noise_odds=np.log([0.5, 0.5, 0.5, NEVER])
-    )
+    model = model.with_prior(scales=SCALES / 4, least_sd=0.7, correlation_odds=-math.inf)
     return geweke(
-        model, 160_000, 0, deep_moves=1, background_moves=8, jumps=10, visits=1, glides=0.5
+        model,
+        160_000,
+        0,
+        collapsed_moves=1,
+        background_moves=8,
+        jumps=10,
+        term_moves=1,
+        block_moves=0.5,
     )
 
 
@@ -236,8 +235,8 @@ def test_terms_follow_their_prior(wandering):
     assert_allclose(gaussians[2:4] / gaussians[1:3], [0.6 * 1.1 / 2, 0.6 * 2.1 / 3], rtol=0.1)
     peaks = terms[terms["kind"] == 1 + [kind.shape for kind in KINDS].index(shapes.gaussian)]
     low, high = math.log(0.6 * 2 / 23), math.log(1.5)
-    assert stats.kstest(peaks["place"][:, 0], stats.uniform(-1, 2).cdf).statistic < 0.03
-    assert stats.kstest(peaks["place"][:, 1], stats.uniform(low, high - low).cdf).statistic < 0.03
+    assert stats.kstest(peaks["theta"][:, 0], stats.uniform(-1, 2).cdf).statistic < 0.03
+    assert stats.kstest(peaks["theta"][:, 1], stats.uniform(low, high - low).cdf).statistic < 0.03
     assert np.mean(terms["scale"] == SCALES[0] / 4) == pytest.approx(0.5, abs=0.02)
 
 
@@ -251,7 +250,7 @@ def test_the_noise_follows_its_prior(wandering):
     ]:
         assert np.mean(noise[name] != 0) == pytest.approx(1 - 1 / (1 + 0.5 * allowed), abs=0.03)
     rates = np.linspace(math.log(2e-4), math.log(0.4), 1000)
-    assert noise["log_rate"].mean() == pytest.approx(
+    assert noise["log_outlier_rate"].mean() == pytest.approx(
         np.average(rates, weights=np.exp(-0.3 * rates)), abs=0.15
     )
 
@@ -264,20 +263,19 @@ def test_the_background_follows_its_prior(wandering):
     assert_allclose(
         np.bincount(on["level"]) / on.size, special.softmax(-0.3 * np.arange(3)), atol=0.04
     )
-    assert np.mean(on["turn"] != 0) == pytest.approx(0.23, abs=0.04)
+    assert np.mean(on["angle"] != 0) == pytest.approx(0.23, abs=0.04)
     assert np.mean(on["trend"] != 0) == pytest.approx(special.expit(-2.3), abs=0.03)
 
 
 def test_correlation_follows_its_prior(default_seed):
     """A fixed background with many knots lets the steps with the curve integrated out run too."""
-    model = with_prior(
-        model_of(np.random.default_rng(0).normal(size=24), LINE),
+    model = model_of(np.random.default_rng(0).normal(size=24), LINE).with_prior(
         least_sd=0.7,
-        noise_odds=np.log([NEVER, NEVER, NEVER, 4]),
+        correlation_odds=math.log(4),
         most_outliers=-7.0,  # so that correlation does not restrict them
     )
     smooth = {"order": 2, "level": 1, "log_length": 1.0, "log_size": -1.0}
-    noise = drawn([geweke(model, 15_000, default_seed, smooth, deep_moves=4)], "noise")
+    noise = drawn([geweke(model, 15_000, default_seed, smooth, collapsed_moves=4)], "noise")
     rho, prior = noise["correlation"], stats.truncnorm(0, 0.9 / 0.6, scale=0.6)
     odds = 4 * (stats.norm.cdf(0.9, 0, 0.6) - 0.5)
     assert np.mean(rho != 0) == pytest.approx(odds / (1 + odds), abs=0.04)
@@ -288,7 +286,7 @@ def test_correlation_follows_its_prior(default_seed):
 def test_the_excess_over_quoted_errors_follows_its_prior(default_seed):
     sigma = np.geomspace(0.3, 2, 12)
     model = model_of(np.random.default_rng(0).normal(size=12), LINE, sigma=sigma)
-    model = with_prior(model, least_sd=0.01, slight_excess=math.log(0.05))
+    model = model.with_prior(least_sd=0.01, slight_excess=math.log(0.05))
     noise = drawn([geweke(model, 10_000, default_seed, sweeps=6, jumps=1)], "noise")
     assert noise["log_sd"].mean() == pytest.approx(mean_log_sd(0.01, 0.05), abs=0.16)
     shares = noise["share"]
@@ -298,7 +296,7 @@ def test_the_excess_over_quoted_errors_follows_its_prior(default_seed):
 
 def three_experiments(n, draws, seed, level=None):
     model = model_of(np.random.default_rng(0).normal(size=n), LINE, groups=np.arange(n) % 3)
-    model = with_prior(model, least_sd=0.7, log_bias=math.log(0.5), zero=0.0)
+    model = model.with_prior(least_sd=0.7, log_bias=math.log(0.5), zero=0.0)
     return geweke(model, draws, seed, level=level, sweeps=6, jumps=1)
 
 

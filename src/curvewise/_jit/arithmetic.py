@@ -1,4 +1,4 @@
-"""Small numerical kernels, and polynomial forms of exp, log and cos.
+"""Random draws and other small kernels, and polynomial forms of exp, log and cos.
 
 The C library's versions take one number at a time. These, good to about 10⁻¹², let the compiler
 work on a whole vector register at once.
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
-from curvewise._jit.compiler import INNER, kernel
+from curvewise._jit.compiler import INNER, also_compiled, kernel
 from curvewise._types import Array
 from curvewise.basis import elementary
 from curvewise.basis.elementary import FADED
@@ -19,6 +19,7 @@ _LN2 = math.log(2)
 _EXP = tuple(1 / math.factorial(k) for k in range(10, -1, -1))
 _ATANH = tuple(2 / k for k in range(15, 0, -2))
 _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8, -1, -1))
+_SWITCH_OFF = 0.4  # the share of a spike-and-slab number's moves that set it to zero
 _ROOT_HALF = int(np.float64(0.5**0.5).view(np.int64))
 
 
@@ -114,7 +115,7 @@ def choose(cumulative: Array) -> int:
 
 
 @kernel
-def log_chance(cumulative: Array, cell: int) -> float:
+def log_probability(cumulative: Array, cell: int) -> float:
     return math.log(cumulative[cell + 1] - cumulative[cell])
 
 
@@ -133,17 +134,31 @@ def log_density(edges: Array, cumulative: Array, value: float) -> float:
 
 
 @kernel
-def propose_sparse(value: float, sd: float, log_odds: float, stride: float) -> tuple[float, float]:
-    """A move for a number that is zero, or with odds e^log_odds is drawn from N(0, sd²).
+def propose_sparse(value: float, sd: float, log_odds: float, step: float) -> tuple[float, float]:
+    """A proposal under a spike-and-slab prior: zero, or with odds e^log_odds N(0, sd²).
 
     Returns the new value and the log of the prior and proposal ratios. A value that is switched
-    on comes from an even mixture of that normal and one of a few strides, which the data favour.
+    on comes from an even mixture of that normal and one two steps wide, which the data favour.
     """
-    if value != 0 and uniform() < 0.6:
-        new = value + stride * normal()
+    if value != 0 and uniform() < 1 - _SWITCH_OFF:
+        new = value + step * normal()
         return new, (value * value - new * new) / (2 * sd * sd)
-    near = min(2 * stride, sd)
+    near = min(2 * step, sd)
     on = value if value != 0 else normal() * (sd if uniform() < 0.5 else near)
     excess = 0.5 + 0.5 * sd / near * math.exp(0.5 * on * on * (1 / sd**2 - 1 / near**2))
-    log_ratio = log_odds + math.log(0.4 / excess)
+    log_ratio = log_odds + math.log(_SWITCH_OFF / excess)
     return (0.0, -log_ratio) if value != 0 else (on, log_ratio)
+
+
+def laplace_latent(distance: float, scale: float) -> float:
+    """A draw of z, where 1/z is inverse Gaussian with mean 1/distance and shape 1/(2·scale).
+
+    That is the Gibbs step for the exponential variable that makes asymmetric Laplace noise normal.
+    The method is Michael, Schucany and Haas's, arranged to stay exact as `distance` tends to zero.
+    """
+    chi = scale * normal() ** 2
+    z = distance + chi + math.sqrt(chi * (2 * distance + chi))
+    return z if uniform() * (z + distance) <= z else distance * distance / z
+
+
+also_compiled(laplace_latent, forceinline=True)

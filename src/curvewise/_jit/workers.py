@@ -16,7 +16,7 @@ THREADS = 2
 _QUIET = 1.5  # seconds before progress is shown
 
 
-class Run(Protocol):
+class HasChain(Protocol):
     @property
     def chain(self) -> Any:
         """Its `status` counts "sweeps", and has a flag to "stop"."""
@@ -33,7 +33,7 @@ class Workers(ExitStack):
         self._began = 0.0  # once compiled
         self._display: Any = None
 
-    def advance(self, runs: Sequence[Run], plans: Sequence[Any], stage: str) -> None:
+    def advance(self, runs: Sequence[HasChain], plans: Sequence[Any], stage: str) -> None:
         seeds = self._rng.integers(1 << 32, size=len(runs)).tolist()
         advance = self._entry.compiled(runs[0].chain, plans[0], seeds[0])
         self._began = self._began or time.monotonic()

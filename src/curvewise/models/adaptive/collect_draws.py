@@ -9,17 +9,18 @@ from numpy.typing import NDArray
 
 from curvewise._types import Array, Indices
 from curvewise.basis.curves import Curves, Splines
-from curvewise.basis.shapes import SHAPES, power
 from curvewise.basis.terms import Terms
 from curvewise.models.adaptive.mcmc.state import CENTRE, FIRST, SECOND, WIDTH, Chain, Records
 from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.patches import barely_seen
 from curvewise.models.group_prior import BIAS_DOF
 from curvewise.posterior.distributions import even_probabilities
 from curvewise.posterior.likelihood import NormalMixture
 from curvewise.posterior.noise import NoiseModel, Quoted, SdProfile, Systematics
 from curvewise.posterior.sampled import SampledPosterior
 
-_RUNAWAY = [shape.index for shape in SHAPES if shape.runs_away]
+_LEAST_SKEW = 0.02  # a mean skew below this is taken for none
+_COSINES_AT_ENDS = np.array([[1, -1], [1, 1], [1, -1], [1, 1]])
 
 
 def drawn(chains: Sequence[Chain], name: str) -> NDArray[Any]:
@@ -54,39 +55,20 @@ def drawn_terms(chains: Sequence[Chain]) -> tuple[Indices, Records]:
 
 def _curves(model: Model, chains: Sequence[Chain]) -> Curves:
     owners, terms = drawn_terms(chains)
-    shapes = model.prior.kinds["shape"][terms["kind"]]
-    order = shapes.argsort(kind="stable")
+    order = model.prior.kinds["shape"][terms["kind"]].argsort(kind="stable")
     terms = terms[order]
-    kinds, place = model.prior.kinds, terms["place"]
-    widths = kinds["factor"][terms["kind"]] * np.exp(place[:, WIDTH])
-    a = np.where(kinds["wave"][terms["kind"]], np.exp(place[:, FIRST]) * widths, place[:, FIRST])
-    parameters = np.column_stack([place[:, CENTRE], widths, a, place[:, SECOND]])
-    splines = tuple(_splines(model, chains))
+    kinds, theta = model.prior.kinds[terms["kind"]], terms["theta"]
+    widths = kinds["factor"] * np.exp(theta[:, WIDTH])
+    a = np.where(kinds["wave"], np.exp(theta[:, FIRST]) * widths, theta[:, FIRST])
+    parameters = np.column_stack([theta[:, CENTRE], widths, a, theta[:, SECOND]])
+    held = barely_seen(kinds, theta, model.prior.sites)
     return Curves(
         int(owners[-1]) + 1,
-        Terms(shapes[order], parameters),
+        Terms(kinds["shape"].copy(), parameters),
         terms["weight"],
         owners[order],
-        splines,
-        held=held if (held := _barely_seen(model, terms)).size else None,
-    )
-
-
-def _barely_seen(model: Model, terms: Records) -> Indices:
-    """Terms that only the last point or two can see, and that would run away beyond them."""
-    kinds, place, sites = model.prior.kinds[terms["kind"]], terms["place"], model.prior.sites
-    inner = min(2, sites.size - 1)
-    reach = np.minimum(
-        np.where(place[:, CENTRE] > 0, 1 - sites[-1 - inner], sites[inner] + 1), 0.15
-    )
-    reach = np.maximum(reach, min(4 / sites.size, 0.15))
-    has_width = kinds["low"][:, WIDTH] < kinds["high"][:, WIDTH]
-    narrow = ~has_width | (np.exp(place[:, WIDTH]) < 1.5 * reach)
-    steep = np.isin(kinds["shape"], _RUNAWAY) | (kinds["shape"] == power.index) & (
-        place[:, FIRST] < -1
-    )
-    return np.flatnonzero(
-        steep & narrow & ~kinds["from_origin"] & (np.abs(place[:, CENTRE]) > 1 - reach)
+        tuple(_splines(model, chains)),
+        held=held if held.size else None,
     )
 
 
@@ -97,7 +79,7 @@ def _splines(model: Model, chains: Sequence[Chain]) -> Iterator[Splines]:
         owners, knots = (grids == grid).nonzero()[0], model.prior.cells[grid // 2] + 4
         rows = [chain.history.coefficients[: chain.status["kept"], 1:knots] for chain in chains]
         chosen = smooth[owners]
-        at_ends = chosen["trend"] @ np.array([[1, -1], [1, 1], [1, -1], [1, 1]])
+        at_ends = chosen["trend"] @ _COSINES_AT_ENDS
         sizes = np.exp(chosen["log_size"][:, None] + at_ends)
         lengths = np.exp(chosen["log_length"])
         yield Splines(model.warps[grid % 2], owners, np.concatenate(rows)[owners], lengths, sizes)
@@ -106,17 +88,17 @@ def _splines(model: Model, chains: Sequence[Chain]) -> Iterator[Splines]:
 def _noise(model: Model, chains: Sequence[Chain]) -> NoiseModel:
     settings, (mean, square) = drawn(chains, "noise"), tallied(chains, "log_excess")
     level = settings["log_sd"] - settings["log_sd"].mean()
-    rates = np.exp(settings["log_rate"])
+    rates = np.exp(settings["log_outlier_rate"])
     skew = float(settings["skew"].mean())
+    skew = skew if abs(skew) > _LEAST_SKEW else 0.0
     quoted, shares = model.points.quoted, settings["share"]
     sites = model.points.u[: model.points.n]
     parts = np.stack([1 - shares, shares / model.prior.usual_quoted])
-    scale = float(np.exp(np.average(settings["log_reach"], weights=rates)))
+    scale = float(np.exp(np.average(settings["log_outlier_scale"], weights=rates)))
+    log_sd_se = np.sqrt(np.maximum(square - mean**2, 0))
     return NoiseModel(
-        SdProfile(
-            sites, mean, np.sqrt(np.maximum(square - mean**2, 0)), level / (level.std() or 1.0)
-        ),
-        likelihood=NormalMixture(skew if abs(skew) > 0.02 else 0.0, float(rates.mean()), scale),
+        SdProfile(sites, mean, log_sd_se, level / (level.std() or 1.0)),
+        likelihood=NormalMixture(skew, float(rates.mean()), scale),
         quoted=Quoted.of(sites, np.sqrt(quoted), 1.0) if quoted.size else None,
         excess_parts=parts if quoted.size else None,
         systematics=_systematics(chains) if model.points.group.size else None,
@@ -127,14 +109,13 @@ def _noise(model: Model, chains: Sequence[Chain]) -> NoiseModel:
 def _systematics(chains: Sequence[Chain]) -> Systematics:
     """One new experiment for each draw, with errors and scatter spread evenly over their priors."""
     settings = drawn(chains, "noise")
-    chances = even_probabilities(settings.size, 3, 5)
+    probabilities = even_probabilities(settings.size, 3, 5)
     drifts = np.exp(settings["log_drift"]) * bool(chains[0].points.drifting.size)
-    errors = np.hypot(np.exp(settings["log_bias"]), drifts) * scipy.special.stdtrit(
-        BIAS_DOF, chances[0]
-    )
+    errors = np.hypot(np.exp(settings["log_bias"]), drifts)
+    errors *= scipy.special.stdtrit(BIAS_DOF, probabilities[0])
     proportional, level = settings["proportional"], chains[0].status["usual_level"]
     return Systematics(
         offsets=np.where(proportional, 0.0, errors),
         scales=np.where(proportional, errors / level, 0.0),
-        scatters=np.exp(settings["scatter_spread"] * scipy.special.ndtri(chances[1])),
+        scatters=np.exp(settings["scatter_spread"] * scipy.special.ndtri(probabilities[1])),
     )

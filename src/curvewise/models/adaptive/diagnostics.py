@@ -1,4 +1,4 @@
-"""What a sampler's draws have in common."""
+"""What the draws say about the terms, the noise, the outliers and the experiments."""
 
 from collections.abc import Sequence
 
@@ -6,37 +6,36 @@ import numpy as np
 
 from curvewise._types import Array, Flags, Indices
 from curvewise.data.measurements import Measurements
-from curvewise.models.adaptive.catalogue import Kind
 from curvewise.models.adaptive.collect_draws import drawn, drawn_terms, posterior_of, tallied
 from curvewise.models.adaptive.mcmc.state import Chain
 from curvewise.models.adaptive.model import Model
-from curvewise.models.adaptive.run import Run, disagreement
+from curvewise.models.adaptive.prior import KINDS
+from curvewise.models.adaptive.run import ChainRun, disagreement
 from curvewise.models.adaptive.schedule import AGREEMENT
 from curvewise.models.findings import ChainsDisagree, CopiedRows, Finding, NoiseTraits, TypicalDraw
 from curvewise.models.method import Experiment, Result
 
+_OUTLIER, _FAR_OUTLIER, _FAR = 0.8, 0.4, 5  # the probability to list a point; beyond so many sds
+_NOTABLE_EXCESS = 1.15  # of the scatter over the quoted errors
+_NOTABLE_TREND, _HEAVY_TAILS = 0.7, 0.08  # a share of the draws; and of the points, as outliers
 
-def result_of(
-    runs: Sequence[Run], kinds: Sequence[Kind], data: Measurements, kept: Flags
-) -> Result:
+
+def result_of(runs: Sequence[ChainRun], data: Measurements, kept: Flags) -> Result:
     """`data` are what the chains saw, and `kept` marks those among all points."""
     chains = [run.chain for run in runs]
     findings: list[Finding] = [] if kept.all() else [CopiedRows(int(np.sum(~kept)))]
     findings.append(_noise(chains))
     if (distance := disagreement(runs)) > 2 * AGREEMENT:
         findings.append(ChainsDisagree(distance))
-    chances = tallied(chains, "outlying")
     scores = np.abs(tallied(chains, "residuals")[0]) * np.exp(-tallied(chains, "log_sd"))
-    outlying = chances > np.where(scores > 5, 0.4, 0.8)
-    model = runs[0].model
+    outlying = tallied(chains, "outlying") > np.where(scores > _FAR, _FAR_OUTLIER, _OUTLIER)
+    model, names = runs[0].model, data.group_names
     return Result(
         posterior_of(model, chains),
-        _model(chains, kinds),
+        _typical_draw(chains),
         findings=tuple(findings),
         outliers=kept.nonzero()[0][outlying],
-        experiments=_experiments(model, chains, data.group_names, ~outlying)
-        if data.group_names
-        else (),
+        experiments=_experiments(model, chains, names, ~outlying) if names else (),
         chi2_per_dof=None if data.sigma is None else _chi2_per_dof(chains, ~outlying),
     )
 
@@ -49,15 +48,14 @@ def _residuals(chains: Sequence[Chain]) -> tuple[Array, Array]:
 
 def _chi2_per_dof(chains: Sequence[Chain], used: Flags) -> float:
     residuals, freedom = _residuals(chains)
-    return float(
-        np.sum(residuals**2 / chains[0].points.quoted, where=used) / max(freedom[used].sum(), 1)
-    )
+    chi2 = np.sum(residuals**2 / chains[0].points.quoted, where=used)
+    return float(chi2 / max(freedom[used].sum(), 1))
 
 
 def _experiments(
     model: Model, chains: Sequence[Chain], names: Sequence[str], used: Flags
 ) -> tuple[Experiment, ...]:
-    """From the draws that agree with most on whether the errors are offsets or scale factors."""
+    """Their errors, from the draws that agree with most on whether those are offsets or factors."""
     points, axis = model.points, model.y_axis
     proportional = drawn(chains, "noise")["proportional"]
     scales = bool(proportional.mean() > 0.5)
@@ -83,19 +81,19 @@ def _experiments(
 
 
 def _scatters(chains: Sequence[Chain], group: Indices, used: Flags) -> Array:
-    """The modelled level counts as half a point, for experiments that have hardly any to spare."""
+    """Each experiment's residual sd. The modelled one counts as half a point, for small ones."""
     residuals, freedom = _residuals(chains)
     modelled = np.exp(2 * np.bincount(group, tallied(chains, "log_sd")) / np.bincount(group))
     squares = np.bincount(group, used * residuals**2) + modelled / 2
     return np.sqrt(squares / (np.bincount(group, used * freedom) + 0.5))
 
 
-def _model(chains: Sequence[Chain], kinds: Sequence[Kind]) -> TypicalDraw:
+def _typical_draw(chains: Sequence[Chain]) -> TypicalDraw:
     """The median number of terms of each sort."""
     owners, terms = drawn_terms(chains)
     smooth = drawn(chains, "smooth")["order"] > 0
-    nouns = list(dict.fromkeys(kind.noun for kind in kinds))
-    sorts = np.array([len(nouns)] + [nouns.index(kind.noun) for kind in kinds])[terms["kind"]]
+    nouns = list(dict.fromkeys(kind.noun for kind in KINDS))
+    sorts = np.array([len(nouns)] + [nouns.index(kind.noun) for kind in KINDS])[terms["kind"]]
     counts = np.zeros((len(nouns) + 1, smooth.size), int)
     np.add.at(counts, (sorts, owners), 1)
     usual = np.sort(counts[:-1], axis=1)[:, smooth.size // 2].tolist()
@@ -113,14 +111,14 @@ def _noise(chains: Sequence[Chain]) -> NoiseTraits:
     ratio, quoted = None, chains[0].points.quoted
     if quoted.size:
         ratio = float(np.exp(np.mean(tallied(chains, "log_sd") - np.log(quoted) / 2)))
-        ratio = ratio if ratio > 1.15 else None
+        ratio = ratio if ratio > _NOTABLE_EXCESS else None
     unquoted = not quoted.size or ratio is not None
     power = 1 - usual("exponent") if chains[0].prior.log_unit else usual("exponent")
     return NoiseTraits(
         quoted_ratio=ratio,
         power=power if unquoted and usual("exponent") > 0 else None,
-        varies_along_x=bool(unquoted and np.mean(noise["trend"].any(axis=1)) > 0.7),
+        varies_along_x=bool(unquoted and np.mean(noise["trend"].any(axis=1)) > _NOTABLE_TREND),
         skew=usual("skew"),
-        heavy_tailed=bool(usual("log_rate") > np.log(0.08)),
+        heavy_tailed=bool(usual("log_outlier_rate") > np.log(_HEAVY_TAILS)),
         correlation=usual("correlation"),
     )

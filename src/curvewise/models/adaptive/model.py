@@ -1,21 +1,23 @@
-"""Measurements on one choice of axes, as the sampler sees them."""
+"""The axes that are worth trying, and the measurements on each as the sampler sees them."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from curvewise._types import Array, Indices
 from curvewise.basis.spline import Warp
-from curvewise.data.axes import LINEAR, LOG, Axis
-from curvewise.data.difference_estimators import isolated_spikes, looks_correlated, steadied_errors
+from curvewise.data.axes import LINEAR, LOG, Axis, Transform, transform_for
+from curvewise.data.difference_estimators import isolated_spikes, pseudo_residuals, steadied_errors
 from curvewise.data.measurements import Measurements
-from curvewise.models.adaptive.catalogue import Catalogue
-from curvewise.models.adaptive.mcmc.state import TREND, Points, Prior
-from curvewise.models.adaptive.prior import prior_for
+from curvewise.models.adaptive import patches, prior
+from curvewise.models.adaptive.mcmc.state import ASYMMETRIC_LAPLACE, TREND, PriorTables, ScaledData
+from curvewise.models.adaptive.prior import Catalogue
+from curvewise.models.adaptive.tables import tabulate
 
-_REGISTER = 16
-_MOST_DRIFTS = 40
+_REGISTER = 16  # numbers that the widest vector loop takes at once
+_FEWEST_TO_COMPARE = 5  # points, to judge the scatter on two axes
 
 
 @dataclass(frozen=True)
@@ -25,98 +27,130 @@ class Model:
     x_axis: Axis
     y_axis: Axis
     warps: tuple[Warp, ...]
-    points: Points
-    prior: Prior
+    points: ScaledData
+    prior: PriorTables
     log_weight: float  # its prior odds, and the Jacobian that makes its scores comparable
 
     @classmethod
     def of(
         cls,
         data: Measurements,
-        log_x: bool,
-        log_y: bool,
+        x_transform: Transform,
+        y_transform: Transform,
         catalogue: Catalogue,
         log_odds: float = 0.0,
     ) -> Self:
         x, y = data.x, data.y
-        x_axis = Axis.spanning(x, LOG if log_x else LINEAR)
+        x_axis = Axis.spanning(x, x_transform)
         u = np.clip(x_axis.forward(x), -1, 1)
         u[0], u[-1] = -1, 1
-        spikes = isolated_spikes(u, np.log(y) if log_y else y)
-        y_axis = Axis.standardising(y[~spikes], LOG if log_y else LINEAR)
+        spikes = isolated_spikes(u, y_transform(y))
+        y_axis = Axis.standardising(y[~spikes], y_transform)
         v = np.clip(y_axis.forward(y), -1e12, 1e12)
         jacobian, quoted = y_axis.log_jacobian(v), np.zeros(0)
         if data.sigma is not None:
             quoted = np.clip(y_axis.errors(*steadied_errors(u, y, data.sigma)), 1e-9, 1e9) ** 2
-            v += (
-                log_y * y_axis.unit * quoted / 2
-            )  # the mean of log y lies below the log of its mean
+            if y_axis.log:  # the mean of log y lies below the log of its mean
+                v += y_axis.unit * quoted / 2
         fresh = np.diff(u) > 0
         sites = u[np.r_[True, fresh]]
-        by_chance = max(0.25, 2.5 / sites.size**0.5)
-        uneven = np.abs(sites - np.linspace(-1, 1, sites.size)).max() > by_chance
+        limit = max(prior.WARP_BEYOND, prior.WARP_BY_CHANCE / sites.size**0.5)
+        uneven = np.abs(sites - np.linspace(-1, 1, sites.size)).max() > limit
         warps = (Warp.even(), Warp.following(sites)) if uneven else (Warp.even(),)
         cell = np.r_[0, np.cumsum(fresh)]
         rank = cell / cell[-1]
         group = np.zeros(0, np.intp) if data.groups is None else data.groups.astype(np.intp)
         along, drifting = _drifts(u[: group.size], group)
         padding = -u.size % _REGISTER
-        points = Points(
+        points = ScaledData(
             n=u.size,
             u=np.concatenate([u, np.ones(padding)]),
             v=np.concatenate([v, np.zeros(padding)]),
             warped=np.array([np.clip(warp(u), 0, 1) for warp in warps]),
             cosines=np.cos(np.pi * np.arange(1, TREND + 1)[:, None] * rank),
-            linked=_links(u) * (data.groups is None),
+            linked=_linked(u) * (data.groups is None),
             cell=np.minimum(cell, sites.size - 2),
-            suspect=spikes.astype(float),
+            spike=spikes.astype(float),
             quoted=quoted,
             group=group,
             along=along,
             drifting=drifting,
         )
-        return cls(
-            x_axis,
-            y_axis,
-            warps,
-            points,
-            prior_for(points, sites, x_axis, y, y_axis, catalogue),
-            log_odds + jacobian,
-        )
+        tables = tabulate(catalogue, points, sites, y, (x_axis, y_axis))
+        return cls(x_axis, y_axis, warps, points, tables, log_odds + jacobian)
+
+    def with_prior(self, **changes: Any) -> Self:
+        return replace(self, prior=self.prior._replace(**changes))
 
     def for_quantile(self, quantile: float) -> Self:
         """With the asymmetric Laplace likelihood, whose scale is 1 in y's units."""
-        prior = self.prior._replace(quantile=quantile, least_sd=1 / self.y_axis.unit)
-        points = self.points._replace(suspect=np.zeros(self.points.n))
-        return replace(self, prior=prior, points=points)
-
-    def with_independent_noise(self) -> Self:
-        odds = self.prior.noise_odds.copy()
-        odds[3] = -np.inf
-        return replace(self, prior=self.prior._replace(noise_odds=odds))
-
-    def without_waves(self) -> Self:
-        odds = np.where(self.prior.kinds["wave"][:, None], -np.inf, self.prior.odds)
-        return replace(self, prior=self.prior._replace(odds=odds))
-
-    def looks_correlated(self) -> bool:
-        n, allowed = self.points.n, self.prior.noise_odds[3] > -np.inf
-        return bool(allowed) and looks_correlated(self.points.u[:n], self.points.v[:n])
+        model = replace(self, points=self.points._replace(spike=np.zeros(self.points.n)))
+        scale = 1 / self.y_axis.unit
+        return model.with_prior(likelihood=ASYMMETRIC_LAPLACE, quantile=quantile, least_sd=scale)
 
 
-def _links(u: Array) -> Array:
+def candidate_models(data: Measurements) -> list[Model]:
+    return [
+        Model.of(data, x_transform, y_transform, prior.DEFAULT, x_odds + y_odds)
+        for x_transform, x_odds in _x_transforms(data).items()
+        for y_transform, y_odds in _y_transforms(data).items()
+    ]
+
+
+def _x_transforms(data: Measurements) -> dict[Transform, float]:
+    """The candidates, and the log odds of each. The axis on which the points are spread more
+    evenly is probably the one that they were laid out for."""
+    if data.xscale == "auto" and _spans(data.x, prior.LOG_SPAN):
+        linear, log = _unevenness(data.x), _unevenness(np.log(data.x))
+        if log < prior.EVEN and linear > prior.UNEVEN:
+            return {LOG: 0.0}
+        if log < prior.LOG_X_TOLERANCE * linear:
+            bonus = patches.EVENNESS_BONUS * data.x.size * (linear - log)
+            return {LINEAR: 0.0, LOG: prior.LOG_X_LOG_ODDS + bonus}
+    return {transform_for(data.xscale): 0.0}
+
+
+def _y_transforms(data: Measurements) -> dict[Transform, float]:
+    """As for x. Logs are tried only if they leave the scatter about as even, or more so."""
+    x, y, n = data.x, data.y, data.y.size
+    if data.yscale != "auto" or (data.sigma is not None and (data.sigma > y).any()):
+        return {transform_for(data.yscale): 0.0}
+    if data.groups is not None and _spans(y, prior.GROUPED_LOG_SPAN):  # logs suit scale factors
+        return {LINEAR: 0.0, LOG: patches.GROUPED_BONUS * n * _spans(y, patches.GROUPED_SPAN)}
+    if n >= _FEWEST_TO_COMPARE and _spans(y, prior.LOG_SPAN):
+        logs = np.log(y)
+        loss = _log_scatter(x, logs) + logs.mean() - _log_scatter(x, y)
+        if loss < prior.LOG_Y_TOLERANCE + prior.LOG_Y_SLACK / n:
+            return {LINEAR: 0.0, LOG: prior.LOG_Y_LOG_ODDS - patches.LOG_Y_HANDICAP * n}
+    return {LINEAR: 0.0}
+
+
+def _spans(values: Array, ratio: float) -> bool:
+    return bool(0 < values.min() < values.max() / ratio)
+
+
+def _unevenness(x: Array) -> float:
+    return float(np.abs((x - x[0]) / (x[-1] - x[0]) - np.linspace(0, 1, x.size)).mean())
+
+
+def _log_scatter(x: Array, y: Array) -> float:
+    return math.log(np.abs(pseudo_residuals(x, y)).mean() + 1e-300)
+
+
+def _linked(u: Array) -> Array:
     """Noise is not correlated across a gap, nor among tied x, whose order is not known."""
     gaps = np.diff(u)
     alone = np.r_[True, gaps > 0] & np.r_[gaps > 0, True]
-    return np.r_[0.0, alone[1:] & alone[:-1] & (gaps < 8 / gaps.size)]
+    return np.r_[0.0, alone[1:] & alone[:-1] & (gaps < prior.LONGEST_LINK * 2 / gaps.size)]
 
 
 def _drifts(u: Array, group: Indices) -> tuple[Array, Indices]:
-    """Each point's standardised place in its experiment, and the largest experiments that reach
+    """Each point's standardised u within its experiment, and the largest experiments that reach
     far enough along x to show a drift."""
     sizes = np.bincount(group)
     centred = u - (np.bincount(group, u) / sizes)[group]
-    spreads = np.sqrt(np.bincount(group, centred**2) / sizes)
-    able = ((sizes > 3) & (spreads > 1e-3) & (sizes.size > 1)).nonzero()[0]
-    largest = able[np.argsort(-sizes[able], kind="stable")[:_MOST_DRIFTS]]
-    return centred / np.maximum(spreads, 1e-3)[group], largest
+    sds = np.sqrt(np.bincount(group, centred**2) / sizes)
+    able = np.flatnonzero((sizes >= prior.DRIFT_POINTS) & (sds > prior.DRIFT_SPREAD))
+    largest = able[np.argsort(-sizes[able], kind="stable")[: prior.MOST_DRIFTING]]
+    along = centred / np.maximum(sds, prior.DRIFT_SPREAD)[group]
+    return along, largest if sizes.size > 1 else largest[:0]

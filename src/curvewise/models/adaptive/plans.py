@@ -4,9 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from curvewise.models.adaptive.mcmc.state import PLAN, Records
-
-DRAWS = 100  # kept from each chain
+from curvewise.models.adaptive.mcmc.state import ALL_MOVES, PLAN, SD_MOVES, Records
 
 
 def plans(*stretches: Mapping[str, float]) -> Records:
@@ -17,68 +15,67 @@ def plans(*stretches: Mapping[str, float]) -> Records:
     return table
 
 
-# Only these moves are used for the draws that are kept. All of them are reversible.
-_EXACT = dict(
-    jumps=16, visits=1.8, glides=0.25, background_moves=4, noise_moves=6, deep_moves=1,
-    robust=True, correlate=True,
-)  # fmt: skip
+# Valid MCMC. The draws that are kept come from these moves alone.
+_NOISE = dict(noise_moves=ALL_MOVES, collapsed_moves=1, correlate=True)
+_MCMC = _NOISE | dict(jumps=16, term_moves=1.8, block_moves=0.25, background_moves=4)
+_QUANTILE_MCMC = dict(jumps=3, term_moves=1, background_moves=1)
 
-# The search. Noise is a cheap excuse for whatever has not been found yet, so its refinements are
-# allowed late: first a trend, then outliers and skew, and correlation last.
-_GROW = dict(
-    sweeps=2, patience=12, grows=1, reworks=0.25, visits=0.5, prune=True, adapt=1, focus=0.8
-)
-_SETTLE = _EXACT | dict(
-    sweeps=6, grows=1, reworks=0.2, jumps=8, background_moves=8, deep_moves=2, adapt=0.4, focus=0.6,
-    correlate=False,
-)  # fmt: skip
+# The warm-up. Noise is a cheap excuse for whatever has not been found yet, so its refinements are
+# allowed late: first those of its sd, then outliers and skew, and correlation last.
+_SEARCH = dict(searching=True, rescale=True, adapt=1)
+_GROW = _SEARCH | dict(greedy_births=1, rebuilds=0.25, term_moves=0.5, prune=True, focus=0.8)
+_GROW |= dict(sweeps=2, patience=12)
+_SD = dict(noise_moves=SD_MOVES)
+_SETTLE = _MCMC | dict(sweeps=6, jumps=8, background_moves=8, collapsed_moves=2, correlate=False)
+_SETTLE |= dict(greedy_births=1, rebuilds=0.2, adapt=0.4, focus=0.6)
 _FINISH = (
     _SETTLE | dict(patience=9),
-    _SETTLE | dict(sweeps=1, doubt=True, prune=True),
+    _SETTLE | dict(sweeps=1, prune_outliers=True, prune=True),
     _SETTLE | dict(sweeps=8, tally=True),
 )
 TERMS_FIRST = plans(
     _GROW | dict(most=24),
-    _GROW | dict(most=24, noise_moves=3),
-    _GROW | dict(sweeps=1, patience=0, noise_moves=3, background_moves=20, restart=True),
-    _GROW | dict(noise_moves=3, background_moves=10),
+    _GROW | _SD | dict(most=24),
+    _GROW | _SD | dict(sweeps=1, patience=0, background_moves=20, restart=True),
+    _GROW | _SD | dict(background_moves=10),
     *_FINISH,
 )
 SMOOTH_FIRST = plans(
-    dict(sweeps=4, background_moves=10, restart=True, adapt=1),
-    dict(sweeps=3, patience=6, background_moves=25, adapt=1),
-    dict(
-        sweeps=4, patience=6, background_moves=15, noise_moves=3, deep_moves=8, adapt=1, focus=0.8
-    ),
-    _GROW | dict(background_moves=10, noise_moves=3, deep_moves=2),
+    _SEARCH | dict(sweeps=4, background_moves=10, restart=True),
+    _SEARCH | dict(sweeps=3, patience=6, background_moves=25),
+    _SEARCH | _SD | dict(sweeps=4, patience=6, background_moves=15, collapsed_moves=8, focus=0.8),
+    _GROW | _SD | dict(background_moves=10, collapsed_moves=2),
     *_FINISH,
 )
 CORRELATED = plans(  # for a chain that has just been given correlated noise and no background
-    dict(sweeps=2, adapt=1, focus=0.8),
+    _SEARCH | dict(sweeps=2, focus=0.8),
     _GROW | dict(sweeps=3, patience=0, background_moves=12, restart=True),
     _SETTLE | dict(sweeps=10, correlate=True),
     _SETTLE | dict(sweeps=10, correlate=True, tally=True),
 )
 BURN_IN = plans(
-    _EXACT | dict(sweeps=2, background_moves=25, restart=True, adapt=0.2, focus=0.5),
-    _EXACT | dict(sweeps=12, patience=24, grows=1, reworks=0.2, adapt=0.2, focus=0.5),
-    _EXACT | dict(sweeps=1, doubt=True, adapt=0.1, focus=0.4),
-    _EXACT | dict(sweeps=10, adapt=0.1, focus=0.4, tally=True),
+    _MCMC | dict(sweeps=2, background_moves=25, restart=True, adapt=0.2, focus=0.5),
+    _MCMC | dict(sweeps=12, patience=24, greedy_births=1, rebuilds=0.2, adapt=0.2, focus=0.5),
+    _MCMC | dict(sweeps=1, prune_outliers=True, adapt=0.1, focus=0.4),
+    _MCMC | dict(sweeps=10, adapt=0.1, focus=0.4, tally=True),
 )
+_QUANTILE_SEARCH = dict(searching=True, greedy_births=1, term_moves=1, adapt=0.5, focus=0.5)
+_QUANTILE_WARM_UP = (
+    dict(sweeps=8, searching=True),
+    _QUANTILE_SEARCH | dict(sweeps=1, background_moves=12, restart=True),
+    _QUANTILE_SEARCH | dict(sweeps=8, background_moves=4, jumps=6, prune=True),
+)
+_QUANTILE_BURN_IN = 10  # draws
 
 
 def sampling(thinning: int, draws: int) -> Records:
-    return plans(_EXACT | dict(sweeps=thinning * draws, keep_every=thinning, tally=True))
+    return plans(_MCMC | dict(sweeps=thinning * draws, keep_every=thinning, tally=True))
 
 
-def quantile(thinning: int) -> Records:
-    """The whole run for a quantile curve, whose noise is given. Its labels mix slowly."""
-    search = dict(grows=1, visits=1, background_moves=4, adapt=0.5, focus=0.5)
-    exact = dict(jumps=3, visits=1, background_moves=1, robust=True)
+def quantile(thinning: int, draws: int) -> Records:
+    """The whole run for a quantile curve, whose noise is given. Its latent variables mix slowly."""
     return plans(
-        dict(sweeps=8),
-        search | dict(sweeps=1, background_moves=12, restart=True),
-        search | dict(sweeps=8, jumps=6, prune=True),
-        exact | dict(sweeps=10 * thinning),
-        exact | dict(sweeps=thinning * DRAWS, keep_every=thinning, tally=True),
+        *_QUANTILE_WARM_UP,
+        _QUANTILE_MCMC | dict(sweeps=thinning * _QUANTILE_BURN_IN),
+        _QUANTILE_MCMC | dict(sweeps=thinning * draws, keep_every=thinning, tally=True),
     )

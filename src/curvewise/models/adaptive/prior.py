@@ -1,114 +1,183 @@
-"""Fits a catalogue's priors to the spacing, spread and rounding of the measurements."""
+"""The default's whole prior. docs/model.md sets it out in equations.
+
+    v = constant + Σ wⱼ·shapeⱼ((u − cⱼ)/widthⱼ) + background(u) + experiment's error + noise(u)
+
+u is x or log x mapped to [−1, 1], v is y or log y standardised, and a site is a distinct u.
+`tables.py` works out the ranges that follow the data's spacing and scatter.
+"""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from curvewise._types import Array
-from curvewise.data.axes import Axis
-from curvewise.data.difference_estimators import noise_guess, rounding_step
-from curvewise.models.adaptive.catalogue import MOST_SLOTS, Catalogue, cumulative
-from curvewise.models.adaptive.mcmc import state
-from curvewise.models.adaptive.mcmc.state import FIRST, WIDTH, Points, Prior
-from curvewise.models.group_prior import expected_bias
+from curvewise.basis import shapes
 
-_MOST_CELLS = 4096
-_LEAST_SD = 2e-6  # of y's sd. Below this, rounding in the sums of squares would steer the chain.
+# The axes. x's unevenness is its mean distance from an even grid, as a share of its range.
+LOG_SPAN, GROUPED_LOG_SPAN = 20, 4  # the factor that values must span; that for y with groups
+EVEN, UNEVEN = 0.15, 0.3  # log x is certain if it is this even, and x this uneven
+LOG_X_TOLERANCE = 1.15  # it is ruled out if it is this many times as uneven as x
+LOG_Y_TOLERANCE, LOG_Y_SLACK = 0.05, 3  # the nats that log y may lose: at each point, and in all
+LOG_X_LOG_ODDS, LOG_Y_LOG_ODDS = -2.0, -3.0  # `patches.py` adds to these
 
 
-def _least_pedestal(y: Array) -> float:
-    """Noise that grows with the curve's height cannot vanish until y nears its true zero."""
-    low, high = float(y.min()), float(y.max())
-    return min(max(low / 2 / (high - low), 1e-5), 0.5) if low < high else 0.5
+@dataclass(frozen=True)
+class Kind:
+    """A shape, with the prior on its number and on θ = (centre, log width, a, b).
 
-
-def _resolved_gaps(gaps: Array) -> int:
-    """How many even steps would resolve as much as these gaps do.
-
-    Points in tight clusters resolve little more than the clusters: a finer wave could swing
-    freely between them. The few largest gaps are breaks in the record, and do not count.
+    Each coordinate is uniform over its range. But the centre is half uniform in u and half
+    uniform over the gaps between sites, and a wave's a and b are its log frequency and phase.
     """
-    usual = np.sort(gaps)[: max(gaps.size - 3, 1)]
-    lengths = np.cumsum(usual)
-    typical = usual[lengths.searchsorted(lengths[-1] / 2)]  # the gap that a random x falls in
-    steps = 2 / typical  # for points at random, 0.6 of their number
-    return gaps.size if 2.5 * steps > gaps.size else max(int(0.8 * steps), 1)
+
+    shape: shapes.Shape
+    odds: float  # p(1)/p(0), for the number of such terms
+    noun: str  # what a summary calls it
+    centre: float | None = None  # where it is pinned; if None, anywhere among the data
+    widths: tuple[float, float] | None = None  # the least in local spacings, the greatest in u
+    factor: float = 1.0  # turns that width into the shape's own, so that relatives match
+    a: tuple[float, float] = (0.0, 0.0)
+    b: tuple[float, float] = (0.0, 0.0)
+    from_origin: bool = False  # its width is the distance from x = 0 to the first point
+    repeat_odds: float = 0.6  # p(k + 1)/p(k) = repeat_odds·(k + COUNT_SHAPE)/(k + 1), for k ≥ 1
 
 
-def _noise_within(points: Points) -> float:
-    """A guess at the noise that the experiments' disagreement does not inflate."""
-    order = points.group.argsort(kind="stable")
-    apart = noise_guess(points.u[order], points.v[order])
-    return min(apart, noise_guess(points.u[: points.n], points.v[: points.n]), 1.0)
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """The parts that a model may have, with their odds. Odds of 0 rule a part out."""
+
+    kinds: Sequence[Kind]
+    first_term: float = 1.0  # a further factor on the odds of the model's first term
+    later_term: float = 1.0  # and on those of every other
+    background: float = 0.0
+    trend: float = 0.0  # this and the rest refine the noise, as described below
+    exponent: float = 0.0
+    skew: float = 0.0
+    correlation: float = 0.0
 
 
-def prior_for(
-    points: Points, sites: Array, x_axis: Axis, y: Array, y_axis: Axis, catalogue: Catalogue
-) -> Prior:
-    n, gaps = points.n, np.diff(sites)
-    places = np.arange(gaps.size)
-    low, high = np.maximum(places - 2, 0), np.minimum(places + 3, gaps.size)
-    spacing = np.maximum((sites[high] - sites[low]) / (high - low), 0.7 * gaps)
-    resolved = min(_resolved_gaps(gaps), _MOST_CELLS)
-    finest = max(min(gaps.size, _MOST_CELLS) if len(points.warped) > 1 else resolved, 4)
-    cells = np.ceil(finest / 2.0 ** np.arange(int(math.log2(finest / 4)), -1, -1)).astype(np.intp)
-    leaps = (np.diff(points.warped) * points.linked[1:]).max(axis=1)
-    top = max(np.pi / 2 * resolved, 3.0)
-    log_frequencies = np.log(np.linspace(1.5, top, 2 * resolved + 1))
-    kinds = catalogue.kinds.copy()
-    kinds["low"][kinds["wave"], FIRST] = log_frequencies[0]
-    kinds["high"][kinds["wave"], FIRST] = log_frequencies[-1]
-    origin, term_odds = x_axis.centre / x_axis.unit - 1, catalogue.odds.copy()
-    for bound in ("low", "high"):
-        kinds[bound][kinds["from_origin"], WIDTH] = math.log(max(origin, 1e-9))
-    if x_axis.log or not -1e-9 < origin < 2:
-        term_odds[kinds["from_origin"]] = -np.inf
-    most = max(min(sites.size // 2, 100 + sites.size // 8), 4)
-    slots = min(most + state.SPARE + 1, MOST_SLOTS)
-    scatter = noise_guess(points.u[:n], points.v[:n])
-    least = min(max(scatter, 1e-4), 0.25)
-    scales = least * (12 / least) ** np.linspace(0, 1, 8)
-    chances = 1 / (1 + (scales / 5) ** 2)
-    rounding = 0.0 if y_axis.log or points.quoted.size else rounding_step(y) / y_axis.unit
-    odds = catalogue.noise_odds.copy()
-    if rounding:  # the steps would pass for skew or correlation, and bias the mean
-        odds[2:] = -np.inf
-    if points.quoted.size and scatter**2 < 2 * np.median(points.quoted):
-        odds[2:] = -np.inf  # they would serve only to shrink errors that were quoted too large
-    if points.linked.sum() < max(0.6 * n, 20):
-        odds[3] = -np.inf
-    experiments = int(points.group.max(initial=-1)) + 1 + points.drifting.size
-    noise = _noise_within(points) if experiments else 1.0
-    quoted = points.quoted if points.quoted.size else np.ones(1)
-    slight = (
-        max(0.15 * float(np.quantile(quoted, 0.1)) ** 0.5, 3 * _LEAST_SD)
-        if quoted.size > 1
-        else 1.0
-    )
-    return Prior(
-        fixed=1 + experiments,
-        kinds=kinds,
-        odds=term_odds,
-        total_odds=np.concatenate([np.zeros(experiments), catalogue.total_odds[:slots]]),
-        births=catalogue.births,
-        changes=catalogue.changes,
-        sites=sites,
-        centres=cumulative(gaps / 2 + 1 / gaps.size),
-        log_spacing=np.log(spacing),
-        log_frequencies=log_frequencies,
-        scales=scales,
-        scale_chances=chances / chances.sum(),
-        cells=cells,
-        finest_linked=(leaps[:, None] * cells < 1 - 1e-9).sum(axis=1) - 1,
-        smooth_odds=catalogue.smooth_odds,
-        least_sd=max(_LEAST_SD, rounding / 12**0.5),
-        log_unit=y_axis.unit * y_axis.log,
-        least_pedestal=math.log(1e-5 if y_axis.log else _least_pedestal(y[points.suspect == 0])),
-        noise_odds=odds,
-        fewest_outliers=math.log(1e-12 if rounding else 2e-4),  # a rare count is no outlier
-        most_outliers=math.log(1e-9 if rounding else 0.4),
-        usual_quoted=math.exp(np.log(quoted).mean()),
-        slight_excess=math.log(slight),
-        log_bias=math.log(expected_bias(noise, 1.0)),
-        zero=y_axis.zero,
-    )
+def _both_ways(kind: Kind) -> list[Kind]:
+    return [replace(kind, odds=kind.odds / 2, factor=way) for way in (1.0, -1.0)]
+
+
+def _from_each_end(kind: Kind) -> list[Kind]:
+    return [
+        replace(kind, odds=LEFT_SHARE * kind.odds, centre=-1.0),
+        replace(kind, odds=(1 - LEFT_SHARE) * kind.odds, centre=1.0, factor=-1.0),
+    ]
+
+
+# The terms.
+LEFT_SHARE = 0.65  # of the terms that start from an end
+_polynomial = partial(Kind, centre=0.0, repeat_odds=0)
+_peak = partial(Kind, noun="peak", widths=(0.6, 1.5))
+_edge = partial(Kind, noun="step", widths=(0.5, 1.5))
+_power = partial(Kind, shapes.power, noun="power law")
+_of_x = partial(_power, centre=-1.0, from_origin=True, repeat_odds=0)
+KINDS = (
+    _polynomial(shapes.line, 2.5, "straight line"),
+    _polynomial(shapes.square, 0.15, "quadratic term"),
+    _polynomial(shapes.cube, 0.04, "cubic term"),
+    _peak(shapes.gaussian, 0.17, factor=0.85),
+    _peak(shapes.lorentzian, 0.03),
+    _peak(shapes.voigt, 0.015, a=(0, 1)),
+    _peak(shapes.pearson, 0.01, widths=(0.4, 1.5), factor=1.1, a=(0.1, 1.2)),
+    _peak(shapes.pearson, 0.007, factor=1.1, a=(0.1, 1.2), b=(-0.6, 0.6)),
+    _peak(shapes.winged, 0.007, a=(0, 1), b=(0.5, 3)),
+    _peak(shapes.tailed, 0.01, factor=0.8, a=(0.1, 2.0)),
+    _peak(shapes.tailed, 0.005, factor=-0.8, a=(0.1, 2.0)),
+    _peak(shapes.dispersion, 0.005, noun="resonance"),
+    _edge(shapes.sigmoid, 0.05, factor=0.5),
+    _edge(shapes.slow_sigmoid, 0.015, factor=0.9),
+    _edge(shapes.step, 0.015, widths=None),
+    *_both_ways(Kind(shapes.kink, 0.015, "bend")),
+    *_both_ways(Kind(shapes.bend, 0.015, "bend", widths=(0.5, 1.5))),
+    *_both_ways(Kind(shapes.threshold, 0.007, "bend", a=(0.25, 3.2))),
+    *_both_ways(Kind(shapes.rise, 0.007, "bend", widths=(1, 2))),
+    Kind(shapes.pulse, 0.005, "pulse", widths=(4, 0.6), repeat_odds=0.3),
+    *_from_each_end(Kind(shapes.decay, 0.14, "exponential", widths=(0.7, 3), repeat_odds=0.4)),
+    *_from_each_end(_power(0.05, widths=(0.05, 3), a=(-3, 2.5), repeat_odds=0.3)),
+    _of_x(0.06, a=(-3, 3)),
+    _of_x(0.04, noun="logarithm", a=(1e-5, 1e-5)),
+    Kind(shapes.wave, 0.1, "wave", centre=0.0),
+    *_from_each_end(Kind(shapes.damped_wave, 0.02, "wave", widths=(6, 8))),
+    Kind(shapes.wave_packet, 0.015, "wave", widths=(2, 2)),
+)
+DEFAULT = Catalogue(
+    KINDS, later_term=0.75, background=0.8, trend=0.08, exponent=0.4, skew=0.05, correlation=0.02
+)
+COUNT_SHAPE = 0.1  # of the negative binomial: small, so a kind in use is cheap to use again
+ALWAYS_ROOM, MOST_TERMS = 4, 304  # between these, at most one term for every two sites
+PLENTY, SITES_PER_EXTRA = 100, 8  # and at most `PLENTY` more than one for so many sites
+SPACING_GAPS, LEAST_SPACING = 2, 0.7  # the gaps averaged on each side; its least share of its own
+LEAST_LOG_WIDTH_RANGE = 0.5
+FARTHEST_ORIGIN = 2.0  # in u before the first point, for the terms that start from x = 0
+LOWEST_FREQUENCY = 1.5  # radians per unit of u. The highest is Nyquist's, or at least twice this.
+BREAKS = 3  # the largest gaps, which do not count in the resolution that sets Nyquist's
+CLUSTERED, CLUSTER_RESOLUTION = 2.5, 0.8  # see `tables._resolved_gaps`
+
+# The weights are N(0, s²). s is on a geometric grid, with p(s) ∝ 1/(1 + (s/WEIGHT_SD_SCALE)²).
+WEIGHT_SDS, WEIGHT_SD_SCALE, GREATEST_WEIGHT_SD = 8, 5, 12
+LEAST_WEIGHT_SD = (1e-4, 0.25)  # a first guess at the noise, held within these
+CONSTANT_SD = 10.0
+
+# The background is a cubic P-spline whose coefficients are an autoregression of order 1 to 4. Its
+# correlation length and size are log-uniform; the least size is the least weight sd.
+ORDERS = np.array([0, 0, 0.1, 0.35, 0.68, 1])  # cumulative probabilities, from order 0
+LOG_SHORTEST = np.log([1, 3.9, 0.4, 0.4, 0.4])  # in knots, by order: rough and brief is noise
+LOG_LONGEST = np.log([1, 1000, 300, 30, 10])  # longer would ill-condition the prior
+LOG_LARGEST = math.log(8.0)
+SIZE_CALIBRATION = 1.2  # a power in the innovations' sd, so that the size is about the process's sd
+FEWEST_CELLS, MOST_CELLS = 4, 4096  # between the knots
+DOUBLING_COST = 0.3  # the log odds against each doubling of the knots
+WARP_BEYOND, WARP_BY_CHANCE = 0.25, 2.5  # knots may follow sites uneven by max(this, that/√sites)
+ANGLE_LOG_ODDS, ANGLE_SD, MOST_ANGLE = -0.5, 0.7, 1.6  # of complex roots, which make it oscillate
+ANGLE_MASS = 0.49  # the share of that normal which lies between 0 and `MOST_ANGLE`
+FLAT_TOP = 1.1  # order 4 gains an angle of this times (1 − modulus), for a Gaussian's spectrum
+ROUGHNESS_LOG_ODDS, ROUGHNESS_SD = -2.3, 1.5  # of each cosine in the innovations' log sd
+GROWTH_PROBABILITY = 0.2  # that the size grows as a power of the curve's height
+LEAST_GROWTH, GROWTH_RANGE = 0.3, 0.9  # that power is uniform
+GROWTH_ALLOWANCE = 3  # the least log size falls by this times the power
+HEIGHT_SDS, HEIGHT_SHARE = 30, 1e-4  # that height's unit: these least sds, plus this of the range
+
+# The noise: log sd = s₀ + Σ tⱼ·cos(π(j + 1)·rank) + exponent·log(height + pedestal), centred.
+# p(s₀) ∝ sd^SD_POWER·exp(−sd²/SD_CUTOFF), so that a few points are not simply joined up. Each
+# refinement is 0, or with the catalogue's odds is drawn from N(0, its sd²) and kept if in range.
+SD_POWER, SD_CUTOFF = 0.5, 4
+LEAST_SD = 2e-6  # below this, rounding in the sums of squares would steer the chain
+NEARLY_EXACT = math.log(2e-5)  # below this, skew and correlation would only slip under that floor
+TREND_SD, TREND_SD_FALL = 0.8, 0.4  # tⱼ's sd is TREND_SD/(1 + TREND_SD_FALL·j)
+TREND_COST = 0.5  # and its log odds fall by this for each j
+EXPONENT_SD, MOST_EXPONENT = 0.8, 1.2
+LEAST_PEDESTAL = (1e-5, 0.5)  # half y's distance from zero, held within these; log-uniform up to 1
+SKEW_SD, MOST_SKEW = 0.6, 0.75
+CORRELATION_SD, MOST_CORRELATION = 0.6, 0.9  # AR(1)
+LONGEST_LINK = 4  # in mean gaps: there is no correlation across a longer one
+LINKED_SHARE, FEWEST_LINKED = 0.6, 20  # of the points, for there to be any
+
+# A share of the errors are outliers, which are Cauchy. p(log rate) ∝ rate^−RATE_POWER.
+RATES, RATE_POWER = (2e-4, 0.4), 0.3
+ROUNDED_RATES = (1e-12, 1e-9)  # for coarsely rounded y: a rare count is no outlier
+RARE_OUTLIERS = -6.9  # the greatest log rate in correlated noise, where many could mimic steps
+LOG_OUTLIER_SCALES = (math.log(1.5), math.log(300))  # in sds; uniform between these
+
+# With quoted errors, the sd above is an excess. As likely as not it is slight, and s₀ has the same
+# prior on a smaller scale: this share of a low quantile of the errors, or the least.
+SLIGHT_SHARE, SLIGHT_QUANTILE, LEAST_SLIGHT = 0.15, 0.1, 3 * LEAST_SD
+ALL_ADDED, ALL_PROPORTIONAL = 0.4, 0.4  # probabilities of its forms; else a uniform mixture of them
+REFINABLE = 2  # the least ratio of scatter to quoted variance that allows skew and correlation
+
+# The experiments' errors and scatter are in `models/group_prior.py`. The errors may also drift
+# along x. The log of the drifts' scale over the errors' is uniform on either of two ranges.
+NO_DRIFT, SOME_DRIFT, MOST_DRIFT = -16.0, -2.5, 0.5  # the ends of those, which are equally likely
+MOST_DRIFTING, DRIFT_POINTS, DRIFT_SPREAD = 40, 4, 1e-3  # experiments; their least size and sd of u
+LEAST_SCATTER_SPREAD = 0.1
+
+# A quantile's second curve, which `quantile.py` describes.
+QUANTILE_KINDS = (
+    _polynomial(shapes.line, 0.3, "straight line"),
+    _peak(shapes.gaussian, 0.03, widths=(5, 1.5), factor=0.85),
+    _edge(shapes.sigmoid, 0.03, widths=(1, 1.5), factor=0.5),
+)
+QUANTILE = Catalogue(QUANTILE_KINDS, first_term=0.75, later_term=0.75, background=0.2)

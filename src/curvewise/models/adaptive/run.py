@@ -6,82 +6,61 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curvewise._types import Array
-from curvewise.models.adaptive.mcmc.state import RARE_OUTLIERS, Chain
+from curvewise.models.adaptive.mcmc.state import NOW, Chain
 from curvewise.models.adaptive.model import Model
-from curvewise.models.adaptive.plans import DRAWS
-from curvewise.models.adaptive.start import aim_waves, new_chain
+from curvewise.models.adaptive.patches import EXPONENT_HANDICAP
+from curvewise.models.adaptive.start import new_chain
+from curvewise.models.adaptive.warmup.adaptation import adapt_frequencies
+
+DRAWS = 100  # kept from each chain
+_ASTRAY = 1e4  # the ratio of a curve's mean square to the data's at which rounding has won
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class ChainRun:
     model: Model
     chain: Chain
 
     @classmethod
-    def start(cls, model: Model) -> "Run":
+    def start(cls, model: Model) -> "ChainRun":
         chain = new_chain(model, DRAWS)
-        aim_waves(chain, model.points.v * (chain.noise.spread == 1))
+        adapt_frequencies(chain, model.points.v * (chain.noise.latent_sd == 1))
         return cls(model, chain)
 
     def score(self) -> float:
         """An estimate of the log posterior mass around the chain's latest states."""
         status, model = self.chain.status, self.model
         score = float(status["score"] / status["tallied"]) + model.log_weight
-        # Logs suit proportional noise; with counts they blur the tallest peaks.
         if model.y_axis.log:
-            score -= 0.4 * model.points.n * float(self.chain.noise.settings["exponent"][0])
+            exponent = float(self.chain.noise.settings[NOW]["exponent"])
+            score -= EXPONENT_HANDICAP * model.points.n * exponent
         return score if self.is_sound() else -math.inf
 
     def is_sound(self) -> bool:
         """False if rounding has thrown a tallied curve far from the data."""
         squares = self.chain.history.curve[1] / self.chain.status["tallied"]
-        return bool(squares.max() < 1e4 * (1 + np.square(self.model.points.v).max()))
+        return bool(squares.max() < _ASTRAY * (1 + np.square(self.model.points.v).max()))
 
-    def hides_curve_in_noise(self) -> bool:
-        """The heights that the noise grows with are learnt from the data and then held. Correlated
-        noise in proportion to them can stand in for the curve: the residuals then follow them."""
-        chain, n = self.chain, self.model.points.n
-        drawn = chain.history.noise[: chain.status["kept"]]
-        if not (drawn["correlation"] * drawn["exponent"]).any():
-            return False
-        residuals, heights = chain.history.residuals[0], chain.noise.height[:n]
-        shared = np.mean(residuals * (heights - heights.mean()))
-        return bool(abs(shared) > 0.5 * residuals.std() * heights.std())
-
-    def rings(self) -> bool:
-        """Many waves and many outliers: harmonics may be standing in for edges that recur."""
-        chain = self.chain
-        waves = chain.basis.counts[chain.prior.kinds["wave"]].sum()
-        return bool(waves >= 4 and chain.noise.settings["log_rate"][0] > math.log(0.02))
-
-    def fork(self) -> "Run":
+    def fork(self) -> "ChainRun":
         """A new chain in the same state."""
         new, old = new_chain(self.model, DRAWS), self.chain
         used = old.basis.order[: old.status["size"]]
         new.basis.values[used] = old.basis.values[used]
         for to, source in zip(_settings(new), _settings(old), strict=True):
             to[...] = source
-        for name in ("size", "busy"):
+        for name in ("size", "usual_terms"):
             new.status[name] = old.status[name]
-        return Run(self.model, new)
+        return ChainRun(self.model, new)
 
-    def with_correlated_noise(self) -> "Run":
-        """A fork that puts the short wiggles down to noise. No single move could get there."""
-        run = self.fork()
-        run.chain.background.settings["order"] = 0
-        run.chain.noise.settings["correlation"] = 0.6
-        run.chain.noise.settings["log_rate"] = RARE_OUTLIERS
-        return run
-
-    def aim_waves(self) -> None:
+    def adapt_frequencies(self) -> None:
         """Aims new waves at what the terms have left unexplained."""
         basis = self.chain.basis
         used = basis.order[: self.chain.status["size"]]
         terms = (basis.terms["weight"][used, None] * basis.values[used]).sum(axis=0)
-        aim_waves(self.chain, self.model.points.v - terms)
+        adapt_frequencies(self.chain, self.model.points.v - terms)
 
     def forget(self) -> None:
+        """Discards the draws and the running sums."""
         status, history = self.chain.status, self.chain.history
         status["score"] = status["tallied"] = status["kept"] = 0
         for sums in (history.curve, history.residuals, history.log_excess, history.log_sd):
@@ -91,40 +70,23 @@ class Run:
     def thin(self) -> None:
         """Keeps every other draw, to make room for as many again."""
         history, kept = self.chain.history, int(self.chain.status["kept"])
-        most = history.sizes.max()
-        for table in (
-            history.sizes,
-            history.terms[:, :most],
-            history.smooth,
-            history.coefficients,
-            history.noise,
-            history.biases,
-        ):
+        terms = history.terms[:, : history.sizes.max()]
+        curves = (history.sizes, terms, history.smooth, history.coefficients)
+        for table in (*curves, history.noise, history.biases):
             table[: kept // 2] = table[1:kept:2]
         self.chain.status["kept"] = kept // 2
 
-    def moments(self) -> tuple[Array, Array]:
-        """The mean and variance of the curve at each point, over the tallied sweeps."""
-        mean, square = self.chain.history.curve / self.chain.status["tallied"]
-        return mean, np.maximum(square - mean**2, 0)
-
 
 def _settings(chain: Chain) -> tuple[np.ndarray, ...]:
-    basis = chain.basis
-    return (
-        basis.terms,
-        basis.order,
-        basis.counts,
-        chain.background.settings,
-        *chain.noise,
-        *chain.experiments,
-        *chain.guide,
-    )
+    curve = (chain.basis.terms, chain.basis.order, chain.basis.counts, chain.background.settings)
+    return (*curve, *chain.noise, *chain.experiments, *chain.birth_proposal)
 
 
-def disagreement(runs: Sequence[Run]) -> float:
-    """The rms distance between two chains' curves, in units of the sd within a chain."""
+def disagreement(runs: Sequence[ChainRun]) -> float:
+    """The rms distance between two chains' mean curves, in units of the sd within a chain."""
     if not all(run.is_sound() for run in runs):
         return math.inf
-    (first, one), (second, other) = (run.moments() for run in runs)
-    return float(np.sqrt(np.mean((first - second) ** 2 / ((one + other) / 2 + 1e-14))))
+    moments = [run.chain.history.curve / run.chain.status["tallied"] for run in runs]
+    means, squares = np.stack(moments, axis=1)
+    within = np.maximum(squares - means**2, 0).mean(axis=0)
+    return float(np.sqrt(np.mean((means[0] - means[1]) ** 2 / (within + 1e-14))))

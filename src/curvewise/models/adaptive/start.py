@@ -5,20 +5,25 @@ import math
 import numpy as np
 
 from curvewise._types import Array
-from curvewise.models.adaptive.catalogue import cumulative
 from curvewise.models.adaptive.mcmc import state
 from curvewise.models.adaptive.mcmc.state import BAND, Chain
 from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.prior import CONSTANT_SD
+from curvewise.models.adaptive.tables import cumulative
 from curvewise.posterior.likelihood import PARTS
 
 _MARGIN = 256  # numbers
+_SPIKE_SD = 100  # isolated spikes start with errors this much larger, at least
+_FIRST_RATE = 1.5  # the outliers' log rate starts this far above its least
+_FIRST_NOISE = dict(log_outlier_scale=math.log(8), share=0.5, scatter_spread=0.5)
+_FIRST_NOISE |= dict(log_bias=-1.5, log_drift=-3.0, least_scatter=-math.inf)
 
 
 def new_chain(model: Model, draws: int) -> Chain:
     """A chain that holds only the fixed terms, with noise as large as y's own spread."""
     points, prior = model.points, model.prior
     slots, knots, width = prior.total_odds.size, int(prior.cells[-1]) + 4, points.u.size
-    basis = state.Basis(
+    basis = state.TermSlots(
         terms=np.zeros(slots, state.TERM),
         order=np.arange(slots),
         counts=np.zeros(prior.kinds.size, np.intp),
@@ -26,41 +31,34 @@ def new_chain(model: Model, draws: int) -> Chain:
         white=_aligned(slots + 1, width),
         products=_apart(slots + 1, slots + 1),
         sums=_aligned(slots + 1, knots),
-        shadow=_aligned(slots + 1, knots),
-        links=_aligned(slots, slots),
+        projection=_aligned(slots + 1, knots),
+        chol_rows=_aligned(slots, slots),
         solved=_zeros(slots),
-        chances=_zeros(prior.scales.size),
-        steps=_zeros(4 * state.GROUP),
-        spare=np.zeros((4, 4 * state.GROUP), np.intp),
+        probabilities=_zeros(prior.scales.size),
+        steps=_zeros(state.COORDINATES * state.BLOCK),
+        spare=np.zeros((4, state.COORDINATES * state.BLOCK), np.intp),
     )
     basis.values[0], basis.values[1 : prior.fixed], basis.values[-1] = 1.0, 0.0, points.v
-    basis.terms["size"][: prior.fixed], basis.terms["scale"][0] = 1.0, 10.0
+    basis.terms["size"][: prior.fixed], basis.terms["scale"][0] = 1.0, CONSTANT_SD
     basis.counts[0] = prior.fixed
     background = state.Background(
         settings=np.zeros(2, state.SMOOTH),
         rows=_apart(points.n, BAND),
-        swell=_zeros(knots),
+        log_height=_zeros(knots),
         first=np.empty(points.n, np.intp),
         gram=_apart(knots, BAND),
         factor=_zeros(knots, BAND),
         coefficients=_zeros(knots),
     )
-    lines = state.Noise._fields[1:-1]
-    noise = state.Noise(
-        settings=np.zeros(2, state.NOISE),
-        mixture=_zeros(3, PARTS),
-        **dict(zip(lines, _aligned(len(lines), width), strict=True)),
-    )
-    for line in noise[1:-1]:
-        line[:] = 0
-    noise.spread[: points.n] = 1 + points.suspect * (100 + points.v[: points.n] ** 2)
-    noise.settings["log_rate"] = prior.fewest_outliers + 1.5
-    noise.settings["log_reach"] = math.log(8)
+    lines = _zeros(len(state.Noise._fields) - 2, width)  # all but the first and last fields
+    noise = state.Noise._make([np.zeros(2, state.NOISE), *lines, _zeros(3, PARTS)])
+    noise.latent_sd[: points.n] = 1 + points.spike * (_SPIKE_SD + points.v[: points.n] ** 2)
+    for name, value in _FIRST_NOISE.items():
+        noise.settings[name] = value
+    noise.settings["log_outlier_rate"] = prior.fewest_outliers + _FIRST_RATE
     noise.settings["log_pedestal"] = prior.least_pedestal / 2
-    noise.settings["log_sd"] = max(-np.inf if prior.quantile else 0.0, math.log(prior.least_sd))
-    noise.settings["share"] = noise.settings["scatter_spread"] = 0.5
-    noise.settings["log_drift"], noise.settings["least_scatter"] = -3.0, -np.inf
-    noise.settings["log_bias"] = -1.5
+    if prior.least_sd > 1 or prior.likelihood == state.ASYMMETRIC_LAPLACE:  # whose scale is given
+        noise.settings["log_sd"] = math.log(prior.least_sd)
     sizes = np.bincount(points.group).astype(float)
     experiments = state.Experiments(
         sizes, _holding(np.ones(sizes.size)), *(_zeros(sizes.size) for _ in range(3))
@@ -80,29 +78,11 @@ def new_chain(model: Model, draws: int) -> Chain:
     )
     status = np.zeros(1, state.STATUS)[0]
     status["size"] = prior.fixed
-    guide = state.Guide(
+    births = state.BirthProposal(
         _holding(np.tile(prior.centres, (2, 1))),
         _holding(cumulative(np.diff(prior.log_frequencies))),
     )
-    return Chain(status, points, prior, basis, background, noise, experiments, guide, history)
-
-
-def aim_waves(chain: Chain, signal: Array) -> None:
-    """Aims the frequencies proposed for waves at the peaks of a signal's periodogram."""
-    n, edges = chain.points.n, chain.prior.log_frequencies
-    count = edges.size // 2 + 4
-    even = np.interp(np.linspace(-1, 1, count), chain.points.u[:n], signal[:n])
-    even -= np.linspace(even[: 1 + count // 20].mean(), even[-1 - count // 20 :].mean(), count)
-    spectrum = np.abs(np.fft.rfft(even - even.mean(), 4 * count)) ** 2 + 1e-300
-    frequencies = np.arange(spectrum.size) * (np.pi * (count - 1) / (4 * count))
-    power = np.interp(np.exp((edges[1:] + edges[:-1]) / 2), frequencies, spectrum)
-    sums, places = np.r_[0, np.cumsum(np.log(power))], np.arange(power.size)
-    low, high = np.maximum(places - 24, 0), np.minimum(places + 25, power.size)
-    contrast = np.minimum(power / np.exp((sums[high] - sums[low]) / (high - low)), 1e3) ** 3
-    widths = np.diff(edges)
-    chain.guide.frequencies[:] = cumulative(
-        0.3 * widths / widths.sum() + 0.35 * power / power.sum() + 0.35 * contrast / contrast.sum()
-    )
+    return Chain(status, points, prior, basis, background, noise, experiments, births, history)
 
 
 def _apart(*shape: int) -> Array:

@@ -13,11 +13,7 @@ from curvewise.models.adaptive.mcmc import background
 from curvewise.models.adaptive.mcmc.columns import evaluate, whiten
 from curvewise.models.adaptive.mcmc.state import Chain, Record
 
-
-@kernel
-def target(chain: Chain) -> int:
-    """The slot that holds y."""
-    return chain.basis.order.size
+Y = -1  # the slot that holds y, and its position
 
 
 @kernel
@@ -34,15 +30,15 @@ def any_free(chain: Chain) -> int:
 
 @kernel
 def _member(chain: Chain, position: int) -> int:
-    """The slot at a position in the model. Position −1 is y's."""
-    return chain.basis.order[position] if position >= 0 else target(chain)
+    """The slot at a position in the model."""
+    return chain.basis.order[position] if position != Y else Y
 
 
 @kernel
 def _multiply(chain: Chain, slot: int, count: int) -> None:
     """The products of a whitened column with itself, y and the first `count` terms."""
     white, products = chain.basis.white, chain.basis.products
-    for position in range(-1, count + 1):
+    for position in range(Y, count + 1):
         other = _member(chain, position) if position < count else slot
         product = dot(white[slot], white[other], white.shape[1])
         products[slot, other] = products[other, slot] = product
@@ -51,25 +47,23 @@ def _multiply(chain: Chain, slot: int, count: int) -> None:
 @kernel
 def _inner(chain: Chain, first: int, second: int) -> float:
     """φ₁'C⁻¹φ₂."""
-    shadow = chain.basis.shadow
-    return chain.basis.products[first, second] - dot(
-        shadow[first], shadow[second], chain.status.knots
-    )
+    products, projection, knots = chain.basis.products, chain.basis.projection, chain.status.knots
+    return products[first, second] - dot(projection[first], projection[second], knots)
 
 
 @kernel
 def measure(chain: Chain, slot: int) -> None:
-    """Finds the sparsity and quality of a term that is not in the model, and its factor row."""
+    """Finds the sparsity and quality of a term that is not in the model, and its Cholesky row."""
     basis, size = chain.basis, chain.status.size
-    term, links = basis.terms[slot], basis.links[slot]
-    sparsity, quality = _inner(chain, slot, slot), _inner(chain, slot, target(chain))
+    term, own = basis.terms[slot], basis.chol_rows[slot]
+    sparsity, quality = _inner(chain, slot, slot), _inner(chain, slot, Y)
     for position in range(size):
         other = basis.order[position]
-        row = basis.links[other]
-        link = (_inner(chain, slot, other) - dot(links, row, position)) / row[position]
-        links[position] = link
-        sparsity -= link * link
-        quality -= link * basis.solved[position]
+        row = basis.chol_rows[other]
+        entry = (_inner(chain, slot, other) - dot(own, row, position)) / row[position]
+        own[position] = entry
+        sparsity -= entry * entry
+        quality -= entry * basis.solved[position]
     grouped = chain.prior.fixed > 1  # then the fixed columns are dependent, and need more guard
     guard = 1e-10 if grouped and size < chain.prior.fixed else 1e-14
     # A negative value shows how large the rounding is, and a pivot below that would amplify it.
@@ -78,10 +72,10 @@ def measure(chain: Chain, slot: int) -> None:
 
 
 @kernel
-def introduce(chain: Chain, slot: int, minus: int, times: float) -> None:
+def build_column(chain: Chain, slot: int, minus: int, times: float) -> None:
     """Works out and measures a new term; or, if `times` is not 0, a multiple of its difference
     from the term in slot `minus`."""
-    basis, knots = chain.basis, chain.status.knots
+    basis = chain.basis
     evaluate(chain, slot)
     if times != 0:
         values, other = basis.values[slot], basis.values[minus]
@@ -89,23 +83,23 @@ def introduce(chain: Chain, slot: int, minus: int, times: float) -> None:
             values[i] = times * (values[i] - other[i])
     whiten(chain, basis.values[slot], basis.white[slot])
     _multiply(chain, slot, chain.status.size)
-    if knots:
-        background.gather(chain, basis.white[slot], basis.sums[slot], knots)
-        background.cast_shadow(chain.background.factor, basis.sums[slot], basis.shadow[slot], knots)
+    if chain.status.knots:
+        background.multiply(chain, slot)
+        background.forward_solve(chain, slot)
     measure(chain, slot)
 
 
 @kernel
 def append(chain: Chain, slot: int) -> float:
-    """Takes a measured term into the model. Returns the gain in log evidence."""
+    """Takes a measured term into the model, at its end. Returns the gain in log evidence."""
     basis, size = chain.basis, chain.status.size
-    place = size
-    while basis.order[place] != slot:
-        place += 1
-    basis.order[size], basis.order[place] = slot, basis.order[size]
+    index = size
+    while basis.order[index] != slot:
+        index += 1
+    basis.order[size], basis.order[index] = slot, basis.order[size]
     term = basis.terms[slot]
     pivot = math.sqrt(term.sparsity + (term.size / term.scale) ** 2)
-    basis.links[slot, size] = pivot
+    basis.chol_rows[slot, size] = pivot
     basis.solved[size] = term.quality / pivot
     basis.counts[term.kind] += 1
     chain.status.size = size + 1
@@ -122,21 +116,19 @@ def truncate(chain: Chain, size: int) -> None:
 
 @kernel
 def remove(chain: Chain, position: int) -> None:
-    """Moves a term out of the model to the first free slot, mending the factor by rotations."""
-    order, links, solved = chain.basis.order, chain.basis.links, chain.basis.solved
+    """Moves a term to the first free slot, and mends the factor by Givens rotations."""
+    order, rows, solved = chain.basis.order, chain.basis.chol_rows, chain.basis.solved
     slot, size = order[position], chain.status.size - 1
     for p in range(position, size):
         order[p] = order[p + 1]
-        c, s = links[order[p], p], links[order[p], p + 1]
+        c, s = rows[order[p], p], rows[order[p], p + 1]
         length = math.sqrt(c * c + s * s)
         c, s = c / length, s / length
         for later in range(p + 1, size + 1):
-            row = links[order[later]]
+            row = rows[order[later]]
             row[p], row[p + 1] = c * row[p] + s * row[p + 1], c * row[p + 1] - s * row[p]
-        solved[p], solved[p + 1] = (
-            c * solved[p] + s * solved[p + 1],
-            c * solved[p + 1] - s * solved[p],
-        )
+        a, b = solved[p], solved[p + 1]
+        solved[p], solved[p + 1] = c * a + s * b, c * b - s * a
     order[size] = slot
     chain.basis.counts[chain.basis.terms[slot].kind] -= 1
     chain.status.size = size
@@ -146,13 +138,13 @@ def remove(chain: Chain, position: int) -> None:
 def rewhiten(chain: Chain) -> None:
     """Starts afresh after the noise has changed. `refactor` must follow."""
     basis = chain.basis
-    for position in range(-1, chain.status.size):
+    for position in range(Y, chain.status.size):
         slot = _member(chain, position)
         white = basis.white[slot]
         whiten(chain, basis.values[slot], white)
-        if position < 0:
+        if position == Y:
             for i in range(chain.points.n):
-                white[i] -= chain.noise.shift[i]
+                white[i] -= chain.noise.latent_shift[i]
         _multiply(chain, slot, max(position, 0))
     chain.status.grid = -1
 
@@ -166,59 +158,56 @@ def refactor(chain: Chain, smooth: Record) -> float:
     if knots:
         grid = 2 * smooth.level + smooth.warp
         if grid != status.grid:
-            background.lay_out(chain, smooth)
+            background.build_design(chain, smooth)
         status.log_det = background.factorise(chain.background, smooth, knots)
-        for position in range(-1, size):
+        for position in range(Y, size):
             slot = _member(chain, position)
             if grid != status.grid:
-                background.gather(chain, basis.white[slot], basis.sums[slot], knots)
-            background.cast_shadow(
-                chain.background.factor, basis.sums[slot], basis.shadow[slot], knots
-            )
+                background.multiply(chain, slot)
+            background.forward_solve(chain, slot)
         status.grid = grid
     else:
         status.grid = -1  # terms that enter from now on have no sums
     truncate(chain, 0)
-    misfit = _inner(chain, target(chain), target(chain))
-    evidence = -0.5 * (misfit + status.log_det)
+    residual_squares = _inner(chain, Y, Y)
+    evidence = -0.5 * (residual_squares + status.log_det)
     for position in range(size):
         measure(chain, basis.order[position])
         evidence += append(chain, basis.order[position])
-        misfit -= basis.solved[position] ** 2
-    return evidence if misfit > -1 else -math.inf  # a sum of squares, unless rounding has won
+        residual_squares -= basis.solved[position] ** 2
+    return evidence if residual_squares > -1 else -math.inf  # unless rounding has won
 
 
 @kernel
 def log_evidence(chain: Chain) -> float:
     """What `refactor` would return, from the factor as it stands."""
     basis = chain.basis
-    total = -0.5 * (_inner(chain, target(chain), target(chain)) + chain.status.log_det)
+    total = -0.5 * (_inner(chain, Y, Y) + chain.status.log_det)
     for position in range(chain.status.size):
         slot = basis.order[position]
-        total += 0.5 * basis.solved[position] ** 2
-        total -= math.log(
-            basis.links[slot, position] * basis.terms[slot].scale / basis.terms[slot].size
-        )
+        pivot, term = basis.chol_rows[slot, position], basis.terms[slot]
+        total += 0.5 * basis.solved[position] ** 2 - math.log(pivot * term.scale / term.size)
     return total
 
 
 @kernel
-def _pull(chain: Chain, position: int) -> float:
-    """What the later terms' weights leave for this position to explain."""
+def _remainder(chain: Chain, position: int) -> float:
+    """The right-hand side of back substitution: what the later weights leave to explain."""
     basis, total = chain.basis, chain.basis.solved[position]
     for later in range(position + 1, chain.status.size):
-        total -= basis.links[basis.order[later], position] * basis.terms[basis.order[later]].weight
+        slot = basis.order[later]
+        total -= basis.chol_rows[slot, position] * basis.terms[slot].weight
     return total
 
 
 @kernel
-def find_weights(chain: Chain, first: int, spread: float) -> None:
-    """Sets the weights from position `first` on to their mean (spread 0) or to a draw (1)."""
+def find_weights(chain: Chain, first: int, draw: bool) -> None:
+    """Sets the weights from position `first` on to their posterior mean, or to a draw."""
     basis = chain.basis
     for position in range(chain.status.size - 1, first - 1, -1):
         slot = basis.order[position]
-        pull = _pull(chain, position) + (normal() if spread else 0.0)
-        basis.terms[slot].weight = pull / basis.links[slot, position]
+        rest = _remainder(chain, position) + (normal() if draw else 0.0)
+        basis.terms[slot].weight = rest / basis.chol_rows[slot, position]
 
 
 @kernel
@@ -227,27 +216,25 @@ def log_weight_density(chain: Chain, first: int) -> float:
     basis, total = chain.basis, 0.0
     for position in range(first, chain.status.size):
         slot = basis.order[position]
-        pivot = basis.links[slot, position]
-        total += (
-            math.log(pivot) - 0.5 * (pivot * basis.terms[slot].weight - _pull(chain, position)) ** 2
-        )
+        pivot, weight = basis.chol_rows[slot, position], basis.terms[slot].weight
+        total += math.log(pivot) - 0.5 * (pivot * weight - _remainder(chain, position)) ** 2
     return total
 
 
 @kernel
 def draw_curve(chain: Chain) -> None:
-    """Draws the weights and the background from their posterior, and leaves the residuals."""
+    """A Gibbs step for the weights and the background, which leaves the residuals."""
     basis, knots = chain.basis, chain.status.knots
-    residuals, shadow, v = chain.noise.residuals, chain.background.coefficients, chain.points.v
+    residuals, projection, v = chain.noise.residuals, chain.background.coefficients, chain.points.v
     for i in range(v.size):
         residuals[i] = v[i]
     for j in range(knots):
-        shadow[j] = basis.shadow[target(chain), j]
-    find_weights(chain, 0, 1.0)
+        projection[j] = basis.projection[Y, j]
+    find_weights(chain, 0, True)
     for position in range(chain.status.size):
         slot = basis.order[position]
         subtract(residuals, basis.terms[slot].weight, basis.values[slot], v.size)
-        subtract(shadow, basis.terms[slot].weight, basis.shadow[slot], knots)
+        subtract(projection, basis.terms[slot].weight, basis.projection[slot], knots)
     if knots:
         background.subtract_draw(chain)
 

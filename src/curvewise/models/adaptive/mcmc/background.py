@@ -1,8 +1,8 @@
-"""The smooth background: B-splines whose coefficients follow an autoregression.
+"""The smooth background: a P-spline, whose coefficients' prior is an autoregression.
 
 With D the whitened spline basis and P the coefficients' prior precision, D'D + P = LL' is banded.
 Integrating the coefficients out turns the inner product of two whitened columns into
-z₁·z₂ − s₁·s₂, where s = L⁻¹D'z is a column's shadow.
+z₁·z₂ − s₁·s₂, where s = L⁻¹D'z is a column's projection.
 """
 
 import math
@@ -15,6 +15,7 @@ from curvewise._types import Array
 from curvewise.basis.elementary import cos, exp
 from curvewise.basis.spline import spline_weights
 from curvewise.models.adaptive.mcmc.state import BAND, NOW, Background, Chain, Record
+from curvewise.models.adaptive.prior import FLAT_TOP, SIZE_CALIBRATION
 
 also_compiled(spline_weights)
 
@@ -26,15 +27,15 @@ def _locate(t: float, cells: int) -> tuple[int, float]:
 
 
 @kernel
-def lay_out(chain: Chain, smooth: Record) -> None:
+def build_design(chain: Chain, smooth: Record) -> None:
     """Builds D and D'D. Coefficient 0 is a spare, so that every row can start one early."""
     rows, first, gram = chain.background.rows, chain.background.first, chain.background.gram
-    gain, carry, swell = chain.noise.gain, chain.noise.carry, chain.background.swell
+    gain, carry, log_height = chain.noise.gain, chain.noise.carry, chain.background.log_height
     warped, cells = chain.points.warped[smooth.warp], chain.prior.cells[smooth.level]
     for j in range(cells + 4):
         for d in range(BAND):
             gram[j, d] = 0.0
-        swell[j] = 0.0
+        log_height[j] = 0.0
     last_cell, last = 0, (0.0, 0.0, 0.0, 0.0)
     for i in range(chain.points.n):
         cell, fraction = _locate(warped[i], cells)
@@ -54,13 +55,15 @@ def lay_out(chain: Chain, smooth: Record) -> None:
             for d in range(j + 1):
                 gram[at + np.uint64(j), d] += row[j] * row[j - d]
         for j in range(2, BAND):
-            swell[at + np.uint64(j)] = max(swell[at + np.uint64(j)], chain.noise.swell[i])
+            knot = at + np.uint64(j)
+            log_height[knot] = max(log_height[knot], chain.noise.log_height[i])
         last_cell, last = cell, w
 
 
 @kernel
-def gather(chain: Chain, white: Array, sums: Array, knots: int) -> None:
+def multiply(chain: Chain, slot: int) -> None:
     """sums = D'white. The five sums in progress slide along with the rows."""
+    white, sums, knots = chain.basis.white[slot], chain.basis.sums[slot], chain.status.knots
     rows, first = chain.background.rows, chain.background.first
     s0 = s1 = s2 = s3 = s4 = 0.0
     at = 0
@@ -77,9 +80,9 @@ def gather(chain: Chain, white: Array, sums: Array, knots: int) -> None:
 
 
 @kernel
-def _filter(order: int, keep: float, turn: float) -> tuple[float, float, float, float, float]:
-    """The taps of the filter with `order` roots at keep·e^(±i·turn); an odd one out is real."""
-    real, a, b = -keep * math.cos(turn), -2 * keep * math.cos(turn), keep * keep
+def _filter(order: int, r: float, angle: float) -> tuple[float, float, float, float, float]:
+    """The taps of the filter with `order` roots at r·e^(±i·angle); an odd one out is real."""
+    real, a, b = -r * math.cos(angle), -2 * r * math.cos(angle), r * r
     if order < 2:
         return 1.0, real * order, 0.0, 0.0, 0.0
     c, d = (a, b) if order == 4 else (real * (order - 2), 0.0)
@@ -87,41 +90,32 @@ def _filter(order: int, keep: float, turn: float) -> tuple[float, float, float, 
 
 
 @kernel
-def _log_attenuation(order: int, keep: float, turn: float) -> float:
+def _log_attenuation(order: int, r: float, angle: float) -> float:
     """Roughly, the log of the factor by which that filter shrinks the process."""
-    single = 0.5 * math.log(1 - 2 * keep * math.cos(turn) + keep * keep)
-    pair = math.log(1 - keep) + 0.5 * math.log(1 - 2 * keep * math.cos(2 * turn) + keep * keep)
+    single = 0.5 * math.log(1 - 2 * r * math.cos(angle) + r * r)
+    pair = math.log(1 - r) + 0.5 * math.log(1 - 2 * r * math.cos(2 * angle) + r * r)
     return (order // 2) * pair + (order % 2) * single
 
 
 @kernel
 def _find_precisions(
-    smooth: Record, keep: float, turn: float, swell: Array, precisions: Array, knots: int
+    smooth: Record, r: float, angle: float, log_height: Array, precisions: Array, knots: int
 ) -> float:
-    """The precision of each filtered coefficient. Returns the sum of their logs."""
-    order, (t1, t2, t3, t4) = (
-        smooth.order,
-        (smooth.trend[0], smooth.trend[1], smooth.trend[2], smooth.trend[3]),
-    )
-    shock = (
-        _log_attenuation(order, keep, turn) + 1.2 * math.log(1 + keep) - 0.5 * math.log(1 - keep)
-    )
-    log_sd, exponent, total = smooth.log_size + shock, smooth.exponent, 0.0
+    """The precision of each innovation. Returns the sum of their logs."""
+    order = smooth.order
+    t1, t2, t3, t4 = smooth.trend[0], smooth.trend[1], smooth.trend[2], smooth.trend[3]
+    log_factor = _log_attenuation(order, r, angle) + SIZE_CALIBRATION * math.log(1 + r)
+    log_factor -= 0.5 * math.log(1 - r)
+    log_sd, exponent, total = smooth.log_size + log_factor, smooth.exponent, 0.0
     for j in range(knots):
         c = cos(math.pi * j / (knots - 1))
         c2 = 2 * c * c - 1
-        value = -2 * (
-            log_sd
-            + exponent * swell[j]
-            + t1 * c
-            + t2 * c2
-            + t3 * c * (2 * c2 - 1)
-            + t4 * (2 * c2 * c2 - 1)
-        )
+        low = log_sd + exponent * log_height[j] + t1 * c + t2 * c2
+        value = -2 * (low + t3 * c * (2 * c2 - 1) + t4 * (2 * c2 * c2 - 1))
         precisions[j] = exp(value)
         total += value
     for j in range(order):
-        change = 2 * (shock - _log_attenuation(j, keep, turn))
+        change = 2 * (log_factor - _log_attenuation(j, r, angle))
         precisions[j] *= math.exp(change)
         total += change
     return total
@@ -131,19 +125,19 @@ def _find_precisions(
 def _add_prior(background: Background, smooth: Record, knots: int) -> float:
     """Sets the factor's storage to D'D + P, and returns log |P|.
 
-    The filtered coefficients are independent. With no turn this is the discrete form of a Matérn
-    process of smoothness order − ½. Shorter filters start it off.
+    The filtered coefficients are the innovations, and are independent. With no angle this is the
+    discrete form of a Matérn process of smoothness order − ½. Shorter filters start it off.
     """
     band, gram, precisions = background.factor, background.gram, background.coefficients
-    keep = math.exp(-math.exp(-smooth.log_length))
-    turn = smooth.turn
+    r = math.exp(-math.exp(-smooth.log_length))
+    angle = smooth.angle
     if smooth.order == 4:  # flattens the spectrum's top and steepens its edge, like a Gaussian's
-        turn = math.sqrt(turn * turn + (1.1 * (1 - keep)) ** 2)
-    log_det = _find_precisions(smooth, keep, turn, background.swell, precisions, knots)
+        angle = math.sqrt(angle * angle + (FLAT_TOP * (1 - r)) ** 2)
+    log_det = _find_precisions(smooth, r, angle, background.log_height, precisions, knots)
     taps = (1.0, 0.0, 0.0, 0.0, 0.0)
     for j in range(knots):
         if j <= smooth.order:
-            taps = _filter(j, keep, turn)
+            taps = _filter(j, r, angle)
         for d in range(BAND):
             band[j, d] = gram[j, d]
         for back in range(BAND):
@@ -155,16 +149,12 @@ def _add_prior(background: Background, smooth: Record, knots: int) -> float:
 
 @kernel
 def factorise(background: Background, smooth: Record, knots: int) -> float:
-    """Finds L, and returns log |D'D + P| − log |P|."""
+    """Finds L, by the banded Cholesky algorithm, and returns log |D'D + P| − log |P|."""
     log_det, band = -_add_prior(background, smooth, knots), background.factor
     product = 1.0
     for j in range(knots):
-        one, two, three, four = (
-            band[max(j - 1, 0)],
-            band[max(j - 2, 0)],
-            band[max(j - 3, 0)],
-            band[max(j - 4, 0)],
-        )
+        one, two = band[max(j - 1, 0)], band[max(j - 2, 0)]
+        three, four = band[max(j - 3, 0)], band[max(j - 4, 0)]
         row = band[j]
         l4 = row[4] * four[0]
         l3 = (row[3] - l4 * three[1]) * three[0]
@@ -179,21 +169,23 @@ def factorise(background: Background, smooth: Record, knots: int) -> float:
 
 
 @kernel
-def cast_shadow(factor: Array, sums: Array, shadow: Array, knots: int) -> None:
-    """shadow = L⁻¹·sums."""
+def forward_solve(chain: Chain, slot: int) -> None:
+    """projection = L⁻¹·sums."""
+    factor, sums = chain.background.factor, chain.basis.sums[slot]
+    projection = chain.basis.projection[slot]
     s1 = s2 = s3 = s4 = 0.0
-    for j in range(knots):
+    for j in range(chain.status.knots):
         scale = factor[j, 0]
         early = (sums[j] - factor[j, 4] * s4 - factor[j, 3] * s3 - factor[j, 2] * s2) * scale
         s1, s2, s3, s4 = early - (factor[j, 1] * scale) * s1, s1, s2, s3
-        shadow[j] = s1
+        projection[j] = s1
 
 
 @kernel
 def subtract_draw(chain: Chain) -> None:
     """Draws the coefficients, given the terms' weights, and takes that curve off the residuals.
 
-    On entry the coefficients' storage holds the shadow of the residuals.
+    On entry the coefficients' storage holds the projection of the residuals.
     """
     factor, coefficients = chain.background.factor, chain.background.coefficients
     smooth, knots = chain.background.settings[NOW], chain.status.knots

@@ -1,97 +1,89 @@
-"""The prior on the background's settings, and moves that change them."""
+"""Metropolis–Hastings steps on the background's settings, with the curve integrated out."""
 
 import math
 
 import numpy as np
 
-from curvewise._jit.arithmetic import (
-    accept,
-    below,
-    choose,
-    log_chance,
-    normal,
-    propose_sparse,
-    uniform,
-)
+from curvewise._jit import arithmetic
+from curvewise._jit.arithmetic import accept, below, choose, normal, propose_sparse, uniform
 from curvewise._jit.compiler import kernel
 from curvewise._types import Indices
+from curvewise.models.adaptive import prior
 from curvewise.models.adaptive.mcmc import algebra
-from curvewise.models.adaptive.mcmc.state import NOW, TREND, TRIAL, Chain, Prior, Record
+from curvewise.models.adaptive.mcmc.state import BAND, NOW, TREND, TRIAL, Chain, Record
 
-# By order. What is both rough and brief counts as noise; longer would ill-condition the prior.
-_LOG_SHORTEST = np.log([1, 3.9, 0.4, 0.4, 0.4])
-_LOG_LONGEST = np.log([1, 1000, 300, 30, 10])
-_ORDERS = np.array([0, 0, 0.1, 0.35, 0.68, 1])  # cumulative chances
-_LOG_LARGEST = math.log(8.0)
-_FINER = 0.3  # the log odds against each doubling of the knots
-_TREND_ODDS = -2.3
-_TURN_ODDS = -0.5  # half of these are negative, and refused
-_SWELLING = 0.2  # the chance that the size grows with the curve's height
 _SWITCH_ON, _SWITCH_OFF = 0.3, 0.15  # the share of moves that try each
+_SIZE, _LENGTH, _ORDER, _GRID, _WARP, _GROWTH, _ANGLE, _ROUGHNESS = range(8)  # the other moves
+_MOVES = np.array([0, 0.18, 0.4, 0.52, 0.66, 0.7, 0.79, 0.86, 1])  # their cumulative probabilities
+_LEAST_STEP, _SIZE_STEP, _LENGTH_STEP = 0.1, 0.9, 0.7  # a step's sd: the least, and the most added
+_GRID_STEP, _WARP_STEP, _ANGLE_STEP, _ROUGHNESS_STEP = 0.2, 0.5, 0.1, 0.4  # sds
+_FIRST_ORDER_SHIFT, _ORDER_SHIFT, _ANGLE_SHIFT = 3.0, 1.1, 0.7  # the most that log length follows
+_GROWTH_SHIFT, _ROUGHNESS_SHIFT = 4, 0.5  # the most that log size follows, for each unit
+_RESTART_COST = 3.0  # in nats
 
 
 @kernel
-def _log_longest(prior: Prior, smooth: Record) -> float:
-    return min(_LOG_LONGEST[smooth.order], math.log(prior.cells[smooth.level]))
-
-
-@kernel
-def _log_smallest(prior: Prior, smooth: Record) -> float:
-    return math.log(prior.scales[0]) - 3 * smooth.exponent
+def _ranges(chain: Chain, smooth: Record) -> tuple[float, float, float]:
+    """The least and greatest log length, and the least log size."""
+    longest = min(prior.LOG_LONGEST[smooth.order], math.log(chain.prior.cells[smooth.level]))
+    smallest = math.log(chain.prior.scales[0]) - prior.GROWTH_ALLOWANCE * smooth.exponent
+    return prior.LOG_SHORTEST[smooth.order], longest, smallest
 
 
 @kernel
 def _log_prior(chain: Chain, smooth: Record) -> float:
     """The density of order, grid, log length and log size; −inf outside the settings' ranges."""
-    prior = chain.prior
-    if not (1 <= smooth.order <= 4 and 0 <= smooth.level < prior.cells.size):
+    if not (1 <= smooth.order < BAND and 0 <= smooth.level < chain.prior.cells.size):
         return -math.inf
-    shortest, longest = _LOG_SHORTEST[smooth.order], _log_longest(prior, smooth)
-    smallest, correlated = _log_smallest(prior, smooth), chain.noise.settings[NOW].correlation != 0
+    shortest, longest, smallest = _ranges(chain, smooth)
+    correlated = chain.noise.settings[NOW].correlation != 0
     if (
         shortest <= smooth.log_length <= longest
-        and smallest <= smooth.log_size <= _LOG_LARGEST
-        and 0 <= smooth.turn <= 1.6
-        and not (correlated and smooth.level > prior.finest_linked[smooth.warp])
+        and smallest <= smooth.log_size <= prior.LOG_LARGEST
+        and 0 <= smooth.angle <= prior.MOST_ANGLE
+        and not (correlated and smooth.level > chain.prior.finest_linked[smooth.warp])
     ):
-        room = (longest - shortest) * (_LOG_LARGEST - smallest)
-        return log_chance(_ORDERS, smooth.order) - _FINER * smooth.level - math.log(room)
+        volume = (longest - shortest) * (prior.LOG_LARGEST - smallest)
+        of_order = arithmetic.log_probability(prior.ORDERS, smooth.order)
+        return of_order - prior.DOUBLING_COST * smooth.level - math.log(volume)
     return -math.inf
 
 
 @kernel
 def _draw_exponent() -> float:
-    return 0.3 + 0.9 * uniform() if uniform() < _SWELLING else 0.0
+    grows = uniform() < prior.GROWTH_PROBABILITY
+    return prior.LEAST_GROWTH + prior.GROWTH_RANGE * uniform() if grows else 0.0
 
 
 @kernel
-def _draw(chain: Chain, smooth: Record, searching: bool) -> None:
-    """A background from the prior, given that it has no trend and no turn.
+def _draw(chain: Chain, smooth: Record, restart: bool) -> bool:
+    """A background from the prior, given no trend and no angle. Returns whether it is allowed.
 
-    A search tries fine grids, and sizes that follow the curve's height, more often.
+    A restart tries fine grids, and sizes that follow the curve's height, more often.
     """
-    prior, levels = chain.prior, chain.prior.cells.size
-    smooth.order, smooth.warp = choose(_ORDERS), below(chain.points.warped.shape[0])
-    smooth.level = int(-math.log1p(uniform() * math.expm1(-_FINER * levels)) / _FINER)
-    smooth.turn, smooth.exponent = 0.0, _draw_exponent()
-    if searching:
+    levels, cost = chain.prior.cells.size, prior.DOUBLING_COST
+    smooth.order, smooth.warp = choose(prior.ORDERS), below(chain.points.warped.shape[0])
+    smooth.level = int(-math.log1p(uniform() * math.expm1(-cost * levels)) / cost)
+    smooth.angle, smooth.exponent = 0.0, _draw_exponent()
+    if restart:
         smooth.level, smooth.exponent = below(levels), max(smooth.exponent, _draw_exponent())
-    shortest, smallest = _LOG_SHORTEST[smooth.order], _log_smallest(prior, smooth)
-    smooth.log_length = shortest + uniform() * (_log_longest(prior, smooth) - shortest)
-    smooth.log_size = smallest + uniform() * (_LOG_LARGEST - smallest)
+    shortest, longest, smallest = _ranges(chain, smooth)
+    smooth.log_length = shortest + uniform() * (longest - shortest)
+    smooth.log_size = smallest + uniform() * (prior.LOG_LARGEST - smallest)
     for j in range(TREND):
         smooth.trend[j] = 0.0
+    return _log_prior(chain, smooth) > -math.inf
 
 
 @kernel
 def _switch(chain: Chain, now: Record, trial: Record) -> float:
-    """Proposes a background where there is none, or none where `_draw` could have made it."""
-    log_odds = chain.prior.smooth_odds + math.log(_SWITCH_OFF / _SWITCH_ON)
-    log_odds -= TREND * math.log1p(math.exp(_TREND_ODDS)) + math.log1p(0.49 * math.exp(_TURN_ODDS))
+    """A reversible jump: to a background from none, or to none if `_draw` could have made it."""
+    log_odds = chain.prior.background_odds + math.log(_SWITCH_OFF / _SWITCH_ON)
+    log_odds -= TREND * math.log1p(math.exp(prior.ROUGHNESS_LOG_ODDS))
+    log_odds -= math.log1p(prior.ANGLE_MASS * math.exp(prior.ANGLE_LOG_ODDS))
     if now.order == 0:
-        _draw(chain, trial, False)
-        return log_odds if _log_prior(chain, trial) > -math.inf else -math.inf
-    trial.order, plain = 0, now.turn == 0
+        return log_odds if _draw(chain, trial, False) else -math.inf
+    trial.order, plain = 0, now.angle == 0
     for j in range(TREND):
         plain = plain and now.trend[j] == 0
     return -log_odds if plain else -math.inf
@@ -104,68 +96,66 @@ def _regrid(cells: Indices, now: Record, trial: Record) -> float:
     if not 0 <= trial.level < cells.size:
         return -math.inf
     finer = cells[trial.level] / cells[now.level]
-    trial.log_length += math.log(finer) * (1 + 0.2 * normal())
-    trial.turn /= finer
-    return (now.turn**2 - trial.turn**2) / (2 * 0.7**2) - math.log(finer) if now.turn else 0.0
+    trial.log_length += math.log(finer) * (1 + _GRID_STEP * normal())
+    trial.angle /= finer
+    log_ratio = (now.angle**2 - trial.angle**2) / (2 * prior.ANGLE_SD**2)
+    return log_ratio - math.log(finer) if now.angle else 0.0
 
 
 @kernel
 def _vary(chain: Chain, now: Record, trial: Record) -> float:
     """Changes one setting, with others following so that the fit changes little."""
-    choice, log_ratio = uniform(), 0.0
-    if choice < 0.18:
-        trial.log_size += normal() * (0.1 + 0.9 * uniform() ** 2)
-    elif choice < 0.4:
-        change = normal() * (0.1 + 0.7 * uniform())
+    move, log_ratio = choose(_MOVES), 0.0
+    if move == _SIZE:
+        trial.log_size += normal() * (_LEAST_STEP + _SIZE_STEP * uniform() ** 2)
+    elif move == _LENGTH:
+        change = normal() * (_LEAST_STEP + _LENGTH_STEP * uniform())
         trial.log_length += change
         trial.log_size += change * uniform() * (now.order - 0.5)
-    elif choice < 0.52:
+    elif move == _ORDER:
         way = 1 if uniform() < 0.5 else -1
         trial.order += way
-        trial.log_length -= way * uniform() * (3.0 if min(now.order, trial.order) == 1 else 1.1)
-    elif choice < 0.66:
+        first = min(now.order, trial.order) == 1
+        trial.log_length -= way * uniform() * (_FIRST_ORDER_SHIFT if first else _ORDER_SHIFT)
+    elif move == _GRID:
         log_ratio = _regrid(chain.prior.cells, now, trial)
-    elif choice < 0.7 and chain.points.warped.shape[0] > 1:
+    elif move == _WARP and chain.points.warped.shape[0] > 1:
         trial.warp = 1 - now.warp
-        trial.log_length += 0.5 * normal()
-    elif choice < 0.79:
+        trial.log_length += _WARP_STEP * normal()
+    elif move in (_WARP, _GROWTH):
         trial.exponent = _draw_exponent()
-        trial.log_size -= (trial.exponent - now.exponent) * 4 * uniform() ** 2
-    elif choice < 0.86:
-        trial.turn, log_ratio = propose_sparse(now.turn, 0.7, _TURN_ODDS, 0.1)
-        trial.log_length += 0.7 * uniform() * ((trial.turn != 0) - (now.turn != 0))
+        trial.log_size -= (trial.exponent - now.exponent) * _GROWTH_SHIFT * uniform() ** 2
+    elif move == _ANGLE:
+        sd, odds = prior.ANGLE_SD, prior.ANGLE_LOG_ODDS
+        trial.angle, log_ratio = propose_sparse(now.angle, sd, odds, _ANGLE_STEP)
+        trial.log_length += _ANGLE_SHIFT * uniform() * ((trial.angle != 0) - (now.angle != 0))
     else:
-        j = below(TREND)
-        trial.trend[j], log_ratio = propose_sparse(now.trend[j], 1.5, _TREND_ODDS, 0.4)
-        trial.log_size -= (abs(trial.trend[j]) - abs(now.trend[j])) * 0.5 * uniform()
+        j, sd, odds = below(TREND), prior.ROUGHNESS_SD, prior.ROUGHNESS_LOG_ODDS
+        trial.trend[j], log_ratio = propose_sparse(now.trend[j], sd, odds, _ROUGHNESS_STEP)
+        trial.log_size -= (abs(trial.trend[j]) - abs(now.trend[j])) * _ROUGHNESS_SHIFT * uniform()
     return log_ratio + _log_prior(chain, trial) - _log_prior(chain, now)
 
 
 @kernel
-def _propose(chain: Chain, now: Record, trial: Record, restart: bool) -> float:
-    """Fills in `trial`. Returns the log acceptance ratio, but for the evidence."""
-    if restart:
-        _draw(chain, trial, True)
-        return -3.0 if _log_prior(chain, trial) > -math.inf else -math.inf
-    if uniform() < (_SWITCH_OFF if now.order else _SWITCH_ON):
-        return _switch(chain, now, trial)
-    return _vary(chain, now, trial) if now.order else -math.inf
-
-
-@kernel
 def update(chain: Chain, evidence: float, tries: int, restart: bool) -> None:
-    """Metropolis–Hastings steps on the background's settings, from a freshly factored model.
+    """Steps from a freshly factored model, whose log `evidence` is given.
 
-    With `restart`, for the burn-in only, every proposal is a new background.
+    With `restart`, for the warm-up only, every proposal is a new background.
     """
     settings, stale = chain.background.settings, False
+    now, trial = settings[NOW], settings[TRIAL]
     for _ in range(tries):
-        settings[TRIAL] = settings[NOW]
-        log_ratio = _propose(chain, settings[NOW], settings[TRIAL], restart)
+        settings[TRIAL] = now
+        if restart:
+            log_ratio = -_RESTART_COST if _draw(chain, trial, True) else -math.inf
+        elif uniform() < (_SWITCH_OFF if now.order else _SWITCH_ON):
+            log_ratio = _switch(chain, now, trial)
+        else:
+            log_ratio = _vary(chain, now, trial) if now.order else -math.inf
         if log_ratio > -math.inf:
-            proposed = algebra.refactor(chain, settings[TRIAL])
+            proposed = algebra.refactor(chain, trial)
             stale = not accept(log_ratio + proposed - evidence)
             if not stale:
-                settings[NOW], evidence = settings[TRIAL], proposed
+                settings[NOW], evidence = trial, proposed
     if stale:
-        algebra.refactor(chain, settings[NOW])
+        algebra.refactor(chain, now)

@@ -16,15 +16,14 @@ for _shape in SHAPES:
 def _dispatcher() -> Callable[..., None]:
     """A kernel with one loop for each shape, so that every loop can be vectorised."""
     lines = ["def fill(shape, u, centre, rate, a, b, out):"]
-    for place, shape in enumerate(SHAPES):
+    for shape in SHAPES:
         lines += [
-            f"    if shape == {place}:",
+            f"    if shape == {shape.index}:",
             "        for i in range(u.size):",
             f"            out[i] = {shape.name}((u[i] - centre) * rate, a, b)",
         ]
-    names: dict[str, Any] = {shape.name: shape.function for shape in SHAPES} | {
-        "__name__": __name__
-    }
+    names: dict[str, Any] = {shape.name: shape.function for shape in SHAPES}
+    names["__name__"] = __name__
     exec("\n".join(lines), names)
     return kernel(names["fill"])
 
@@ -36,10 +35,10 @@ _fill = _dispatcher()
 def evaluate(chain: Chain, slot: int) -> None:
     """Fills in the values of the term in `slot`, from its kind and coordinates."""
     term, values = chain.basis.terms[slot], chain.basis.values[slot]
-    kind, place = chain.prior.kinds[term.kind], term.place
-    width = kind.factor * math.exp(place[WIDTH])
-    a = math.exp(place[FIRST]) * width if kind.wave else place[FIRST]
-    _fill(kind.shape, chain.points.u, place[CENTRE], 1 / width, a, place[SECOND], values)
+    kind, theta = chain.prior.kinds[term.kind], term.theta
+    width = kind.factor * math.exp(theta[WIDTH])
+    a = math.exp(theta[FIRST]) * width if kind.wave else theta[FIRST]
+    _fill(kind.shape, chain.points.u, theta[CENTRE], 1 / width, a, theta[SECOND], values)
     term.size = max(1.0, abs(values[0]), abs(values[values.size - 1]))
 
 

@@ -10,13 +10,16 @@ from curvewise._types import Array, Indices
 Record = Any  # one element of a structured array
 Records = NDArray[np.void]
 
-CENTRE, WIDTH, FIRST, SECOND = range(4)  # a term's coordinates; the width's is its log
+COORDINATES = 4  # in a term's θ
+CENTRE, WIDTH, FIRST, SECOND = range(COORDINATES)  # the width's is its log
 NOW, TRIAL = 0, 1  # the two rows of a table of settings
 BAND = 5  # a whitened row of the background touches this many B-splines
-GROUP = 5  # the most terms that move together
-SPARE = 7 * GROUP  # slots for three groups, and the derivatives of one
+BLOCK = 5  # the most terms that move together
+SPARE = (3 + COORDINATES) * BLOCK  # slots for three blocks, and the derivatives of one
 TREND = 4  # cosines in the noise's log sd, and in the background's log roughness
-RARE_OUTLIERS = -6.9  # the greatest log rate in correlated noise, where many could mimic steps
+NORMAL_MIXTURE, ASYMMETRIC_LAPLACE = range(2)  # the likelihoods
+LEVEL, COSINES, EXPONENT, CORRELATION, OUTLIERS, SKEW = range(6)  # the moves on the noise
+SD_MOVES, COVARIANCE_MOVES, ALL_MOVES = EXPONENT + 1, CORRELATION + 1, SKEW + 1  # the first few
 
 
 def _record(**fields: Any) -> np.dtype[np.void]:
@@ -28,22 +31,24 @@ KIND = _record(
     factor="f8",  # the shape's width over exp(the width coordinate); negative to mirror it
     low="4f8",  # each coordinate's prior range; it is fixed where low equals high
     high="4f8",
-    stride="4f8",  # each coordinate's posterior sd, for a term one standard error tall
+    step_size="4f8",  # each coordinate's posterior sd, for a term one standard error tall
     narrowest="f8",  # the log of the least width, in local spacings of the data
     wave="?",  # the last two coordinates are log frequency and phase
     from_origin="?",
+    movable="?",  # whether any coordinate is free
 )
 TERM = _record(
     kind="i8",
-    place="4f8",  # its coordinates
+    theta="4f8",
     size="f8",  # its values are divided by this, to keep them near 1
     scale="f8",  # its weight's prior sd
     weight="f8",
-    sparsity="f8",  # φ'C⁻¹φ, where C is the covariance of y without this term
+    sparsity="f8",  # φ'C⁻¹φ, where C is y's covariance without it (Tipping and Faul 2003)
     quality="f8",  # φ'C⁻¹y
-    volume="f8",  # the log of the room that its coordinates have in the posterior
-    merit="f8",  # the log posterior odds of having a term like it
-    worth="f8",  # the log of its Bayes factor times its prior density
+    log_volume="f8",  # that θ has in the posterior
+    log_inclusion_odds="f8",  # the log posterior odds of having a term like it
+    log_target="f8",  # the log of its Bayes factor times its prior density
+    radius="f8",  # for a derivative's column: how far the term is roughly linear
 )
 SMOOTH = _record(
     order="i8",  # of the autoregression on the coefficients; 0 if there is no background
@@ -51,7 +56,7 @@ SMOOTH = _record(
     level="i8",  # which grid of knots
     log_size="f8",
     exponent="f8",  # its size grows as the curve's height to this power
-    turn="f8",  # radians from knot to knot, if it tends to oscillate
+    angle="f8",  # of the autoregression's roots, in radians from knot to knot
     log_length="f8",  # the correlation length, in knots
     trend=f"{TREND}f8",
 )
@@ -62,8 +67,8 @@ NOISE = _record(
     log_pedestal="f8",
     skew="f8",
     correlation="f8",
-    log_rate="f8",  # the share of points that are outliers
-    log_reach="f8",  # their Cauchy scale, in sds
+    log_outlier_rate="f8",  # the share of points that are outliers
+    log_outlier_scale="f8",  # their Cauchy scale, in sds
     share="f8",  # of the excess variance, the part that is in proportion to the quoted one
     log_bias="f8",  # the scale of the experiments' systematic errors
     least_scatter="f8",  # the log of the least noise level that an experiment is credited with
@@ -71,31 +76,35 @@ NOISE = _record(
     proportional="?",  # whether those are scale factors, and not offsets
     scatter_spread="f8",  # the sd of the logs of the experiments' scatter
 )
-PLAN = _record(  # a stretch of sweeps
-    sweeps="i8",
+WARM_UP = dict(  # what is not valid MCMC. A plan that keeps draws leaves all of these at 0.
     patience="i8",  # go on until this many sweeps in a row have found nothing better
     most="i8",  # but no longer than this, unless it is 0
-    background_moves="i8",
+    searching="?",  # use the likelihood's stand-in, and give a kind in use little edge
     restart="?",  # draw the background's settings afresh
-    jumps="i8",  # births and deaths
-    visits="f8",  # to each term
-    glides="f8",  # for each term
-    reworks="f8",
-    grows="i8",  # greedy births
+    greedy_births="i8",
+    rebuilds="f8",  # of blocks, for each term
     prune="?",
-    noise_moves="i8",
-    deep_moves="i8",  # on the noise, with the curve integrated out
-    doubt="?",  # remove terms that outliers explain better
-    correlate="?",
-    robust="?",  # allow outliers and skew
-    adapt="f8",  # how fast the noise's idea of the curve's level follows the draws
-    focus="f8",  # the share of births aimed at the residuals
+    prune_outliers="?",  # remove terms that outliers explain better
+    adapt="f8",  # how fast the estimate of the curve, and all that follows from it, is updated
+    rescale="?",  # while adapting, jump to the residuals' noise level
+    focus="f8",  # while adapting, the share of births to aim at the residuals
+)
+PLAN = _record(  # a stretch of sweeps, and the moves in each
+    sweeps="i8",
+    background_moves="i8",
+    jumps="i8",  # births and deaths
+    term_moves="f8",  # for each term
+    block_moves="f8",  # for each term
+    noise_moves="i8",  # the first few, such as SD_MOVES
+    collapsed_moves="i8",  # on the noise, with the curve integrated out
+    correlate="?",  # whether the noise's correlation may change
     tally="?",
     keep_every="i8",
+    **WARM_UP,
 )
 STATUS = _record(
     size="i8",  # terms in the model, the fixed ones included
-    busy="f8",  # the usual number of other terms, which sets how many moves a sweep makes
+    usual_terms="f8",  # the usual number of other terms, which sets how many moves a sweep makes
     grid="i8",  # the grid that the background's sums are for; −1 if they are stale
     knots="i8",  # coefficients in the background as last factored
     log_det="f8",  # the background's share of the evidence's determinant
@@ -106,58 +115,64 @@ STATUS = _record(
     kept="i8",  # draws in the history
     sweeps="i8",  # for showing progress
     correlated="?",  # whether the whitening has any carry
-    open_minded="?",  # while searching, a kind in use has little edge over the others
+    searching="?",  # as in the plan
     stop="?",  # set from outside to abandon the run
 )
 
 
-class Points(NamedTuple):
-    """The scaled data. `u` and `v` are padded to a whole number of vector registers."""
+class ScaledData(NamedTuple):
+    """`u` and `v` are padded to a whole number of vector registers."""
 
     n: int
     u: Array
     v: Array
-    warped: Array  # (warps, n): each point's place in [0, 1] among the knots
+    warped: Array  # (warps, n): each point's position in [0, 1] among the knots
     cosines: Array  # (TREND, n), of each point's rank
     linked: Array  # 1 where the noise may be correlated with the previous point's
     cell: Indices  # the gap between distinct u that starts at each point
-    suspect: Array  # how far each isolated spike stands out; 0 elsewhere
+    spike: Array  # 1 at each isolated spike
     quoted: Array  # each point's quoted variance; empty if there are none
     group: Indices  # each point's experiment; likewise
-    along: Array  # its standardised place among that experiment's points
+    along: Array  # its standardised u among that experiment's points
     drifting: Indices  # the experiments whose error may change along x
 
 
-class Prior(NamedTuple):
+class PriorTables(NamedTuple):
+    """`../prior.py`, worked out for these data. All odds are logs."""
+
     fixed: int  # terms that every model starts with: the constant, and the experiments'
     kinds: Records
     odds: Array  # (kinds, count): log of (k + 1)·p(k + 1)/p(k) for k terms of a kind
     total_odds: Array  # the same, for a further factor on the number of all terms
-    births: Array  # cumulative chances of proposing each kind
+    births: Array  # cumulative probabilities of proposing each kind
     changes: Array  # (kinds, kinds + 1): the same, from each kind
     sites: Array  # the distinct u
     centres: Array  # cumulative prior of a centre over the gaps between sites
     log_spacing: Array  # of the data around each gap
-    log_frequencies: Array  # edges of the histogram that guides waves
+    log_frequencies: Array  # edges of the histogram that waves are proposed from
     scales: Array  # the possible prior sds of a weight
-    scale_chances: Array
+    scale_probabilities: Array
     cells: Indices  # between the knots, on each grid
     finest_linked: Indices  # for each warp, the finest grid that allows correlated noise
-    smooth_odds: float  # log odds of having a background
+    background_odds: float
     log_unit: float  # of v, in nats, if y is on a log axis; else 0
     least_sd: float
     least_pedestal: float  # its log
-    noise_odds: Array  # log odds of a trend, an exponent, skew and correlation
+    trend_odds: float
+    exponent_odds: float
+    skew_odds: float
+    correlation_odds: float
     fewest_outliers: float  # log rates
     most_outliers: float
     usual_quoted: float  # variance
     slight_excess: float  # the log of an excess sd that the quoted errors would hide
     log_bias: float  # the prior's centre
     zero: float  # v where y = 0
-    quantile: float = 0.0  # unless 0, the noise is asymmetric Laplace, and its scale is `least_sd`
+    likelihood: int = NORMAL_MIXTURE
+    quantile: float = 0.0  # of the asymmetric Laplace, whose scale is `least_sd`
 
 
-class Basis(NamedTuple):
+class TermSlots(NamedTuple):
     """The terms. A term keeps its slot; `order` lists the slots in use first, then the free."""
 
     terms: Records
@@ -167,18 +182,18 @@ class Basis(NamedTuple):
     white: Array  # the same, whitened by the noise
     products: Array  # (slots, slots) of the whitened values
     sums: Array  # (slots, knots): D'white, where D is the whitened spline basis
-    shadow: Array  # (slots, knots): L⁻¹D'white, the part that the background could explain
-    links: Array  # (slots, slots): each term's row of the Cholesky factor, in the model's order
+    projection: Array  # (slots, knots): L⁻¹D'white, the part that the background could explain
+    chol_rows: Array  # (slots, slots): each term's row of the Cholesky factor, in the model's order
     solved: Array  # the factor's inverse times Φ'C⁻¹y
-    chances: Array  # scratch, for each prior scale
-    steps: Array  # scratch, for each coordinate of a group
-    spare: Indices  # the slots that a move of a group may use
+    probabilities: Array  # scratch, for each prior scale
+    steps: Array  # scratch, for each coordinate of a block
+    spare: Indices  # the slots that a move of a block may use
 
 
 class Background(NamedTuple):
     settings: Records
     rows: Array  # (n, BAND): D
-    swell: Array  # the greatest swell of the points under each B-spline
+    log_height: Array  # the greatest among the points under each B-spline
     first: Indices  # the column that each row starts at
     gram: Array  # (knots, BAND): D'D, from the diagonal leftwards
     factor: Array  # L, the same way, but with the diagonal inverted
@@ -186,17 +201,17 @@ class Background(NamedTuple):
 
 
 class Noise(NamedTuple):
-    """A column is whitened as gain[i]·φ[i] − carry[i]·φ[i − 1], and y also loses shift[i]."""
+    """A column is whitened as gain[i]·φ[i] − carry[i]·φ[i − 1]; y also loses latent_shift[i]."""
 
     settings: Records
     gain: Array
     carry: Array
-    shift: Array  # the mean of the normal that each point is labelled with, over its sd
-    spread: Array  # that sd
+    latent_shift: Array  # the mean of the normal that each error came from, over its sd
+    latent_sd: Array  # that sd
     residuals: Array
-    level: Array  # the curve, as estimated during the burn-in
+    curve: Array  # as estimated during the warm-up
     height: Array  # the same, from 0 to 1; on a log axis, y's lowest over its value
-    swell: Array  # the log of its height in units of 30 sds, plus 1
+    log_height: Array  # log(1 + its height), in the unit that the prior gives
     bias: Array  # each point's systematic error
     log_excess: Array  # the log sd, before quoted errors and experiments are allowed for
     log_sd: Array
@@ -207,14 +222,14 @@ class Noise(NamedTuple):
 
 class Experiments(NamedTuple):
     sizes: Array  # in points
-    tails: Array  # the factor on the prior sd of each one's error
+    t_scales: Array  # the latent factor on each error's prior sd, which makes it Student's t
     log_scatters: Array
     steps: Array  # scratch
     log_ratios: Array  # scratch
 
 
-class Guide(NamedTuple):
-    """Cumulative chances for proposing new terms, adapted during the burn-in only."""
+class BirthProposal(NamedTuple):
+    """Cumulative probabilities for proposing new terms, adapted during the warm-up only."""
 
     centres: Array  # two rows: for smooth terms, and for those that jump
     frequencies: Array
@@ -231,16 +246,16 @@ class History(NamedTuple):
     log_excess: Array  # (2, n), likewise
     log_sd: Array  # running sum
     biases: Array  # for each draw, the offsets (or scale factors less 1), then their drifts
-    outlying: Array  # running sum of each point's chance of being an outlier
+    outlying: Array  # running sum of each point's probability of being an outlier
 
 
 class Chain(NamedTuple):
     status: Record
-    points: Points
-    prior: Prior
-    basis: Basis
+    points: ScaledData
+    prior: PriorTables
+    basis: TermSlots
     background: Background
     noise: Noise
     experiments: Experiments
-    guide: Guide
+    birth_proposal: BirthProposal
     history: History

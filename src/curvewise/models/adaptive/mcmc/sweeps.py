@@ -9,53 +9,99 @@ from curvewise._jit.compiler import by_reference, kernel
 from curvewise._jit.entry_point import EntryPoint
 from curvewise._types import Array
 from curvewise.models.adaptive.mcmc import (
-    adaptation,
     algebra,
     background_moves,
-    noise,
+    block_moves,
+    group_effects,
+    likelihood,
     noise_moves,
-    proposals,
-    search,
     term_moves,
 )
-from curvewise.models.adaptive.mcmc import block_moves as groups
-from curvewise.models.adaptive.mcmc import group_effects as experiments
-from curvewise.models.adaptive.mcmc.columns import whiten
-from curvewise.models.adaptive.mcmc.state import NOW, TREND, Chain, Record, Records
+from curvewise.models.adaptive.mcmc.score import log_occam_factor
+from curvewise.models.adaptive.mcmc.state import NOW, Chain, Record, Records
+from curvewise.models.adaptive.warmup import adaptation, search
+
+_TRIES = 4  # steps in each move of one term
+_PROGRESS = 3  # the rise in score, in nats, that renews a search's patience
+_IMPATIENCE = 3  # it runs out this many times as fast once the errors show no pattern
+
+
+@EntryPoint
+def advance(arrays: Chain, plans: Records, seed: int) -> None:
+    np.random.seed(seed)
+    chain = by_reference(arrays)
+    for p in range(plans.size):
+        plan, count, idle, best = plans[p], 0, 0, -math.inf
+        while count < plan.sweeps or (idle < plan.patience and count != plan.most):
+            if chain.status.stop:
+                return
+            count += 1
+            score = _sweep(chain, plan, count)
+            if score > best + _PROGRESS:
+                idle, best = 0, score
+            else:
+                idle += 1 if adaptation.errors_are_correlated(chain) else _IMPATIENCE
+            chain.status.sweeps += 1
 
 
 @kernel
-def _log_complexity(chain: Chain) -> float:
-    """The prior chance of landing on terms and settings as particular as these."""
-    basis, prior, total = chain.basis, chain.prior, 0.0
-    for kind in range(1, basis.counts.size):
-        for count in range(basis.counts[kind]):
-            total += prior.odds[kind, count]
-    for position in range(prior.fixed, chain.status.size):
-        term = basis.terms[basis.order[position]]
-        room = proposals.log_prior(prior, term) + term.volume
-        total += prior.total_odds[position] + room + math.log1p(math.exp(-max(term.merit, -5.0)))
-    smooth, now = chain.background.settings[NOW], chain.noise.settings[NOW]
-    extras = (now.exponent != 0) + (now.skew != 0) + (now.correlation != 0) + (now.log_rate > -4.5)
-    for j in range(TREND):
-        extras += (now.trend[j] != 0) + (smooth.order > 0 and smooth.trend[j] != 0)
-    extras += (smooth.order > 0) * ((smooth.turn != 0) + (smooth.exponent != 0))
-    return (
-        total
-        - 2.5 * extras
-        + (prior.smooth_odds - 2.0 - 0.5 * smooth.level if smooth.order else 0.0)
-    )
+def _sweep(chain: Chain, plan: Record, count: int) -> float:
+    """Returns the state's score, if the plan has a use for it. The calls to `search` and
+    `adaptation` are the warm-up's, and the rest are MCMC."""
+    grouped, chain.status.searching = chain.prior.fixed > 1, plan.searching
+    if plan.adapt:
+        adaptation.adapt_effort(chain, plan.adapt)
+
+    # With the weights and the background integrated out: the settings, then the terms.
+    if grouped:
+        group_effects.build_columns(chain, chain.noise.settings[NOW])
+    evidence = noise_moves.collapsed_update(chain, plan)
+    if grouped:
+        evidence = group_effects.update_size(chain, evidence)
+    background_moves.update(chain, evidence, plan.background_moves, plan.restart)
+    search.add_terms(chain, plan.greedy_births)
+    for _ in range(_times(chain, plan.rebuilds)):
+        search.rebuild_block(chain)
+    for _ in range(plan.jumps):
+        term_moves.birth_or_death(chain)
+    for _ in range(_times(chain, plan.block_moves)):
+        block_moves.gauss_newton_mh(chain)
+    for _ in range(_times(chain, plan.term_moves)):
+        term_moves.update_term(chain, _TRIES)
+    if plan.prune:
+        search.prune(chain)
+
+    # A Gibbs step for the weights and the background.
+    algebra.draw_curve(chain)
+    kept = plan.keep_every > 0 and count % plan.keep_every == 0
+    tallied = plan.tally and (kept or not plan.keep_every)
+    score = log_occam_factor(chain) if tallied or plan.patience else 0.0
+    if grouped:
+        group_effects.update_t_scales(chain)
+    if plan.prune_outliers:
+        search.prune_outlier_terms(chain)
+
+    # Given the residuals: the noise's settings, then a Gibbs step for its latent variables.
+    if plan.adapt:
+        adaptation.adapt_noise(chain, plan)
+    noise_moves.update(chain, plan)
+    if grouped and plan.noise_moves:
+        group_effects.update_scatters(chain)
+        noise_moves.recentre(chain)
+    score += likelihood.update_latents(chain, plan.searching)
+    if plan.adapt:
+        adaptation.adapt_births(chain, plan.focus)
+    if tallied:
+        _tally(chain, score)
+    if kept:
+        _keep(chain)
+    return score
 
 
 @kernel
-def _log_occam(chain: Chain) -> float:
-    """log p(y) − log p(y | the curve just drawn), given the labels: the price of the weights."""
-    white, shift = chain.basis.white[chain.basis.order[chain.status.size]], chain.noise.shift
-    whiten(chain, chain.noise.residuals, white)
-    total = algebra.log_evidence(chain)
-    for i in range(chain.points.n):
-        total += 0.5 * (white[i] - shift[i]) ** 2
-    return total
+def _times(chain: Chain, rate: float) -> int:
+    """`rate` times the usual number of terms, rounded at random."""
+    return int(rate * chain.status.usual_terms + uniform())
 
 
 @kernel
@@ -65,16 +111,18 @@ def _add_moments(sums: Array, i: int, value: float) -> None:
 
 
 @kernel
-def _tally(chain: Chain) -> None:
-    history, now = chain.history, chain.noise.settings[NOW]
-    rate, reach = math.exp(now.log_rate), math.exp(now.log_reach)
+def _tally(chain: Chain, score: float) -> None:
+    history, noise, now = chain.history, chain.noise, chain.noise.settings[NOW]
+    rate, scale = math.exp(now.log_outlier_rate), math.exp(now.log_outlier_scale)
     for i in range(chain.points.n):
-        residual = chain.noise.residuals[i]
-        _add_moments(history.curve, i, chain.points.v[i] - residual - chain.noise.bias[i])
+        residual = noise.residuals[i]
+        _add_moments(history.curve, i, chain.points.v[i] - residual - noise.bias[i])
         _add_moments(history.residuals, i, residual)
-        _add_moments(history.log_excess, i, chain.noise.log_excess[i])
-        history.log_sd[i] += chain.noise.log_sd[i]
-        history.outlying[i] += noise.outlier_chance(chain, i, rate, reach)
+        _add_moments(history.log_excess, i, noise.log_excess[i])
+        history.log_sd[i] += noise.log_sd[i]
+        as_outlier = likelihood.outlier_density(noise.errors[i], rate, scale)
+        history.outlying[i] += as_outlier / noise.density[i]
+    chain.status.score += score
     chain.status.tallied += 1
 
 
@@ -90,89 +138,5 @@ def _keep(chain: Chain) -> None:
     history.smooth[draw] = chain.background.settings[NOW]
     history.noise[draw] = chain.noise.settings[NOW]
     if skipped:
-        experiments.keep(chain, draw)
+        group_effects.keep(chain, draw)
     status.kept += 1
-
-
-@kernel
-def _times(chain: Chain, rate: float) -> int:
-    return int(rate * chain.status.busy + uniform())
-
-
-@kernel
-def sweep(chain: Chain, plan: Record, count: int) -> float:
-    """Updates the background, the terms, the curve and the noise. Returns the state's score, if
-    the plan has a use for it."""
-    chain.status.open_minded = not plan.robust
-    if plan.adapt:
-        chain.status.busy += plan.adapt * (algebra.free_terms(chain) - chain.status.busy)
-    grouped = chain.prior.fixed > 1
-    if grouped:
-        experiments.lay_out(chain, chain.noise.settings[NOW])
-    evidence = noise_moves.update_deeply(
-        chain, plan.deep_moves, plan.noise_moves if plan.correlate else min(plan.noise_moves, 3)
-    )
-    if grouped:
-        evidence = experiments.update_size(chain, evidence)
-    background_moves.update(chain, evidence, plan.background_moves, plan.restart)
-    for _ in range(plan.grows * (1 + (algebra.free_terms(chain) + 1) // 12)):
-        search.grow(chain)
-    for _ in range(_times(chain, plan.reworks)):
-        search.rework(chain, 4)
-    for _ in range(plan.jumps):
-        term_moves.birth_or_death(chain)
-    for _ in range(_times(chain, plan.glides)):
-        groups.glide(chain)
-    for _ in range(_times(chain, plan.visits)):
-        term_moves.revisit(chain, 4)
-    if plan.prune:
-        search.prune(chain)
-    algebra.draw_curve(chain)
-    kept = plan.keep_every > 0 and count % plan.keep_every == 0
-    tallied = plan.tally and (kept or not plan.keep_every)
-    occam = _log_occam(chain) + _log_complexity(chain) if tallied or plan.patience else 0.0
-    if grouped:
-        experiments.follow_draw(chain)
-    if plan.doubt:
-        search.doubt(chain)
-    if plan.adapt:
-        adaptation.follow_level(chain, plan.adapt)
-    if not plan.robust and not chain.prior.quantile:
-        noise_moves.rescale(chain)
-    if grouped and plan.adapt and not chain.points.quoted.size:
-        experiments.limit_credit(chain)
-    noise_moves.update(chain, plan.noise_moves, plan.robust, plan.correlate)
-    if grouped and plan.noise_moves:
-        experiments.update_scatters(chain)
-        noise_moves.recentre(chain)
-    likelihood = noise.relabel(chain, plan.robust)
-    if plan.adapt:
-        adaptation.aim_births(chain, plan.focus)
-    if tallied:
-        chain.status.score += occam + likelihood
-        _tally(chain)
-    if kept:
-        _keep(chain)
-    return occam + likelihood
-
-
-@kernel
-def run(chain: Chain, plans: Records, seed: int) -> None:
-    np.random.seed(seed)
-    for p in range(plans.size):
-        plan, count, idle, best = plans[p], 0, 0, -math.inf
-        while (
-            count < plan.sweeps or (idle < plan.patience and count != plan.most)
-        ) and not chain.status.stop:
-            count += 1
-            score = sweep(chain, plan, count)
-            if score > best + 3:
-                idle, best = 0, score
-            else:
-                idle += 1 if adaptation.sees_pattern(chain) else 3
-            chain.status.sweeps += 1
-
-
-@EntryPoint
-def advance(chain: Chain, plans: Records, seed: int) -> None:
-    run(by_reference(chain), plans, seed)
