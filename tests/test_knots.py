@@ -11,14 +11,14 @@ from scipy.special import logsumexp
 
 import curvewise as cw
 from curvewise.data.measurements import Measurements
-from curvewise.models.splines.schedule import Sampler
-from curvewise.models.splines.space import Space
+from curvewise.models.splines.prior import SplineSpace
+from curvewise.models.splines.schedule import KnotSampler
 
 METHODS = [cw.FreeKnotSpline(), cw.PiecewisePolynomial()]
 FAMILIES = [(d, c, False) for d in range(4) for c in range(-1, d)] + [(3, 2, True)]
 X = np.linspace(0, 10, 150)
-VAGUENESS = np.r_[0, np.arange(0.05, 35, 0.1)]  # log(g/n), and below it its prior
-CHANCES = np.r_[0.9, 0.1 * 0.05 * np.exp(-VAGUENESS[1:] / 2)]
+LOG_G_OVER_N = np.r_[0, np.arange(0.05, 35, 0.1)]  # log(g/n), and below it its prior
+G_PRIOR = np.r_[0.9, 0.1 * 0.05 * np.exp(-LOG_G_OVER_N[1:] / 2)]
 
 
 def noisy(values, sd, seed=0):
@@ -51,12 +51,12 @@ def test_evidence_and_curves_match_the_dense_formulas(family, known):
     rng = np.random.default_rng(1)
     u = np.r_[-1, np.sort(rng.uniform(-1, 1, 90)), 1]
     v, weights = noisy(np.sin(7 * u), 0.2), rng.uniform(10, 40, u.size)
-    with Sampler(Space(*family, False, 5.0, 6), u, rng, 1500) as sampler:
+    with KnotSampler(SplineSpace(*family, False, 5.0, 6), u, rng, 1500) as sampler:
         sampler.observe(v, weights, known=known)
         draws = sampler.sample()
     for run in sampler.runs:
         status = run.chain.status
-        g = u.size * np.exp(max(status["vagueness"], 0))
+        g = u.size * np.exp(max(status["log_g_over_n"], 0))
         expected, _ = dense(design(u, 2 * run.places[1:-1] - 1, *family), v, weights, g, known)
         assert run.chain.splines.scores[status["side"]] == pytest.approx(expected, abs=1e-4)
     curves = draws.curves(jumps=family[1] < 0)(u)
@@ -76,9 +76,9 @@ def test_steps_match_exact_enumeration(prior):
         )
         for gaps in itertools.combinations(np.arange(6) + 0.5, count):
             basis = design(x, gaps, 0, -1, False)
-            evidence, mean = dense(basis, y, np.ones(7), 7 * np.exp(VAGUENESS), False)
+            evidence, mean = dense(basis, y, np.ones(7), 7 * np.exp(LOG_G_OVER_N), False)
             counts += [count] * evidence.size
-            logs += list(evidence + log_prior + np.log(CHANCES))
+            logs += list(evidence + log_prior + np.log(G_PRIOR))
             means += list(mean)
     chances = np.exp(logs - logsumexp(logs))
     method = cw.PiecewisePolynomial(0, prior=prior, mean_knots=2, max_knots=3)
@@ -94,18 +94,18 @@ def test_a_quantile_matches_quadrature(q):
     x, y = np.arange(8.0), np.array([0.1, -0.6, 0.4, 0.0, 1.4, 0.7, 1.9, 1.1])
     scales, share = np.linspace(0.2, 0.4, 8), q * (1 - q)
     weights, levels = share / scales**2, np.linspace(-12, 12, 2401)
-    with Sampler(
-        Space(0, -1, False, False, None, 1), x / 3.5 - 1, np.random.default_rng(0), 40_000
+    with KnotSampler(
+        SplineSpace(0, -1, False, False, None, 1), x / 3.5 - 1, np.random.default_rng(0), 40_000
     ) as s:
         s.observe(y, weights, known=True)
         s.observe_quantile(y, q)
         drawn = [s.sample() for _ in range(10)]
-    misses = y[:, None] - levels
-    losses = misses * (q - (misses < 0)) / scales[:, None]
-    g, centred = 8 * np.exp(VAGUENESS)[:, None], levels - np.average(y, weights=weights)
+    residuals = y[:, None] - levels
+    losses = residuals * (q - (residuals < 0)) / scales[:, None]
+    g, centred = 8 * np.exp(LOG_G_OVER_N)[:, None], levels - np.average(y, weights=weights)
     masses, means = [], []
     for cut in range(8):
-        mass, mean = CHANCES * g[:, 0] ** 0.5 / (7 if cut else 1), np.zeros((g.size, 8))
+        mass, mean = G_PRIOR * g[:, 0] ** 0.5 / (7 if cut else 1), np.zeros((g.size, 8))
         for part in [slice(cut), slice(cut, 8)][cut == 0 :]:
             precision = weights[part].sum() / g
             density = np.exp(-losses[part].sum(axis=0) - precision * centred**2 / 2)

@@ -10,18 +10,18 @@ from curvewise._types import Array, Indices
 from curvewise.basis import shapes
 from curvewise.basis.curves import Curves
 from curvewise.basis.terms import Terms
-from curvewise.models.splines.state import ORDER, History
+from curvewise.models.splines.state import ORDER, KnotHistory
 
 
 @dataclass(frozen=True)
-class Draws:
+class SplineDraws:
     counts: Indices  # of knots
     scales: Array  # the noise's sd at weight 1
     edges: Array  # (pieces, 2), for one draw after another
     pieces: Array  # (pieces, ORDER): coefficients of the powers of t
 
     @classmethod
-    def of(cls, histories: Sequence[History], each: int, level: float) -> Self:
+    def of(cls, histories: Sequence[KnotHistory], each: int, level: float) -> Self:
         """The first few of each history, raised by `level`."""
         counts, edges, pieces, scales = (
             np.concatenate([table[:each] for table in tables])
@@ -60,7 +60,7 @@ class Draws:
         return mean, np.maximum(square - mean**2, 0)
 
     def curves(self, *, jumps: bool) -> Curves:
-        """Each is a constant, a ramp for each piece, perhaps steps, and straight ends.
+        """Each draw as a constant, a ramp for each piece, perhaps steps, and straight ends.
 
         No term outgrows its own piece. Truncated powers would cancel badly where knots crowd.
         """

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from curvewise._types import Seed
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
-from curvewise.models.splines.problem import KnotMethod, Knotted, Prior, check_knots
-from curvewise.models.splines.space import Space
+from curvewise.models.splines.prior import MAX_KNOTS, MEAN_KNOTS, KnotPrior
+from curvewise.models.splines.problem import KnotMethod
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,16 +18,11 @@ class FreeKnotSpline(KnotMethod):
     docs/earlier-systems.md gives the model, and its departures from the paper.
     """
 
-    prior: Prior = "poisson"
-    mean_knots: float = 5.0
-    max_knots: int = 200
+    prior: KnotPrior = "poisson"
+    mean_knots: float = MEAN_KNOTS
+    max_knots: int = MAX_KNOTS
     iterations: int | None = None
 
-    def __post_init__(self) -> None:
-        check_knots(self.prior, self.mean_knots, self.max_knots, self.iterations)
-
     def solve(self, data: Measurements, rng: Seed) -> Result:
-        mean = self.mean_knots if self.prior == "poisson" else None
-        space = Space(3, 2, natural=True, by_rank=False, mean_knots=mean, max_knots=self.max_knots)
         name = "a natural cubic spline with free knots"
-        return Knotted.of(space, name, self.iterations, data).mean(rng)
+        return self._problem(data, name, degree=3, continuity=2, natural=True).mean(rng)

@@ -22,7 +22,7 @@ class Knots:
     places: Array  # in x's units: the first draw's knots in order, then the second's, and so on
 
     def probabilities(self) -> dict[int, float]:
-        """The chance of each number of knots that was drawn."""
+        """The probability of each number of knots that was drawn."""
         counts, times = np.unique(self.counts, return_counts=True)
         return dict(zip(counts.tolist(), (times / self.counts.size).tolist(), strict=True))
 

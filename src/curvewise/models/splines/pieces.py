@@ -2,11 +2,12 @@
 
 from curvewise._jit.compiler import kernel
 from curvewise._types import Array
-from curvewise.models.splines.state import ORDER, POWERS, Chain
+from curvewise.models.splines.state import ORDER, POWERS, KnotChain
 
 
 @kernel
-def set_moments(chain: Chain, side: int, piece: int) -> None:
+def set_moments(chain: KnotChain, side: int, piece: int) -> None:
+    """Σ weight·tʲ and Σ weight·target·tʲ, over the piece's points."""
     splines = chain.splines
     first, last = splines.starts[side, piece], splines.starts[side, piece + 1]
     left = splines.edges[side, piece]
@@ -28,15 +29,15 @@ def set_moments(chain: Chain, side: int, piece: int) -> None:
 
 
 @kernel
-def set_basis(chain: Chain, side: int, piece: int) -> None:
+def set_basis(chain: KnotChain, side: int, piece: int) -> None:
     """The B-splines that are not zero on this piece, by de Boor's recursion on polynomials."""
     basis, edges, count = chain.basis, chain.splines.edges[side], chain.splines.counts[side]
-    repeats, origin = chain.status["repeats"], edges[piece]
+    repeats, origin = chain.status.repeats, edges[piece]
     rate = 1 / (edges[piece + 1] - origin)
     for row in range(ORDER):
         for power in range(ORDER):
             basis[row, power] = row + power == 0
-    for degree in range(chain.status["degree"]):
+    for degree in range(chain.status.degree):
         for row in range(degree, -1, -1):
             low = (edges[max(piece - _away(degree - row, repeats), 0)] - origin) * rate
             high = (edges[min(piece + 1 + _away(row, repeats), count + 1)] - origin) * rate
@@ -46,9 +47,9 @@ def set_basis(chain: Chain, side: int, piece: int) -> None:
                 basis[row + 1, power] += lower - low * value
                 basis[row, power] = high * value - lower
                 lower = value
-    if chain.status["natural"] and piece == 0:
+    if chain.status.natural and piece == 0:
         _straighten(basis, 0, 0.0)
-    if chain.status["natural"] and piece == count:
+    if chain.status.natural and piece == count:
         _straighten(basis, ORDER - 1, 1.0)
 
 
@@ -72,24 +73,19 @@ def _straighten(basis: Array, outer: int, t: float) -> None:
 
 
 @kernel
-def set_block(chain: Chain, side: int, piece: int) -> None:
+def set_block(chain: KnotChain, side: int, piece: int) -> None:
     """Row a holds ⟨Bₐ, Bₐ⟩, ⟨Bₐ, Bₐ₊₁⟩, … and lastly ⟨Bₐ, target⟩."""
     set_basis(chain, side, piece)
     basis = chain.basis
     for layer in range(len(chain.weights)):
-        moments = chain.splines.moments[side, piece, layer]
+        sums = chain.splines.moments[side, piece, layer]
         block = chain.splines.blocks[side, piece, layer]
         for a in range(ORDER):
             c = (basis[a, 0], basis[a, 1], basis[a, 2], basis[a, 3])
-            mixed = (
-                _dot(c, moments, 0),
-                _dot(c, moments, 1),
-                _dot(c, moments, 2),
-                _dot(c, moments, 3),
-            )
+            mixed = (_dot(c, sums, 0), _dot(c, sums, 1), _dot(c, sums, 2), _dot(c, sums, 3))
             for b in range(a, ORDER):
                 block[a * (ORDER + 1) + b - a] = _dot(mixed, basis[b], 0)
-            block[a * (ORDER + 1) + ORDER] = _dot(c, moments, POWERS)
+            block[a * (ORDER + 1) + ORDER] = _dot(c, sums, POWERS)
 
 
 @kernel

@@ -8,8 +8,8 @@ from curvewise._types import Array, Seed
 from curvewise.data.measurements import Measurements
 from curvewise.data.settings import check_count
 from curvewise.models.method import Pilot, Result
-from curvewise.models.splines.problem import KnotMethod, Knotted, Prior, check_knots
-from curvewise.models.splines.space import Space
+from curvewise.models.splines.prior import MAX_KNOTS, MEAN_KNOTS, KnotPrior
+from curvewise.models.splines.problem import KnotMethod, KnotProblem
 
 _PIECES = ("constant", "straight", "quadratic", "cubic")
 _JOINS = (
@@ -32,21 +32,20 @@ class PiecewisePolynomial(KnotMethod):
     degree: int = 2
     continuity: int | None = None
     _: KW_ONLY
-    prior: Prior = "poisson"
-    mean_knots: float = 5.0
-    max_knots: int = 200
+    prior: KnotPrior = "poisson"
+    mean_knots: float = MEAN_KNOTS
+    max_knots: int = MAX_KNOTS
     iterations: int | None = None
 
     def __post_init__(self) -> None:
         check_count("degree", self.degree, 0, 3)
         if self.continuity is not None:
-            check_count(
-                f"With degree {self.degree}, continuity", self.continuity, -1, self.degree - 1
-            )
-        check_knots(self.prior, self.mean_knots, self.max_knots, self.iterations)
+            name = f"With degree {self.degree}, continuity"
+            check_count(name, self.continuity, -1, self.degree - 1)
+        super().__post_init__()
 
     def solve(self, data: Measurements, rng: Seed) -> Result:
-        return self._problem(data).mean(rng)
+        return self._pieces(data).mean(rng)
 
     def solve_quantile(
         self, data: Measurements, quantile: float, scales: Array, pilot: Pilot, rng: Seed
@@ -60,18 +59,9 @@ class PiecewisePolynomial(KnotMethod):
         u = fitted.x_axis.forward(data.x)
         sites = np.unique(np.r_[u[:: u.size // _GUESSES + 1], u[-1]])
         guess = np.interp(u, sites, fitted.mean(sites))
-        return self._problem(data).quantile(quantile, scales, guess, rng)
+        return self._pieces(data).quantile(quantile, scales, guess, rng)
 
-    def _problem(self, data: Measurements) -> Knotted:
+    def _pieces(self, data: Measurements) -> KnotProblem:
         continuity = self.degree - 1 if self.continuity is None else self.continuity
-        mean = self.mean_knots if self.prior == "poisson" else None
-        space = Space(
-            self.degree,
-            continuity,
-            natural=False,
-            by_rank=True,
-            mean_knots=mean,
-            max_knots=self.max_knots,
-        )
         name = f"{_PIECES[self.degree]} pieces {_JOINS[continuity + 1]}"
-        return Knotted.of(space, name, self.iterations, data)
+        return self._problem(data, name, self.degree, continuity, natural=False)

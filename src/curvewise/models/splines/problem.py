@@ -1,7 +1,7 @@
 """What `FreeKnotSpline` and `PiecewisePolynomial` share: from measurements to a result."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, Self, get_args
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
@@ -12,51 +12,48 @@ from curvewise.data.settings import check_count, check_positive
 from curvewise.exceptions import InputError
 from curvewise.models.findings import KnotCount
 from curvewise.models.method import Method, Result
-from curvewise.models.splines.draws import Draws
+from curvewise.models.splines.draws import SplineDraws
 from curvewise.models.splines.knots import Knots
-from curvewise.models.splines.space import Space
-from curvewise.models.splines.state import LEAST_NOISE, PLAN, new_chain
+from curvewise.models.splines.prior import LEAST_NOISE, KnotPrior, SplineSpace
+from curvewise.models.splines.state import PLAN, new_chain
 from curvewise.posterior.noise import NoiseModel, Quoted, SdProfile
 from curvewise.posterior.sampled import SampledPosterior
 
 if TYPE_CHECKING:
-    from curvewise.models.splines.schedule import Sampler
+    from curvewise.models.splines.schedule import KnotSampler
 
-Prior = Literal["poisson", "uniform"]
-MOST_POINTS = 1_000_000
-_FEW = 10
-
-
-def check_knots(prior: Prior, mean_knots: float, max_knots: int, iterations: int | None) -> None:
-    if prior not in get_args(Prior):
-        raise InputError(f"prior must be 'poisson' or 'uniform', not {prior!r}.")
-    check_positive("mean_knots", 0 if mean_knots is None else mean_knots)
-    check_count("max_knots", max_knots, 0, 1000)
-    if iterations is not None:
-        check_count("iterations", iterations, 1000, 100_000_000)
+MOST_POINTS, _MOST_KNOTS, _ALLOWED_ITERATIONS = 1_000_000, 1000, (1000, 100_000_000)
+_ITERATIONS, _PER_POINT, _MOST_WORK = (30_000, 200_000), 100, 4e9  # the last is iterations × points
+_FEW = 10  # points, below which quoted errors cannot be checked
+_LEAST_EXCESS = 1e-3  # of the least quoted error
+_BEND_POINTS = 64  # at which the mean curve is compared with a line
 
 
 class KnotMethod(Method):
+    prior: KnotPrior
+    mean_knots: float
+    max_knots: int
+    iterations: int | None
+
+    def __post_init__(self) -> None:
+        if self.prior not in get_args(KnotPrior):
+            raise InputError(f"prior must be 'poisson' or 'uniform', not {self.prior!r}.")
+        check_positive("mean_knots", 0 if self.mean_knots is None else self.mean_knots)
+        check_count("max_knots", self.max_knots, 0, _MOST_KNOTS)
+        if self.iterations is not None:
+            check_count("iterations", self.iterations, *_ALLOWED_ITERATIONS)
+
     def warm_cache(self) -> None:
         from curvewise.models.splines.moves import advance  # brings in Numba
 
         two = np.zeros(2)
-        advance.compiled(new_chain(two, two, 1, two, two, 1), np.zeros(1, PLAN), 0)
+        advance.compiled(new_chain(two, 1, two, two, 1), np.zeros(1, PLAN), 0)
 
-
-@dataclass(frozen=True)
-class Knotted:
-    """Measurements on scaled axes, and the splines to fit to them."""
-
-    space: Space
-    name: str
-    iterations: int
-    data: Measurements
-    x_axis: Axis
-    y_axis: Axis
-
-    @classmethod
-    def of(cls, space: Space, name: str, iterations: int | None, data: Measurements) -> Self:
+    def _problem(
+        self, data: Measurements, name: str, degree: int, continuity: int, *, natural: bool
+    ) -> "KnotProblem":
+        mean = self.mean_knots if self.prior == "poisson" else None
+        space = SplineSpace(degree, continuity, natural, not natural, mean, self.max_knots)
         n = data.x.size
         if data.groups is not None:
             raise InputError(
@@ -69,22 +66,30 @@ class Knotted:
                 "Average neighbouring points first, or use the method rbf."
             )
         x_axis = Axis.spanning(data.x, transform_for(data.xscale))
-        if (sites := np.unique(x_axis.forward(data.x)).size) < space.size(0):
+        u = x_axis.forward(data.x)
+        if (sites := np.unique(u).size) < space.size(0):
             raise InputError(
                 f"Degree {space.degree} needs {space.size(0)} different x, and there are {sites}. "
                 "Use a lower degree."
             )
         y_axis = Axis.standardising(data.y, transform_for(data.yscale))
-        iterations = iterations or int(np.clip(min(100 * n, 4e9 / n), 30_000, 200_000))
-        return cls(space, name, iterations, data, x_axis, y_axis)
+        iterations = int(np.clip(min(_PER_POINT * n, _MOST_WORK / n), *_ITERATIONS))
+        v = y_axis.forward(data.y)
+        return KnotProblem(space, name, self.iterations or iterations, data, x_axis, y_axis, u, v)
 
-    @property
-    def u(self) -> Array:
-        return self.x_axis.forward(self.data.x)
 
-    @property
-    def v(self) -> Array:
-        return self.y_axis.forward(self.data.y)
+@dataclass(frozen=True)
+class KnotProblem:
+    """Measurements on scaled axes, and the splines to fit to them."""
+
+    space: SplineSpace
+    name: str
+    iterations: int
+    data: Measurements
+    x_axis: Axis
+    y_axis: Axis
+    u: Array
+    v: Array
 
     def mean(self, rng: Seed) -> Result:
         """The curve under normal noise."""
@@ -100,13 +105,10 @@ class Knotted:
             draws = sampler.sample()
         if quoted is None or scatter is None:
             return self._result(draws, _noise(self.u, draws.scales))
-        noise = _noise(
-            self.u, np.full(draws.scales.size, max(scatter.excess[0], 1e-3 * quoted.min()))
-        )
-        result = self._result(
-            draws, replace(noise, quoted=Quoted.of(self.u, quoted, scatter.factor))
-        )
-        return replace(result, chi2_per_dof=sampler.residuals(draws, v, quoted).chi2_per_dof())
+        excess = np.full(draws.scales.size, max(scatter.excess[0], _LEAST_EXCESS * quoted.min()))
+        noise = replace(_noise(self.u, excess), quoted=Quoted.of(self.u, quoted, scatter.factor))
+        chi2_per_dof = sampler.residuals(draws, v, quoted).chi2_per_dof()
+        return replace(self._result(draws, noise), chi2_per_dof=chi2_per_dof)
 
     def quantile(self, quantile: float, scales: Array, guess: Array, rng: Seed) -> Result:
         """The curve under asymmetric Laplace noise. `guess` is a curve of about the right shape.
@@ -125,13 +127,13 @@ class Knotted:
             draws = sampler.sample()
         return self._result(draws, _noise(self.u, LEAST_NOISE * draws.scales))
 
-    def _sampler(self, rng: Seed) -> "Sampler":
-        from curvewise.models.splines.schedule import Sampler  # brings in Numba
+    def _sampler(self, rng: Seed) -> "KnotSampler":
+        from curvewise.models.splines.schedule import KnotSampler  # brings in Numba
 
-        return Sampler(self.space, self.u, np.random.default_rng(rng), self.iterations)
+        return KnotSampler(self.space, self.u, np.random.default_rng(rng), self.iterations)
 
-    def _result(self, draws: Draws, noise: NoiseModel) -> Result:
-        curves, u = draws.curves(jumps=self.space.continuity < 0), np.linspace(-1, 1, 64)
+    def _result(self, draws: SplineDraws, noise: NoiseModel) -> Result:
+        curves, u = draws.curves(jumps=self.space.continuity < 0), np.linspace(-1, 1, _BEND_POINTS)
         mean = draws.moments(u)[0]
         bends = mean - np.polyval(np.polyfit(u, mean, 1), u)
         sd = float(np.median(noise.typical(u)))
@@ -147,7 +149,7 @@ class Knotted:
 
 
 def _noise(u: Array, sds: Array) -> NoiseModel:
-    """Normal and even along the curve, with these equally likely sds."""
+    """Noise that is normal and even along the curve, with these equally likely sds."""
     logs, sites = np.log(sds), np.unique(u)
     centre, se = np.full(sites.size, logs.mean()), np.full(sites.size, logs.std())
     scores = (logs - logs.mean()) / (logs.std() + 1e-12)

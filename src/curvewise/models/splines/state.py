@@ -14,7 +14,6 @@ from curvewise._types import Array, Indices
 Records = NDArray[Any]
 ORDER = 4  # coefficients in a cubic, the highest degree
 POWERS = 2 * ORDER - 1
-LEAST_NOISE = 2e-6  # in units of y's sd: below it, the sum of squares is lost to rounding
 
 PLAN = np.dtype([("iterations", np.intp), ("draws", np.intp)])
 STATUS = np.dtype(
@@ -24,7 +23,7 @@ STATUS = np.dtype(
         ("natural", np.bool_),
         ("known", np.bool_),  # whether the weights are precisions, or only proportional to them
         ("quantile", float),  # 0 for normal noise
-        ("vagueness", float),  # h: the prior is worth 1/g of the data, where g = n·exp(max(h, 0))
+        ("log_g_over_n", float),  # negative values all stand for g = n
         ("least_pivot", float),
         ("total", float),  # Σ weight·target²
         ("side", np.intp),  # which of the two splines is the current one
@@ -35,7 +34,7 @@ STATUS = np.dtype(
 )
 
 
-class Splines(NamedTuple):
+class SplinePair(NamedTuple):
     """The current spline and the proposed one, along the first axis."""
 
     counts: Indices
@@ -48,14 +47,14 @@ class Splines(NamedTuple):
     blocks: Array  # (2, pieces, layers, ·): each piece's share of [B'WB | B'W·target]
 
 
-class History(NamedTuple):
+class KnotHistory(NamedTuple):
     counts: Indices
     edges: Array
     pieces: Array  # (draws, pieces, ORDER): coefficients of the powers of t
     scales: Array  # the noise's sd at weight 1
 
 
-class Chain(NamedTuple):
+class KnotChain(NamedTuple):
     """The first layer of weights shapes the prior, and the last the likelihood.
 
     They are one layer, except for a quantile, whose latent weights and targets are redrawn.
@@ -68,17 +67,17 @@ class Chain(NamedTuple):
     target: Array
     grid: Array  # the u of evenly spaced places
     log_prior: Array  # of each number of knots
-    splines: Splines
-    history: History
+    splines: SplinePair
+    history: KnotHistory
     basis: Array  # (ORDER, ORDER): the B-splines of one piece, as polynomials in t
     bands: Array  # (layers, coefficients, ORDER + 1): a banded matrix, and its right-hand side
     coefficients: Array
 
 
-def new_chain(u: Array, v: Array, layers: int, grid: Array, log_prior: Array, draws: int) -> Chain:
+def new_chain(u: Array, layers: int, grid: Array, log_prior: Array, draws: int) -> KnotChain:
     pieces = log_prior.size
     rows = ORDER * (pieces + 1)
-    splines = Splines(
+    splines = SplinePair(
         np.zeros(2, np.intp),
         np.zeros(2),
         np.zeros(2),
@@ -88,18 +87,18 @@ def new_chain(u: Array, v: Array, layers: int, grid: Array, log_prior: Array, dr
         np.zeros((2, pieces, layers, POWERS + ORDER)),
         np.zeros((2, pieces, layers, ORDER * (ORDER + 1))),
     )
-    history = History(
+    history = KnotHistory(
         np.zeros(draws, np.intp),
         np.zeros((draws, pieces + 1)),
         np.zeros((draws, pieces, ORDER)),
         np.zeros(draws),
     )
-    return Chain(
+    return KnotChain(
         np.zeros(1, STATUS)[0],
         np.array(u),
-        np.array(v),
+        np.zeros(u.size),
         np.ones((layers, u.size)),
-        np.array(v),
+        np.zeros(u.size),
         np.array(grid),
         np.array(log_prior),
         splines,
