@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 import curvewise
+from curvewise._threads import one_thread
 from curvewise.cli import main
 
 matplotlib.use("Agg")
@@ -25,6 +26,13 @@ def default_seed(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(curvewise.fit.__kwdefaults__, "rng", seed)
         yield seed
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_core_each():
+    """The tests run in several processes, whose BLAS threads would fight for the cores."""
+    with one_thread():
+        yield
 
 
 @pytest.fixture(scope="session")

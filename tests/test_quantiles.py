@@ -12,7 +12,7 @@ from curvewise.basis import shapes
 from curvewise.data.axes import LINEAR
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.mcmc.sweeps import advance
-from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.plans import plans
 from curvewise.models.adaptive.prior import Catalogue, Kind
 from curvewise.models.adaptive.start import new_chain
@@ -31,7 +31,9 @@ def sample(seed, noise=None, n=200):
 def test_the_sampler_gives_the_asymmetric_laplace_posterior(q):
     y = np.random.default_rng(0).normal(0, 3, 25)
     catalogue = Catalogue([Kind(shapes.line, 1, "")])
-    model = Model.of(Measurements.of(np.arange(25), y), LINEAR, LINEAR, catalogue).for_quantile(q)
+    model = CandidateModel.of(
+        Measurements.of(np.arange(25), y), LINEAR, LINEAR, catalogue
+    ).for_quantile(q)
     chain = new_chain(model, 30_000)
     advance(chain, plans({"sweeps": 30_000, "keep_every": 1}), 1)
     drawn = model.y_axis.back(chain.history.terms["weight"][100:, 0])

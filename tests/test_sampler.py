@@ -14,7 +14,7 @@ from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.collect_draws import drawn, drawn_terms, posterior_of
 from curvewise.models.adaptive.mcmc.state import ALL_MOVES, WARM_UP
 from curvewise.models.adaptive.mcmc.sweeps import advance
-from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.plans import TERMS_FIRST, plans, quantile, sampling
 from curvewise.models.adaptive.prior import KINDS, Catalogue, Kind
 from curvewise.models.adaptive.start import new_chain
@@ -27,7 +27,7 @@ LINE = [Kind(shapes.line, 1.0, "term", 0.0, repeat_odds=0)]
 def model_of(y, kinds, odds=0.0, **known):
     parts = dict.fromkeys(["background", "trend", "exponent", "skew", "correlation"], odds)
     data = Measurements.of(np.linspace(1, 3, len(y)), y, **known)
-    model = Model.of(data, LINEAR, LINEAR, Catalogue(kinds, **parts))
+    model = CandidateModel.of(data, LINEAR, LINEAR, Catalogue(kinds, **parts))
     return model.with_prior(scales=SCALES, scale_probabilities=np.array([0.5, 0.5]))
 
 

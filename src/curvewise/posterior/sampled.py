@@ -23,12 +23,20 @@ class SampledPosterior(Draws):
 
     @classmethod
     def of(
-        cls, x_axis: Axis, y_axis: Axis, noise: NoiseModel, curves: Curves, bends: Array, sd: float
+        cls,
+        axes: tuple[Axis, Axis],
+        noise: NoiseModel,
+        curves: Curves,
+        u: Array,
+        mean: Array,
+        sd: float,
     ) -> Self:
         """What may be new beyond the data is half as large as what was seen within them: the
-        mean curve's `bends` about its own straight line, and the noise's usual `sd`."""
+        scatter of the `mean` curve at `u` about its own straight line, and the noise's `sd`."""
+        centred = u - u.mean()
+        bends = mean - mean.mean() - centred * (centred * mean).sum() / (centred * centred).sum()
         scores = normal_scores(curves.count)[unrelated_ranks(curves.count, 2, 3).T]
-        return cls(x_axis, y_axis, noise, curves, 0.5 * float(np.hypot(bends.std(), sd)), scores)
+        return cls(*axes, noise, curves, 0.5 * float(np.hypot(bends.std(), sd)), scores)
 
     @property
     def profile(self) -> SdProfile:

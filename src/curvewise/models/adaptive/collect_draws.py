@@ -11,7 +11,7 @@ from curvewise._types import Array, Indices
 from curvewise.basis.curves import Curves, Splines
 from curvewise.basis.terms import Terms
 from curvewise.models.adaptive.mcmc.state import CENTRE, FIRST, SECOND, WIDTH, Chain, Records
-from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.patches import barely_seen
 from curvewise.models.group_prior import BIAS_DOF
 from curvewise.posterior.distributions import even_probabilities
@@ -35,13 +35,11 @@ def tallied(chains: Sequence[Chain], name: str) -> Array:
     return np.mean([getattr(c.history, name) / c.status["tallied"] for c in chains], axis=0)
 
 
-def posterior_of(model: Model, chains: Sequence[Chain]) -> SampledPosterior:
+def posterior_of(model: CandidateModel, chains: Sequence[Chain]) -> SampledPosterior:
     curves, noise = _curves(model, chains), _noise(model, chains)
     u, mean = model.points.u[: model.points.n], tallied(chains, "curve")[0]
-    centred = u - u.mean()
-    bends = mean - mean.mean() - centred * (centred * mean).sum() / (centred * centred).sum()
     sd = np.exp(tallied(chains, "log_excess")[0].mean())
-    return SampledPosterior.of(model.x_axis, model.y_axis, noise, curves, bends, sd)
+    return SampledPosterior.of((model.x_axis, model.y_axis), noise, curves, u, mean, sd)
 
 
 def drawn_terms(chains: Sequence[Chain]) -> tuple[Indices, Records]:
@@ -53,7 +51,7 @@ def drawn_terms(chains: Sequence[Chain]) -> tuple[Indices, Records]:
     return owners, table[owners, positions]
 
 
-def _curves(model: Model, chains: Sequence[Chain]) -> Curves:
+def _curves(model: CandidateModel, chains: Sequence[Chain]) -> Curves:
     owners, terms = drawn_terms(chains)
     order = model.prior.kinds["shape"][terms["kind"]].argsort(kind="stable")
     terms = terms[order]
@@ -72,7 +70,7 @@ def _curves(model: Model, chains: Sequence[Chain]) -> Curves:
     )
 
 
-def _splines(model: Model, chains: Sequence[Chain]) -> Iterator[Splines]:
+def _splines(model: CandidateModel, chains: Sequence[Chain]) -> Iterator[Splines]:
     smooth = drawn(chains, "smooth")
     grids = np.where(smooth["order"] > 0, 2 * smooth["level"] + smooth["warp"], -1)
     for grid in sorted(set(grids.tolist()) - {-1}):
@@ -85,7 +83,7 @@ def _splines(model: Model, chains: Sequence[Chain]) -> Iterator[Splines]:
         yield Splines(model.warps[grid % 2], owners, np.concatenate(rows)[owners], lengths, sizes)
 
 
-def _noise(model: Model, chains: Sequence[Chain]) -> NoiseModel:
+def _noise(model: CandidateModel, chains: Sequence[Chain]) -> NoiseModel:
     settings, (mean, square) = drawn(chains, "noise"), tallied(chains, "log_excess")
     level = settings["log_sd"] - settings["log_sd"].mean()
     rates = np.exp(settings["log_outlier_rate"])

@@ -8,7 +8,7 @@ from curvewise._types import Array, Flags, Indices
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.collect_draws import drawn, drawn_terms, posterior_of, tallied
 from curvewise.models.adaptive.mcmc.state import Chain
-from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.prior import KINDS
 from curvewise.models.adaptive.run import ChainRun, disagreement
 from curvewise.models.adaptive.schedule import AGREEMENT
@@ -53,7 +53,7 @@ def _chi2_per_dof(chains: Sequence[Chain], used: Flags) -> float:
 
 
 def _experiments(
-    model: Model, chains: Sequence[Chain], names: Sequence[str], used: Flags
+    model: CandidateModel, chains: Sequence[Chain], names: Sequence[str], used: Flags
 ) -> tuple[Experiment, ...]:
     """Their errors, from the draws that agree with most on whether those are offsets or factors."""
     points, axis = model.points, model.y_axis

@@ -21,7 +21,7 @@ _FEWEST_TO_COMPARE = 5  # points, to judge the scatter on two axes
 
 
 @dataclass(frozen=True)
-class Model:
+class CandidateModel:
     """What the chains for one choice of axes have in common."""
 
     x_axis: Axis
@@ -89,9 +89,9 @@ class Model:
         return model.with_prior(likelihood=ASYMMETRIC_LAPLACE, quantile=quantile, least_sd=scale)
 
 
-def candidate_models(data: Measurements) -> list[Model]:
+def candidate_models(data: Measurements) -> list[CandidateModel]:
     return [
-        Model.of(data, x_transform, y_transform, prior.DEFAULT, x_odds + y_odds)
+        CandidateModel.of(data, x_transform, y_transform, prior.DEFAULT, x_odds + y_odds)
         for x_transform, x_odds in _x_transforms(data).items()
         for y_transform, y_odds in _y_transforms(data).items()
     ]

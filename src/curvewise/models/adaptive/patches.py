@@ -11,7 +11,7 @@ from curvewise.basis.shapes import SHAPES, power
 from curvewise.models.adaptive.mcmc.state import CENTRE, FIRST, NOW, WIDTH, Chain, Records
 
 if TYPE_CHECKING:
-    from curvewise.models.adaptive.model import Model
+    from curvewise.models.adaptive.model import CandidateModel
     from curvewise.models.adaptive.run import ChainRun
 
 # Handicaps on the axes, in nats for each point. They grow with n, so no data can swamp them.
@@ -28,8 +28,8 @@ _RUNAWAY = [shape.index for shape in SHAPES if shape.runs_away]
 
 
 def with_refits(
-    sample: Callable[[Sequence["Model"], np.random.Generator], list["ChainRun"]],
-    models: Sequence["Model"],
+    sample: Callable[[Sequence["CandidateModel"], np.random.Generator], list["ChainRun"]],
+    models: Sequence["CandidateModel"],
     rng: np.random.Generator,
 ) -> list["ChainRun"]:
     """Samples, and after either of two failures samples again with part of the prior ruled out."""

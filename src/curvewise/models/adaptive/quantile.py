@@ -17,7 +17,7 @@ from curvewise.binning.bins import MOST_UNBINNED
 from curvewise.data.axes import LINEAR
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.collect_draws import posterior_of
-from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.prior import QUANTILE
 from curvewise.models.adaptive.run import ChainRun
 from curvewise.models.adaptive.schedule import sample, sample_quantile
@@ -68,7 +68,7 @@ def _through_points(errors: Measurements, quantile: float, rng: Seed) -> CurveDr
     """Only its side of the curve matters for a far point, so those are winsorised."""
     centre, reach = np.quantile(errors.y, quantile), _FAR / (quantile * (1 - quantile))
     near = np.clip(errors.y, centre - reach, centre + reach)
-    model = Model.of(replace(errors, y=near), LINEAR, LINEAR, QUANTILE)
+    model = CandidateModel.of(replace(errors, y=near), LINEAR, LINEAR, QUANTILE)
     return _draws(sample_quantile(model.for_quantile(quantile), np.random.default_rng(rng)))
 
 
@@ -112,7 +112,9 @@ def _curve_of_runs(
 ) -> CurveDraws:
     u = np.add.reduceat(points.x, starts) / np.diff(starts, append=points.x.size)
     runs = replace(points.take(starts), x=u, y=values, sigma=sds)
-    return _draws(sample([Model.of(runs, LINEAR, LINEAR, QUANTILE)], np.random.default_rng(rng)))
+    return _draws(
+        sample([CandidateModel.of(runs, LINEAR, LINEAR, QUANTILE)], np.random.default_rng(rng))
+    )
 
 
 def _run_starts(u: Array, count: int) -> Indices:

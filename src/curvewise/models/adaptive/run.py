@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from curvewise.models.adaptive.mcmc.state import NOW, Chain
-from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.patches import EXPONENT_HANDICAP
 from curvewise.models.adaptive.start import new_chain
 from curvewise.models.adaptive.warmup.adaptation import adapt_frequencies
@@ -18,11 +18,11 @@ _ASTRAY = 1e4  # the ratio of a curve's mean square to the data's at which round
 
 @dataclass(frozen=True, eq=False)
 class ChainRun:
-    model: Model
+    model: CandidateModel
     chain: Chain
 
     @classmethod
-    def start(cls, model: Model) -> "ChainRun":
+    def start(cls, model: CandidateModel) -> "ChainRun":
         chain = new_chain(model, DRAWS)
         adapt_frequencies(chain, model.points.v * (chain.noise.latent_sd == 1))
         return cls(model, chain)

@@ -9,7 +9,7 @@ from curvewise._jit.workers import Workers
 from curvewise.data.difference_estimators import looks_correlated
 from curvewise.models.adaptive import plans
 from curvewise.models.adaptive.mcmc.sweeps import advance
-from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.prior import RARE_OUTLIERS
 from curvewise.models.adaptive.run import DRAWS, ChainRun, disagreement
 
@@ -22,7 +22,7 @@ _TRIAL_CORRELATION = 0.6
 _QUANTILE_THINNING, _MOST_THINNING = 0.5, 40  # the first is divided by q(1 − q)
 
 
-def sample(models: Sequence[Model], rng: np.random.Generator) -> list[ChainRun]:
+def sample(models: Sequence[CandidateModel], rng: np.random.Generator) -> list[ChainRun]:
     """Two chains on the best of `models`, with their draws: a search, a burn-in, then MCMC."""
     runs = [run for first in map(ChainRun.start, models) for run in (first, first.fork())]
     with Workers(rng, advance) as workers:
@@ -41,7 +41,7 @@ def sample(models: Sequence[Model], rng: np.random.Generator) -> list[ChainRun]:
         return _draw(workers, runs)
 
 
-def sample_quantile(model: Model, rng: np.random.Generator) -> list[ChainRun]:
+def sample_quantile(model: CandidateModel, rng: np.random.Generator) -> list[ChainRun]:
     """Two chains. The further out the quantile, the smaller their steps, so the more they take."""
     runs, q = [ChainRun.start(model), ChainRun.start(model)], model.prior.quantile
     thinning = min(math.ceil(_QUANTILE_THINNING / (q * (1 - q))), _MOST_THINNING)

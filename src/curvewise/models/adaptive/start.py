@@ -7,7 +7,7 @@ import numpy as np
 from curvewise._types import Array
 from curvewise.models.adaptive.mcmc import state
 from curvewise.models.adaptive.mcmc.state import BAND, Chain
-from curvewise.models.adaptive.model import Model
+from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.prior import CONSTANT_SD
 from curvewise.models.adaptive.tables import cumulative
 from curvewise.posterior.likelihood import PARTS
@@ -19,7 +19,7 @@ _FIRST_NOISE = dict(log_outlier_scale=math.log(8), share=0.5, scatter_spread=0.5
 _FIRST_NOISE |= dict(log_bias=-1.5, log_drift=-3.0, least_scatter=-math.inf)
 
 
-def new_chain(model: Model, draws: int) -> Chain:
+def new_chain(model: CandidateModel, draws: int) -> Chain:
     """A chain that holds only the fixed terms, with noise as large as y's own spread."""
     points, prior = model.points, model.prior
     slots, knots, width = prior.total_odds.size, int(prior.cells[-1]) + 4, points.u.size

@@ -134,13 +134,11 @@ class KnotProblem:
 
     def _result(self, draws: SplineDraws, noise: NoiseModel) -> Result:
         curves, u = draws.curves(jumps=self.space.continuity < 0), np.linspace(-1, 1, _BEND_POINTS)
-        mean = draws.moments(u)[0]
-        bends = mean - np.polyval(np.polyfit(u, mean, 1), u)
-        sd = float(np.median(noise.typical(u)))
+        mean, sd = draws.moments(u)[0], float(np.median(noise.typical(u)))
         knots = Knots(draws.counts, self.x_axis.back(draws.knots()))
         low, high = np.quantile(knots.counts, [0.025, 0.975], method="nearest").tolist()
         return Result(
-            SampledPosterior.of(self.x_axis, self.y_axis, noise, curves, bends, sd),
+            SampledPosterior.of((self.x_axis, self.y_axis), noise, curves, u, mean, sd),
             self.name,
             {"iterations": self.iterations},
             findings=(KnotCount(knots.typical(), low, high, high == self.space.max_knots > 0),),
