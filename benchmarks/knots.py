@@ -12,6 +12,7 @@ from scipy.interpolate import BSpline
 
 import curvewise as cw
 from curvewise.data.measurements import Measurements
+from curvewise.wrappers.quantiles import pilot_of
 
 
 def cubic(knots, coefficients):
@@ -104,7 +105,7 @@ def quantiles(samples=12):
                 curve, sd = np.sin(7 * x) + x, (0.15 + 0.2 * x) / noise.std()
                 data = Measurements.of(x, curve + sd * noise.rvs(x.size, random_state=rng))
                 scales = q * (1 - q) * sd / noise.pdf(noise.ppf(q))
-                pilot = cw.Adaptive().solve(data, seed)
+                pilot = pilot_of(data, cw.Adaptive().solve(data, seed))
                 found = cw.PiecewisePolynomial().solve_quantile(data, q, scales, pilot, seed)
                 rows.append(judged(found.posterior, x, curve + sd * noise.ppf(q)))
             error, covered = np.mean(rows, axis=0)
