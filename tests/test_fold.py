@@ -22,7 +22,7 @@ def folded(y, cuts, threads=1):
         return fold.finished(fold.fold(fold.pooled(chunks), {}, threads=threads), {})
 
 
-@given(CUTS, st.integers(1, 2))
+@given(CUTS, st.integers(0, 2))
 def test_rows_keep_their_numbers_lines_and_sums_however_they_are_cut(cuts, threads):
     data = folded(np.where(np.arange(N) % 700, Y, np.nan), cuts, threads)
     bins, kept = data.digest.series[""].bins, np.arange(N) % 700 > 0

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice, pairwise
 from typing import Any, Literal
 
@@ -43,10 +44,11 @@ Part = Chunk | Digest | InputError  # an error stands in for the rows that cause
 
 
 def fold(
-    parts: Iterable[Part], options: Options, total: int = 0, threads: int = 1
+    parts: Iterable[Part], options: Options, total: int = 0, threads: int = 0
 ) -> Chunk | Digest:
     """The parts as one digest; or a lone chunk as it is, if it is short enough to keep. Only a few
-    are held at a time. Knowing the `total` of their rows spares sampling the first ones densely."""
+    are held at a time. Knowing the `total` of their rows spares sampling the first ones densely.
+    With `threads`, parts are digested while the next are being read."""
     parts = iter(parts)
     first = list(islice(parts, 1)) or [Chunk({"x": [], "y": []})]
     if isinstance(first[0], Chunk) and first[0].length <= MOST_KEPT:
@@ -55,11 +57,11 @@ def fold(
             return first[0]
     levels: list[list[Digest]] = [[] for _ in range(9)]  # each holds merges of the one before
     for digest in _digests(chain((first.pop(0) for _ in first[:]), parts), options, total, threads):
-        levels[0].append(digest)
         for level, above in pairwise(levels):
             if len(level) == _FAN:
                 above.append(Digest.merged(level))
                 level.clear()
+        levels[0].append(digest)
     return Digest.merged([digest for level in levels[::-1] for digest in level])
 
 
@@ -107,14 +109,15 @@ def _digests(parts: Iterable[Part], options: Options, total: int, threads: int) 
         except RowError as error:
             raise RowError(error.problem, start + error.row) from None
 
-    start, waiting = 0, deque[Future[Digest]]()
-    with ThreadPoolExecutor(threads) as pool:
+    start, waiting = 0, deque[Callable[[], Digest]]()
+    with ThreadPoolExecutor(threads or 1) as pool:
         for part in parts:
-            waiting.append(pool.submit(digest, part, start))
+            task = partial(digest, part, start)
+            waiting.append(pool.submit(task).result if threads else task)
             start += length_of(part)
             if len(waiting) > _AHEAD * threads:
-                yield waiting.popleft().result()
-        yield from (each.result() for each in waiting)
+                yield waiting.popleft()()
+        yield from (each() for each in waiting)
 
 
 def length_of(part: Part) -> int:

@@ -100,7 +100,7 @@ class FileSource(Source):
                 selection.tally(self.tally)
                 yield Chunk({k: v for k, v in selection.arguments().items() if k in names})
 
-        return finished(fold(pooled(chunks(self._table(head))), options), options)
+        return finished(fold(pooled(chunks(self._table(head))), options, threads=1), options)
 
     def _opened(self, source: BinaryIO, size: int, binning: Binning) -> Table | Stream:
         """`size` is 0 for a pipe. Its parts are held until it ends, or proves too long."""
