@@ -41,3 +41,8 @@ def test_a_bad_error_far_down_a_long_column_is_named_by_its_row():
     x = np.arange(250_000.0)
     with pytest.raises(cw.InputError, match=r"but is -1 in row 240001\."):
         cw.fit(x, x, sigma=np.where(x == 240_000, -1, 1))
+
+
+def test_a_long_column_with_no_values_is_not_called_empty():
+    with pytest.raises(cw.InputError, match="every row has a missing value"):
+        cw.fit(np.arange(250_000), np.full(250_000, np.nan))

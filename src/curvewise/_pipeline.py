@@ -31,7 +31,7 @@ def gathered(
 ) -> Measurements:
     """A method that would bin long data anyway need never hold them. The others bin only what
     could not be held. Only the `mean` of y against one exact x can be fitted through bins."""
-    source = columns["x"]
+    source = columns["x"]  # the command line gives a whole file in its place
     if not isinstance(source, Source):
         source = (DaskSource if any(map(is_dask, columns.values())) else InMemory)(columns)
     if not mean or source.needs_every_row:

@@ -12,6 +12,7 @@ from curvewise.binning.screening import BLOCK, Screened
 from curvewise.data.difference_estimators import noise_guess, steadied_errors
 from curvewise.data.labels import check_group_count
 from curvewise.data.measurements import Measurements
+from curvewise.data.validation import no_rows
 
 SAMPLE = 20_000  # rows kept to stand for the rest, and five times as many outliers
 _MOST_BINS = 1 << 19  # that a digest holds
@@ -144,8 +145,10 @@ class Digest:
         )
 
     def measurements(self) -> "Binned":
+        if not self.series:
+            raise no_rows(empty=not self.length)
         about, samples = self.about, [series.sample for series in self.series.values()]
-        table = np.concatenate([np.zeros((0, len(_COLUMNS))), *samples])
+        table = np.concatenate(samples)
         groups = np.repeat(np.array(list(self.series), object), list(map(len, samples)))
         data = Measurements.of(
             table[:, _X],

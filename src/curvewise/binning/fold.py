@@ -157,11 +157,11 @@ class InMemory(Source):
         for axis in "xy":
             name, columns[axis] = unwrapped(options.pop(axis))
             options |= {f"{axis}_name": name} if name else {}
-        n = _length(columns["y"])
-        columns |= {
-            k: options.pop(k) for k in ("sigma", "groups", "lines") if _length(options.get(k))
-        }
-        if binning != "wanted" or n <= MOST_KEPT or {*map(_length, columns.values())} != {n}:
+        if binning != "wanted" or (n := _length(columns["y"])) <= MOST_KEPT:
+            return Measurements.of(**columns, **options)
+        for name in ("sigma", "groups", "lines"):
+            columns |= {name: options.pop(name)} if _length(options.get(name)) else {}
+        if {*map(_length, columns.values())} != {n}:
             return Measurements.of(**columns, **options)
         count = _THREADS * max(n // _LONGEST, min(n // MOST_KEPT, _MOST_EACH))
         return finished(fold(Chunk(columns).cut(count), options, n, _THREADS), options)

@@ -112,6 +112,12 @@ def check_sigma(sigma: Array, name: str = "sigma", *, or_zero: bool = False) -> 
         raise RowError(problem, int(bad.argmax())) if sigma.ndim else InputError(f"{problem}.")
 
 
+def no_rows(*, empty: bool) -> InputError:
+    """`empty` says that there were none, even before any were left out."""
+    cause = "the input is empty" if empty else "every row has a missing value"
+    return InputError(f"There are no rows to fit: {cause}.")
+
+
 def _check_several(**options: Any) -> None:
     for name in (name for name, value in options.items() if value is not None):
         raise InputError(f"{name} needs a single input, and x has several columns.")
@@ -192,10 +198,9 @@ def _check_dates(days: Array, instants: NDArray[Any], name: str, scale: Scale) -
 
 
 def _check_spread(x: Array, name: str, *, dated: bool, empty: bool) -> None:
-    """`x` is sorted. `empty` says that there were no rows, even before any were left out."""
+    """`x` is sorted."""
     if x.size == 0:
-        cause = "the input is empty" if empty else "every row has a missing value"
-        raise InputError(f"There are no rows to fit: {cause}.")
+        raise no_rows(empty=empty)
     if x.ndim > 1 and (x == x[0]).all():
         raise InputError("Every row has the same inputs: at least one of them must vary.")
     if x.ndim == 1 and x[0] == x[-1]:
