@@ -90,7 +90,11 @@ CASES = {
 
 
 def fitted(name):
-    with warnings.catch_warnings(action="ignore", category=cw.ShapeWarning):
+    """With the seed that the kept fits had."""
+    with (
+        warnings.catch_warnings(action="ignore", category=cw.ShapeWarning),
+        mock.patch.dict(cw.fit.__kwdefaults__, rng=0),
+    ):
         return CASES[name]()
 
 
