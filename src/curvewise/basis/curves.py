@@ -75,15 +75,17 @@ class Curves:
         mixer = _mixer(self.count, self.weights[held], self.owners[held])
         return mixer @ (terms(u) - terms(np.clip(u, -1, 1)))
 
-    def first(self, count: int) -> Self:
-        """The first few curves alone."""
-        own = self.owners < count
+    def few(self, count: int) -> Self:
+        """About so many of the curves, from all through the set."""
+        step = max(self.count // count, 1)
+        own = self.owners % step == 0
         splines = tuple(
-            Splines(g.warp, g.owners[k], g.coefficients[k], g.lengths[k], g.sizes[k])
+            Splines(g.warp, g.owners[k] // step, g.coefficients[k], g.lengths[k], g.sizes[k])
             for g in self.splines
-            if (k := g.owners < count).any()
+            if (k := g.owners % step == 0).any()
         )
-        return type(self)(count, self.terms[own], self.weights[own], self.owners[own], splines)
+        terms, owners = self.terms[own], self.owners[own] // step
+        return type(self)(-(-self.count // step), terms, self.weights[own], owners, splines)
 
     def _terms_at(self, u: Array) -> Array:
         """Gaussians that have faded far below rounding at every u are left out, if that is many."""

@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from curvewise._types import Array, Indices
+from curvewise.binning.skew import normal_equivalent
+from curvewise.data.axes import LOG, Asinh
 from curvewise.data.difference_estimators import MAD_TO_SD, pseudo_residuals
 
 MOST_UNBINNED = 2500  # points that the default fits one by one
@@ -67,12 +69,12 @@ class Bins(NamedTuple):
         wide = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf]) ** 2 / 4
         return self.y - steady * np.minimum(self.spread, wide)
 
-    def coarsened(self, depth: int, most: int) -> "Bins":
+    def coarsened(self, depth: int, most: int, skewness: float = 0.0) -> "Bins":
         """2^depth even bins, and up to `most` more where the means bend significantly."""
         cells = (evenly(self.x, self.points) * (2**_DEPTH - 1)).astype(np.intp)
         changes = np.r_[1 << _DEPTH, cells[1:] ^ cells[:-1]]  # its top bit says how coarse a cut is
         needs = np.zeros(self.x.size)
-        for level, starts, scores in _beyond_noise(list(self._bends(changes, depth - 2))):
+        for level, starts, scores in _beyond_noise(list(self._bends(changes, depth - 2, skewness))):
             bent = np.convolve(scores > _PLAIN, [1, 1, 1], "same") > 0
             if bent.any():
                 scores = np.max([np.r_[scores[1:], 0], scores, np.r_[0, scores[:-1]]], axis=0)
@@ -83,11 +85,12 @@ class Bins(NamedTuple):
         # Repeats at one x stay in several bins, whose agreement shows how small the noise is.
         turns = np.diff(np.cumsum(self.points) * 2 ** (depth - 2) // self.points.sum()) > 0
         cuts[1:] |= turns & (changes[1:] == 0)
+        cuts[1:] |= (self.x[1:] > 0) & (self.x[:-1] <= 0)  # lest log x seem possible
         needs[cuts] = 0
         least = np.partition(needs, -most)[-most] if needs.size > most else 0.0
         return self.joined(np.flatnonzero(cuts | (needs > max(least, _PLAIN))))
 
-    def _bends(self, changes: Indices, depth: int) -> Iterator[Level]:
+    def _bends(self, changes: Indices, depth: int, skewness: float) -> Iterator[Level]:
         """At each level of joining: where the bins start, and how far each is out of line."""
         bins, starts = self, np.arange(self.x.size)
         for level in range(_DEPTH, depth - 1, -1):
@@ -95,6 +98,8 @@ class Bins(NamedTuple):
             if kept.size > 2 and (kept.size < _NEW_LEVEL * starts.size or level == _DEPTH):
                 bins, starts = bins.joined(kept), starts[kept]
                 scores = np.abs(pseudo_residuals(bins.x, bins.y, bins.sds))
+                if skewness:
+                    scores = normal_equivalent(scores, skewness / np.sqrt(bins.points[1:-1]))
                 yield level, starts, np.minimum(scores, 1e12)
 
 
@@ -125,8 +130,10 @@ def evenly(x: Array, counts: Array | None = None) -> Array:
         return np.zeros(x.size)
     shares = _unit(np.r_[ranks[::step], ranks[-1]][which])
     along = _unit(marks)
-    if marks[0] > 0 and np.abs(_unit(np.log(marks)) - shares).sum() < np.abs(along - shares).sum():
-        return np.interp(np.log(x), np.log(marks), (_unit(np.log(marks)) + shares) / 2)
+    if marks[0] >= 0:
+        log = Asinh(x[x.searchsorted(0, "right")] / 4) if marks[0] == 0 else LOG
+        if np.abs(_unit(log(marks)) - shares).sum() < np.abs(along - shares).sum():
+            return np.interp(log(x), log(marks), (_unit(log(marks)) + shares) / 2)
     return np.interp(x, marks, (along + shares) / 2)
 
 

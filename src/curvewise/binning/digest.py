@@ -8,14 +8,17 @@ import numpy as np
 
 from curvewise._types import Array, Indices
 from curvewise.binning.bins import Bins, evenly
-from curvewise.binning.screening import BLOCK, Screened
-from curvewise.data.difference_estimators import noise_guess, steadied_errors
+from curvewise.binning.screening import Screened
+from curvewise.binning.skew import BLOCK, batches
+from curvewise.data.fill_values import fill_values
+from curvewise.data.difference_estimators import noise_guess, pseudo_residuals, steadied_errors
 from curvewise.data.labels import check_group_count
 from curvewise.data.measurements import Measurements
 from curvewise.data.validation import no_rows
 
 SAMPLE = 20_000  # rows kept to stand for the rest, and five times as many outliers
 _MOST_BINS = 1 << 19  # that a digest holds
+_BENT, _MOST_BENT = 5.0, 50  # standard errors; and blocks
 _COLUMNS = _X, _Y, _SIGMA, _ROW, _LINE, _LOT, _OUTLYING = range(7)  # the lowest lots are kept
 
 
@@ -26,12 +29,15 @@ class Series:
     bins: Bins
     sample: Array
     outliers: int
+    skewness: float = 0.0  # of the noise, if its core is skewed
 
     @classmethod
     def of(cls, data: Measurements, block: int, room: int) -> Self:
         """`data` are sorted by x alone. Up to `block` neighbours share a bin."""
-        x, y, n = data.x, data.y, data.x.size
-        sigma = None if data.sigma is None else steadied_errors(x, y, data.sigma)[0]
+        filled = fill_values(data.y)
+        read = data.take(np.flatnonzero(~filled)) if filled.any() else data
+        x, y, n = read.x, read.y, read.x.size
+        sigma = None if read.sigma is None else steadied_errors(x, y, read.sigma)[0]
         if n < 2 * BLOCK:
             guess = 1.0 if sigma is not None else noise_guess(x, y) ** 2
             found = Screened(np.full(2, guess), np.zeros(0, np.intp), np.arange(n))
@@ -45,8 +51,22 @@ class Series:
         )
         sharp = found.sharp - found.outliers.searchsorted(found.sharp)
         points = Bins(x, y, weights, variances, np.ones(x.size), np.zeros(x.size))
-        bins = points.joined(_starts(x, block, sharp))
-        return cls(bins, _sample(data, found.outliers, room), found.outliers.size)
+        bins = points.joined(_starts(x, block, np.r_[sharp, _in_bends(points, block)]))
+        outliers = found.outliers
+        if filled.any():
+            outliers = np.union1d(np.flatnonzero(~filled)[outliers], filled.nonzero()[0])
+        return cls(bins, _sample(data, outliers, room), outliers.size, found.skewness)
+
+    def coarsened(self, depth: int, most: int) -> Bins:
+        """Skewed noise needs larger bins, for their means to be normal."""
+        if self.skewness:
+            depth = min(depth, batches(int(self.bins.points.sum()), self.skewness).bit_length() - 1)
+        return self.bins.coarsened(depth, most, self.skewness)
+
+    def with_errors(self, sds: Array) -> Self:
+        """With the errors of the bins' means no smaller than these."""
+        variance = np.maximum(self.bins.variance, (sds * self.bins.weight) ** 2)
+        return replace(self, bins=self.bins._replace(variance=variance))
 
     @classmethod
     def merged(cls, parts: Sequence[Self], share: float) -> Self:
@@ -60,7 +80,26 @@ class Series:
         usual = order[~outlying & (sample[order, _LOT] <= 1)]
         kept = np.r_[usual[:room], order[outlying][: 5 * room]]
         sample = sample[np.union1d(kept, _extremes(sample[:, _X], sample[:, _Y]))]
-        return cls(bins, sample, sum(part.outliers for part in parts))
+        sizes = [part.bins.points.sum() for part in parts]
+        skewness = float(np.average([part.skewness for part in parts], weights=sizes))
+        return cls(bins, sample, sum(part.outliers for part in parts), skewness)
+
+
+def _in_bends(points: Bins, block: int) -> Indices:
+    """The points of the few blocks whose means stand furthest out of line, and of their neighbours.
+    A feature there may be narrower than a block."""
+    n = points.x.size
+    if block == 1 or n < 3 * block:
+        return np.zeros(0, np.intp)
+    starts = np.arange(0, n, block)
+    weight, variance, x, y = (
+        np.add.reduceat(each, starts)
+        for each in (points.weight, points.variance, *(points.weight * a for a in points[:2]))
+    )
+    scores = np.abs(pseudo_residuals(x / weight, y / weight, np.sqrt(variance) / weight))
+    bent = np.flatnonzero(scores > _BENT)
+    bent = bent[scores[bent].argsort()[-_MOST_BENT:]]
+    return np.minimum(starts[bent, None] + np.arange(3 * block), n - 1).ravel()
 
 
 def _starts(x: Array, block: int, sharp: Indices) -> Indices:

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from curvewise._types import Array, Flags, Indices
+from curvewise.binning.skew import BLOCK, Skewed, in_blocks
 from curvewise.data.difference_estimators import pseudo_residuals, rounding_step
 
-BLOCK = 32  # neighbours that share an estimate of the noise
 _SHELLS = 3.7 * 1.6 ** np.arange(12)  # distances from the local median, in sds
 _SUSPECT, _CLIPPED, _RAISED = 3, 8, 2.5  # sds: to be judged; in a variance; to belong to a run
 _MEDIAN_TO_SD = 1.45  # from the upper median of a block's absolute residuals
@@ -24,10 +24,14 @@ class Screened:
     variances: Array  # of a point in each block, as a multiple of its quoted one if it has any
     outliers: Indices
     sharp: Indices  # points on a peak that is only a few wide
+    skewness: float = 0.0  # of the noise, if its core is skewed
 
     @classmethod
     def of(cls, x: Array, y: Array, sigma: Array | None) -> Self:
         """There must be two blocks of points at least."""
+        if skewed := Skewed.of(x, y):
+            variances = skewed.variances / (1 if sigma is None else in_blocks(sigma**2).mean(axis=1))
+            return cls(variances, skewed.outliers, skewed.raised, skewed.skewness)
         step = rounding_step(y[:: y.size // 5000 + 1]) if sigma is None else 0.0
         outliers, tidy = np.zeros(0, np.intp), y
         residuals = clean = _residuals(x, y, sigma)

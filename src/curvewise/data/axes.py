@@ -16,7 +16,7 @@ _LARGEST_LOG = 700.0  # so that a band far beyond the data stays finite
 class Transform:
     """A rising function g of a value in the user's units. This one is g(x) = x."""
 
-    name: ClassVar[Scale] = "linear"
+    name: ClassVar[str] = "linear"
 
     def __call__(self, values: Array) -> Array:
         return values
@@ -31,6 +31,10 @@ class Transform:
     def log_run(self, g: Array) -> Array | float:
         """log dx/dg where the transform is g."""
         return 0.0
+
+    def derivatives(self, values: Array) -> tuple[Array | float, ...]:
+        """The first four of g, at these values."""
+        return 1.0, 0.0, 0.0, 0.0
 
 
 class Logarithm(Transform):
@@ -48,6 +52,35 @@ class Logarithm(Transform):
 
     def log_run(self, g: Array) -> Array:
         return g
+
+    def derivatives(self, values: Array) -> tuple[Array | float, ...]:
+        r = 1 / values
+        return r, -(r**2), 2 * r**3, -6 * r**4
+
+
+@dataclass(frozen=True)
+class Asinh(Transform):
+    """asinh(x / scale): linear near zero, and a logarithm well above the `scale`."""
+
+    name = "asinh"
+    scale: float
+
+    def __call__(self, values: Array) -> Array:
+        return np.arcsinh(values / self.scale)
+
+    def inverse(self, g: Array) -> Array:
+        return self.scale * np.sinh(np.clip(g, -_LARGEST_LOG, _LARGEST_LOG))
+
+    def run(self, values: Array) -> Array:
+        return np.hypot(values, self.scale)
+
+    def log_run(self, g: Array) -> Array:
+        return np.log(self.scale / 2) + np.logaddexp(g, -g)
+
+    def derivatives(self, values: Array) -> tuple[Array | float, ...]:
+        r = 1 / self.run(values)
+        t = values * r
+        return r, -t * r**2, (3 * t**2 - 1) * r**3, (9 - 15 * t**2) * t * r**4
 
 
 LINEAR, LOG = Transform(), Logarithm()

@@ -6,7 +6,9 @@ from curvewise._types import Array, Flags
 
 MAD_TO_SD = 1.48  # a normal distribution's sd, over its median absolute deviation
 _SPIKE, _LEAST_SPREAD = 6, 0.6  # in a window's median distances; the least of those, in noise sds
+_SHOULDER, _STRETCH = 4, 12  # a step that is no chance, in noise sds; points that show their noise
 _CORRELATED = 1.12, 2.6  # the range of the scatter at a stride of three, over that at one
+_MOST_DIFFERENCES, _UNTIED = 1000, 0.8  # that are taken; the share that must be of distinct x
 _TIES = 0.12  # the share of equal neighbours that shows rounding
 _FOLLOWS, _STEEPEST = 0.8, 1.3  # the least R² of log sigma on log y, and the greatest slope
 
@@ -30,6 +32,20 @@ def noise_guess(x: Array, y: Array) -> float:
     return MAD_TO_SD * float(np.partition(sizes, sizes.size // 2)[sizes.size // 2])
 
 
+def fourth_differences(x: Array, y: Array, stride: int) -> float:
+    """The robust sd of fourth divided differences of every stride-th point, scaled to the noise.
+    NaN if x has many ties."""
+    starts = np.arange(0, x.size - 4 * stride, x.size // _MOST_DIFFERENCES + 1)
+    places = starts + stride * np.arange(5)[:, None]
+    places = places[:, (np.diff(x[places], axis=0) > 0).all(axis=0)]
+    if places.shape[1] < _UNTIED * starts.size:
+        return np.nan
+    t = (x[places] - x[places[0]]) / (x[places[4]] - x[places[0]])
+    weights = 1 / (t[:, None] - t + np.eye(5)[:, :, None]).prod(axis=1)
+    differences = (weights * (y[places] - y[places[2]])).sum(axis=0)
+    return MAD_TO_SD * float(np.median(np.abs(differences) / np.linalg.norm(weights, axis=0)))
+
+
 def isolated_spikes(x: Array, y: Array) -> Flags:
     """Single points or pairs far from the median of five, without the shoulders of a peak."""
     if x.size < 8:
@@ -38,7 +54,26 @@ def isolated_spikes(x: Array, y: Array) -> Flags:
     windows = np.lib.stride_tricks.sliding_window_view(padded, 5)
     distances = np.abs(windows - np.sort(windows, axis=1)[:, 2:3])
     usual = np.maximum(np.sort(distances, axis=1)[:, 2], _LEAST_SPREAD * noise_guess(x, y))
-    return distances[:, 2] > _SPIKE * usual
+    noise = noise_guess(x, y)
+    climbs = _climb(y, noise) | _climb(y[::-1], noise)[::-1]
+    return (distances[:, 2] > _SPIKE * usual) & ~climbs
+
+
+def _climb(y: Array, noise: float) -> Flags:
+    """The first two points, if the curve is on its way to them: a peak that the end has cut off."""
+    steps = np.diff(y[:4]) * np.sign(y[1] - y[0])
+    return (np.arange(y.size) < 2) & bool(steps[1] > _SHOULDER * noise and steps[2] > -_SHOULDER * noise)
+
+
+def quietest_stretch(x: Array, y: Array) -> tuple[float, Array]:
+    """The least noise that is plainly seen anywhere, and the y there; or infinity and all of y."""
+    count = (x.size - 2) // _STRETCH
+    residuals = pseudo_residuals(x, y)[: count * _STRETCH].reshape(count, _STRETCH)
+    is_rough = np.mean(residuals[:, 1:] * residuals[:, :-1] < 0, axis=1) > 0.5
+    if not is_rough.any():
+        return np.inf, y
+    sds = np.where(is_rough, np.sqrt(np.mean(residuals**2, axis=1)), np.inf)
+    return float(sds.min()), y[sds.argmin() * _STRETCH :][: _STRETCH + 2]
 
 
 def looks_correlated(x: Array, y: Array) -> bool:

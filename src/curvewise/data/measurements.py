@@ -3,8 +3,10 @@
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Self, get_args
 
+import numpy as np
+
 from curvewise._types import Array, Indices
-from curvewise.data.axes import Scale, Transform
+from curvewise.data.axes import LINEAR, LOG, Scale, Transform
 from curvewise.data.dates import Kind
 from curvewise.data.validation import checked
 from curvewise.exceptions import InputError
@@ -39,6 +41,7 @@ class Measurements:
     missing: int | None = None  # how many rows were dropped, if `dropped` lists only the first
     lines: Indices | None = None  # each point's place in its file, if it came from one
     line_unit: str | None = None  # what those count: lines or rows
+    screened: bool = False  # any outliers have been taken out, so every point counts in the mean
 
     @classmethod
     def of(cls, x: Any, y: Any, *, shape: ShapeName | None = None, **options: Any) -> Self:
@@ -70,9 +73,18 @@ class Measurements:
         columns = {name: getattr(self, name) for name in names}
         return replace(self, **{k: v[places] for k, v in columns.items() if v is not None})
 
+    def with_ties_shuffled(self) -> Self:
+        """Points at one x are in order of y, which would hide their scatter from differences."""
+        if not (np.diff(self.x) == 0).any():
+            return self
+        order = np.random.default_rng(0).permutation(self.x.size)
+        return self.take(order[self.x[order].argsort(kind="stable")])
+
     def on_axes(self, x: Transform, y: Transform) -> Self:
-        """With both scales settled, so that no method chooses others."""
-        return replace(self, xscale=x.name, yscale=y.name)
+        """With both scales settled, so that no method chooses others. An asinh axis, which cannot
+        be asked for, is left to be found again."""
+        names: dict[Transform, Scale] = {LINEAR: "linear", LOG: "log"}
+        return replace(self, xscale=names.get(x, "auto"), yscale=names[y])
 
 
 def _check_shape(shape: ShapeName | None) -> None:

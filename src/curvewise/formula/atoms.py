@@ -10,6 +10,7 @@ from curvewise.basis import shapes
 from curvewise.basis.elementary import Value
 from curvewise.basis.shapes import SHAPES, ShapeFunction
 from curvewise.basis.terms import Terms
+from curvewise.data.axes import LINEAR, LOG
 from curvewise.formula.least_squares import Extent, Frame, round_to
 from curvewise.posterior.interface import Posterior
 
@@ -169,11 +170,14 @@ def local(frame: Frame, residuals: Array) -> Family:
 
 def drawn(frame: Frame, posterior: Posterior) -> list[list[Term]]:
     """The terms of a few draws, those without a background and with the fewest terms first."""
-    same_axes = (frame.log_x, frame.log_y) == (posterior.x_axis.log, posterior.y_axis.log)
     curves, axis = posterior.form.curves, posterior.x_axis
+    same_x = axis.transform == (LOG if frame.log_x else LINEAR)
+    same_axes = same_x and frame.log_y == posterior.y_axis.log
     if curves is None or not same_axes:
         return []
-    costs = np.bincount(curves.owners, 1 + (curves.terms.parameters != [0, 1, 0, 0]).sum(axis=1))
+    numbers = 1 + (curves.terms.parameters != [0, 1, 0, 0]).sum(axis=1)
+    costs = np.bincount(curves.owners, numbers, curves.count)
+    costs[costs == 0] = np.inf  # a draw from other axes has no terms
     for group in curves.splines:
         costs[group.owners] += _BACKGROUND_COST
     sets, edges = [], posterior.form.corners(continuity=-1)

@@ -39,8 +39,46 @@ class NoiseTraits:
 
 
 @dataclass(frozen=True)
+class SharedNoise:
+    """Neighbours share their noise, as smoothed or resampled readings do."""
+
+    points: float  # that are worth one independent reading
+
+
+@dataclass(frozen=True)
+class RoundedReadings:
+    step: float
+
+
+@dataclass(frozen=True)
+class LongTail:
+    """The noise is skewed throughout, and all of its tail counts in the mean."""
+
+    skewness: float
+
+
+@dataclass(frozen=True)
+class FillValues:
+    values: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class TwoBranches:
+    """The points lie on two curves, and the fit runs between them."""
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """Over this stretch of x, the points lie to one side of the curve."""
+
+    start: float
+    stop: float
+    score: float  # in standard errors
+
+
+@dataclass(frozen=True)
 class ChainsDisagree:
-    distance: float  # between their curves, in standard errors
+    r_hat: float
 
 
 @dataclass(frozen=True)
@@ -83,6 +121,12 @@ Finding = (
     BinsUsed
     | CopiedRows
     | NoiseTraits
+    | SharedNoise
+    | RoundedReadings
+    | LongTail
+    | FillValues
+    | TwoBranches
+    | Misfit
     | ChainsDisagree
     | KnotCount
     | UnusedInputs

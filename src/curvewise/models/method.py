@@ -3,9 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -63,6 +63,11 @@ class Result:
     experiments: tuple[Experiment, ...] = ()  # in the order of the data's group names
     knots: Knots | None = None
     chi2_per_dof: float | None = None  # against the quoted errors, less the systematic ones
+    r_hat: float | None = None  # these two are None unless the posterior was sampled
+    effective_draws: float | None = None
+
+    def noting(self, finding: Finding) -> Self:
+        return replace(self, findings=(*self.findings, finding))
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,7 @@ class Method(ABC):
 
     most_unbinned: ClassVar[float] = math.inf  # more points are fitted through their bins' means
     chooses_axes: ClassVar[bool] = False  # if not, "auto" is linear
+    reads_noise: ClassVar[bool] = False  # if so, the pipeline checks its fit and may make another
 
     @abstractmethod
     def solve(self, data: Measurements, rng: Seed) -> Result: ...

@@ -54,6 +54,12 @@ class Posterior(ABC):
         """`curve(u).mean()`, which a model may find without the cost of the variance."""
         return self.curve(u).mean()
 
+    def rough_mean(self, u: Array, draws: int = 4) -> Array:
+        """The curve on the y axis, well enough to set beside a single point's noise."""
+        if curves := self.form.curves:
+            return curves.few(draws)(u).mean(axis=0)
+        return self.y_axis.forward(self.mean(u))
+
     def noise(self, u: Array) -> Array:
         """A usual point's standard deviation; on a log axis, that of log y."""
         return self.y_axis.unit * self.noise_model.typical(u)

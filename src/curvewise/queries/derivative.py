@@ -86,16 +86,14 @@ def _differences(
 ) -> Array:
     """The derivative at u of the polynomial through the points centres + k·step, |k| ≤ arm.
 
-    With g = log x, xⁿ·dⁿ/dxⁿ = D(D − 1)…(D − n + 1), where D = d/dg.
+    Faà di Bruno's formula takes derivatives by the axis's transform g to those by x.
     """
     axis, nodes = posterior.x_axis, np.arange(-arm, arm + 1.0)
     lagrange = np.linalg.inv(polynomial.polyvander(nodes, 2 * arm))
-    operator = polynomial.polyfromroots(np.arange(order) if axis.log else np.zeros(order))
-    x = axis.back(u) if axis.log else 1.0
     weights = np.zeros((nodes.size, u.size))
-    for k in range(1, order + 1):
+    for k, factor in enumerate(_bell(order, *axis.transform.derivatives(axis.back(u))), 1):
         in_steps = polynomial.polyval((u - centres) / step, polynomial.polyder(lagrange, k))
-        weights += operator[k] * in_steps * (1 / (axis.unit * step)) ** k * (1 / x) ** order
+        weights += in_steps * (1 / (axis.unit * step)) ** k * factor
     middle = posterior.linearised(centres)
     return np.add.reduce(
         [
@@ -104,3 +102,10 @@ def _differences(
             if node
         ]
     )
+
+
+def _bell(order: int, *derivatives: Array | float) -> tuple[Array | float, ...]:
+    """The partial Bell polynomials B(order, k), for k from 1."""
+    a, b, c, d = derivatives
+    rows = (a,), (b, a**2), (c, 3 * a * b, a**3), (d, 4 * a * c + 3 * b**2, 6 * a**2 * b, a**4)
+    return rows[order - 1]

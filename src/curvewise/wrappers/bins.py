@@ -12,11 +12,12 @@ from curvewise._types import Array, Flags
 from curvewise.binning.bins import Bins
 from curvewise.binning.digest import Binned, Digest
 from curvewise.data.measurements import Measurements
-from curvewise.models.findings import BinsUsed, NoiseTraits
+from curvewise.models.findings import BinsUsed, Finding, LongTail, NoiseTraits
 from curvewise.models.method import Result
 from curvewise.posterior.interface import Posterior
 from curvewise.posterior.likelihood import NormalMixture
 from curvewise.posterior.noise import Quoted
+from curvewise.wrappers.long_run import LongRun
 
 _DEPTH, _MOST_EXTRA = 9, 3000  # 2⁹ even bins, and more where the curve needs them
 _SHARED_DEPTH = 0.7  # that each doubling of the experiments takes from each one's
@@ -24,8 +25,8 @@ _FIRST_BINS = 30_000  # that points in memory are first summed in
 _GAUSS_REACH, _GAUSS_WEIGHT = 1.8, 5 / 18  # three-point Gauss–Legendre: (node/sd)², outer weight
 _OUTLIER_SCALE = 12.0  # in sds
 _CHECKED = 3000  # points on which the noise's shape is measured
-_ENDS, _SKEWS = np.array([0.025, 0.975]), np.linspace(-0.75, 0.75, 11)
-_LEAST_END, _LEAST_SKEW, _LEAST_CHANGE = 0.3, 0.1, 0.04  # below these, errors are left as normal
+_ENDS, _SKEWS = np.array([0.025, 0.975]), np.linspace(-1.5, 1.5, 21)
+_LEAST_END, _LEAST_SKEW, _LEAST_CHANGE = 0.1, 0.1, 0.04  # below these, errors are left as normal
 _CHANCE_RIPPLE, _LEAST_POINTS = 3.5, 190  # in a log sd found from three bins: sds, and points
 
 
@@ -36,16 +37,18 @@ class BinMeans:
     by_group: list[Bins]
     every: Bins  # in order of x
     means: Measurements  # the same, for a method to fit
+    long_run: LongRun | None
 
     @classmethod
-    def of(cls, data: Measurements) -> Self:
-        data, digest = (
-            (data.sample(), data.digest) if isinstance(data, Binned) else (data, _digest_of(data))
-        )
+    def of(cls, data: Measurements, digest: Digest, long_run: LongRun | None) -> Self:
+        if long_run:
+            series = digest.series[""]
+            sds = np.interp(series.bins.x, long_run.x, long_run.sds) / np.sqrt(series.bins.points)
+            digest = replace(digest, series={"": series.with_errors(sds)})
         names = data.group_names or ("",)
         depth = max(round(_DEPTH - _SHARED_DEPTH * np.log2(len(names))), 2)
-        bins = [digest.series[k].bins.coarsened(depth, _MOST_EXTRA // len(names)) for k in names]
-        return cls(data, digest, bins, *_pooled(data, bins))
+        bins = [digest.series[k].coarsened(depth, _MOST_EXTRA // len(names)) for k in names]
+        return cls(data, digest, bins, *_pooled(data, bins), long_run)
 
     def recentred(self, posterior: Posterior) -> Measurements | None:
         """The means less the bias that the fitted curvature implies, if that would move the fit."""
@@ -53,7 +56,7 @@ class BinMeans:
         reach = np.sqrt(_GAUSS_REACH * bins.spread)
         x = np.clip(bins.x + np.outer([-1, 0, 1], reach), bins.x[0], bins.x[-1])
         u = posterior.x_axis.forward(x.ravel())
-        curve = posterior.y_axis.back(_rough_mean(posterior, u)).reshape(3, -1)
+        curve = posterior.y_axis.back(posterior.rough_mean(u)).reshape(3, -1)
         inside = (x[0] > x[0, 0]) & (x[2] < x[2, -1])
         bias = _GAUSS_WEIGHT * np.diff(curve, 2, axis=0)[0] * inside
         centres, scores = bins.y - bias, bias / (bins.sds + 1e-150)
@@ -69,10 +72,13 @@ class BinMeans:
         outlying = np.isin(data.rows, self.digest.outlier_rows())
         found = sum(each.outliers for each in series.values())
         used = BinsUsed(self.every.x.size, found if found > outlying.sum() else None)
+        skewness = max(each.skewness for each in series.values())
+        read: list[Finding] = [LongTail(skewness)] if skewness else []
+        read += [self.long_run.finding] if self.long_run else []
         return replace(
             result,
             posterior=_with_point_noise(posterior, data, self.every, outlying, found / data.count),
-            findings=(used, *(k for k in result.findings if not isinstance(k, NoiseTraits))),
+            findings=(used, *read, *(k for k in result.findings if not isinstance(k, NoiseTraits))),
             outliers=outlying.nonzero()[0],
             experiments=tuple(
                 replace(
@@ -86,13 +92,20 @@ class BinMeans:
         )
 
 
-def _digest_of(data: Measurements) -> Digest:
-    """Tied x must not be left in order of y, which would hide their scatter."""
-    mixed = data
-    if (np.diff(data.x) == 0).any():
-        order = np.random.default_rng(0).permutation(data.x.size)
-        mixed = data.take(order[data.x[order].argsort(kind="stable")])
-    return Digest.of_sorted(mixed, max(data.x.size // _FIRST_BINS, 1), 2)
+def digest_of(data: Measurements) -> Digest:
+    return Digest.of_sorted(data.with_ties_shuffled(), max(data.x.size // _FIRST_BINS, 1), 2)
+
+
+def finest_series(data: Measurements, digest: Digest) -> tuple[Measurements, float]:
+    """The points, or if only a sample of them was kept, the digest's smallest bins; and how many
+    points each stands for."""
+    if data.total is None:
+        return data, 1.0
+    bins = digest.series[""].bins
+    sigma = None if data.sigma is None else (bins.points / bins.weight) ** 0.5
+    rows = np.arange(bins.x.size)
+    series = replace(data, x=bins.x, y=bins.y, rows=rows, sigma=sigma, lines=None, total=None)
+    return series, float(np.median(bins.points))
 
 
 def _pooled(data: Measurements, bins: list[Bins]) -> tuple[Bins, Measurements]:
@@ -105,7 +118,7 @@ def _pooled(data: Measurements, bins: list[Bins]) -> tuple[Bins, Measurements]:
     y = np.concatenate([each.centres() for each in bins])
     y = np.where(y * every.y > 0, y, every.y)  # so that a log axis stays possible
     means = replace(data, x=every.x, y=y, rows=np.arange(sds.size), sigma=sds)
-    means = replace(means, groups=None if data.groups is None else groups, total=None)
+    means = replace(means, groups=None if data.groups is None else groups, total=None, screened=True)
     order = every.x.argsort(kind="stable")
     return Bins(*(column[order] for column in every)), means.take(order)
 
@@ -132,7 +145,7 @@ def _with_point_noise(
         own = axis.errors(data.sigma[rows], data.y[rows])
         quoted = Quoted.of(u, own, 1.0)
     if data.groups is None:
-        width, skew = _shape((axis.forward(data.y[rows]) - _rough_mean(posterior, u)) / own)
+        width, skew = _shape((axis.forward(data.y[rows]) - posterior.rough_mean(u)) / own)
     else:  # those residuals would hold the systematic errors
         width, skew = 1.0 if data.sigma is None else _chi2(bins) ** 0.5, 0.0
     if data.sigma is None:
@@ -180,10 +193,3 @@ def _shape(errors: Array) -> tuple[float, float]:
 def _limits() -> Array:
     """The 95% limits of a standardised error with each of the skews."""
     return np.transpose([NormalMixture(skew).quantiles(_ENDS) for skew in _SKEWS])
-
-
-def _rough_mean(posterior: Posterior, u: Array) -> Array:
-    """Good enough beside a single point's noise."""
-    if curves := posterior.form.curves:
-        return curves.first(4)(u).mean(axis=0)
-    return posterior.y_axis.forward(posterior.mean(u))

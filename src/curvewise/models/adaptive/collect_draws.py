@@ -8,11 +8,12 @@ import scipy
 from numpy.typing import NDArray
 
 from curvewise._types import Array, Indices
+from curvewise.basis import shapes
 from curvewise.basis.curves import Curves, Splines
 from curvewise.basis.terms import Terms
 from curvewise.models.adaptive.mcmc.state import CENTRE, FIRST, SECOND, WIDTH, Chain, Records
 from curvewise.models.adaptive.model import CandidateModel
-from curvewise.models.adaptive.patches import barely_seen
+from curvewise.models.adaptive.ends import barely_seen
 from curvewise.models.group_prior import BIAS_DOF
 from curvewise.posterior.distributions import even_probabilities
 from curvewise.posterior.likelihood import NormalMixture
@@ -20,6 +21,7 @@ from curvewise.posterior.noise import NoiseModel, Quoted, SdProfile, Systematics
 from curvewise.posterior.sampled import SampledPosterior
 
 _LEAST_SKEW = 0.02  # a mean skew below this is taken for none
+_POWERS = shapes.line, shapes.square, shapes.cube
 _COSINES_AT_ENDS = np.array([[1, -1], [1, 1], [1, -1], [1, 1]])
 
 
@@ -31,12 +33,13 @@ def drawn(chains: Sequence[Chain], name: str) -> NDArray[Any]:
 
 
 def tallied(chains: Sequence[Chain], name: str) -> Array:
-    """One of the history's running sums, as a mean over all chains."""
-    return np.mean([getattr(c.history, name) / c.status["tallied"] for c in chains], axis=0)
+    """One of the history's running sums, as a mean over the chains, each by its draws."""
+    means = [getattr(chain.history, name) / chain.status["tallied"] for chain in chains]
+    return np.average(means, axis=0, weights=[chain.status["kept"] for chain in chains])
 
 
 def posterior_of(model: CandidateModel, chains: Sequence[Chain]) -> SampledPosterior:
-    curves, noise = _curves(model, chains), _noise(model, chains)
+    curves, noise = curves_of(model, chains), _noise(model, chains)
     u, mean = model.points.u[: model.points.n], tallied(chains, "curve")[0]
     sd = np.exp(tallied(chains, "log_excess")[0].mean())
     return SampledPosterior.of((model.x_axis, model.y_axis), noise, curves, u, mean, sd)
@@ -51,7 +54,7 @@ def drawn_terms(chains: Sequence[Chain]) -> tuple[Indices, Records]:
     return owners, table[owners, positions]
 
 
-def _curves(model: CandidateModel, chains: Sequence[Chain]) -> Curves:
+def curves_of(model: CandidateModel, chains: Sequence[Chain]) -> Curves:
     owners, terms = drawn_terms(chains)
     order = model.prior.kinds["shape"][terms["kind"]].argsort(kind="stable")
     terms = terms[order]
@@ -60,11 +63,14 @@ def _curves(model: CandidateModel, chains: Sequence[Chain]) -> Curves:
     a = np.where(kinds["wave"], np.exp(theta[:, FIRST]) * widths, theta[:, FIRST])
     parameters = np.column_stack([theta[:, CENTRE], widths, a, theta[:, SECOND]])
     held = barely_seen(kinds, theta, model.prior.sites)
+    count, degree = int(owners[-1]) + 1, model.trend.size
+    powers = np.repeat([shape.index for shape in _POWERS[:degree]], count).astype(np.intp)
+    trend = Terms(powers, np.tile([0.0, 1.0, 0.0, 0.0], (powers.size, 1)))
     return Curves(
-        int(owners[-1]) + 1,
-        Terms(kinds["shape"].copy(), parameters),
-        terms["weight"],
-        owners[order],
+        count,
+        Terms(kinds["shape"].copy(), parameters) + trend,
+        np.r_[terms["weight"], model.trend.repeat(count)],
+        np.r_[owners[order], np.tile(np.arange(count), degree)],
         tuple(_splines(model, chains)),
         held=held if held.size else None,
     )

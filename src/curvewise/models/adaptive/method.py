@@ -22,22 +22,21 @@ class Adaptive(Method):
     """
 
     most_unbinned = MOST_UNBINNED
-    chooses_axes = True
+    chooses_axes = reads_noise = True
 
     def solve_surface(self, data: Measurements, rng: Seed) -> Result:
         return radial_surface(data, Options(rich=True), rng)
 
     def solve(self, data: Measurements, rng: Seed) -> Result:
-        from curvewise.models.adaptive.diagnostics import result_of  # these bring in Numba
-        from curvewise.models.adaptive.model import candidate_models
-        from curvewise.models.adaptive.patches import with_refits
+        from curvewise.models.adaptive.model import candidate_models  # these bring in Numba
+        from curvewise.models.adaptive.result import result_of
         from curvewise.models.adaptive.schedule import sample
 
         bare = data.sigma is None and data.groups is None
         kept = ~(copied_rows(data.x, data.y) & bare)
         data = data.take(kept.nonzero()[0])
-        runs = with_refits(sample, candidate_models(data), np.random.default_rng(rng))
-        return result_of(runs, data, kept)
+        pool, convergence = sample(candidate_models(data), np.random.default_rng(rng))
+        return result_of(pool, convergence, data, kept)
 
     def solve_quantile(
         self, data: Measurements, quantile: float, scales: Array, pilot: Pilot, rng: Seed

@@ -8,12 +8,13 @@ import numpy as np
 
 from curvewise._types import Array, Indices
 from curvewise.basis.spline import Warp
-from curvewise.data.axes import LINEAR, LOG, Axis, Transform, transform_for
+from curvewise.data.axes import LINEAR, LOG, Asinh, Axis, Transform, transform_for
 from curvewise.data.difference_estimators import isolated_spikes, pseudo_residuals, steadied_errors
 from curvewise.data.measurements import Measurements
-from curvewise.models.adaptive import patches, prior
+from curvewise.models.adaptive import prior
 from curvewise.models.adaptive.mcmc.state import ASYMMETRIC_LAPLACE, TREND, PriorTables, ScaledData
 from curvewise.models.adaptive.prior import Catalogue
+from curvewise.models.adaptive.scaling import Scaled
 from curvewise.models.adaptive.tables import tabulate
 
 _REGISTER = 16  # numbers that the widest vector loop takes at once
@@ -30,6 +31,8 @@ class CandidateModel:
     points: ScaledData
     prior: PriorTables
     log_weight: float  # its prior odds, and the Jacobian that makes its scores comparable
+    y_range: tuple[float, float]  # of the points, spikes apart
+    trend: Array  # the coefficients of a polynomial in u that has been taken off v
 
     @classmethod
     def of(
@@ -44,12 +47,12 @@ class CandidateModel:
         x_axis = Axis.spanning(x, x_transform)
         u = np.clip(x_axis.forward(x), -1, 1)
         u[0], u[-1] = -1, 1
-        spikes = isolated_spikes(u, y_transform(y))
-        y_axis = Axis.standardising(y[~spikes], y_transform)
-        v = np.clip(y_axis.forward(y), -1e12, 1e12)
+        spikes = isolated_spikes(u, y_transform(y)) & (not data.screened)
+        scaled = Scaled.of(u, y, y_transform, spikes, may_detrend=data.groups is None)
+        y_axis, v = scaled.axis, scaled.v
         jacobian, quoted = y_axis.log_jacobian(v), np.zeros(0)
         if data.sigma is not None:
-            quoted = np.clip(y_axis.errors(*steadied_errors(u, y, data.sigma)), 1e-9, 1e9) ** 2
+            quoted = np.clip(y_axis.errors(*steadied_errors(u, y, data.sigma)), prior.FINEST_SD, 1e9) ** 2
             if y_axis.log:  # the mean of log y lies below the log of its mean
                 v += y_axis.unit * quoted / 2
         fresh = np.diff(u) > 0
@@ -70,14 +73,15 @@ class CandidateModel:
             cosines=np.cos(np.pi * np.arange(1, TREND + 1)[:, None] * rank),
             linked=_linked(u) * (data.groups is None),
             cell=np.minimum(cell, sites.size - 2),
+            log_least_sd=np.log(scaled.least_sds),
             spike=spikes.astype(float),
             quoted=quoted,
             group=group,
             along=along,
             drifting=drifting,
         )
-        tables = tabulate(catalogue, points, sites, y, (x_axis, y_axis))
-        return cls(x_axis, y_axis, warps, points, tables, log_odds + jacobian)
+        tables = tabulate(catalogue, points, sites, data, (x_axis, y_axis))
+        return cls(x_axis, y_axis, warps, points, tables, log_odds + jacobian, (y[~spikes].min(), y[~spikes].max()), scaled.trend)
 
     def with_prior(self, **changes: Any) -> Self:
         return replace(self, prior=self.prior._replace(**changes))
@@ -100,13 +104,14 @@ def candidate_models(data: Measurements) -> list[CandidateModel]:
 def _x_transforms(data: Measurements) -> dict[Transform, float]:
     """The candidates, and the log odds of each. The axis on which the points are spread more
     evenly is probably the one that they were laid out for."""
-    if data.xscale == "auto" and _spans(data.x, prior.LOG_SPAN):
-        linear, log = _unevenness(data.x), _unevenness(np.log(data.x))
+    positive = data.x[data.x > 0]
+    if data.xscale == "auto" and data.x[0] >= 0 and _spans(positive, prior.LOG_SPAN):
+        other = LOG if data.x[0] > 0 else Asinh(float(positive[0]))
+        linear, log = _unevenness(data.x), _unevenness(other(data.x))
         if log < prior.EVEN and linear > prior.UNEVEN:
-            return {LOG: 0.0}
+            return {other: 0.0}
         if log < prior.LOG_X_TOLERANCE * linear:
-            bonus = patches.EVENNESS_BONUS * data.x.size * (linear - log)
-            return {LINEAR: 0.0, LOG: prior.LOG_X_LOG_ODDS + bonus}
+            return {LINEAR: 0.0, other: prior.LOG_X_LOG_ODDS + prior.EVENNESS * (linear - log)}
     return {transform_for(data.xscale): 0.0}
 
 
@@ -116,12 +121,12 @@ def _y_transforms(data: Measurements) -> dict[Transform, float]:
     if data.yscale != "auto" or (data.sigma is not None and (data.sigma > y).any()):
         return {transform_for(data.yscale): 0.0}
     if data.groups is not None and _spans(y, prior.GROUPED_LOG_SPAN):  # logs suit scale factors
-        return {LINEAR: 0.0, LOG: patches.GROUPED_BONUS * n * _spans(y, patches.GROUPED_SPAN)}
+        return {LINEAR: 0.0, LOG: 0.0}
     if n >= _FEWEST_TO_COMPARE and _spans(y, prior.LOG_SPAN):
         logs = np.log(y)
         loss = _log_scatter(x, logs) + logs.mean() - _log_scatter(x, y)
         if loss < prior.LOG_Y_TOLERANCE + prior.LOG_Y_SLACK / n:
-            return {LINEAR: 0.0, LOG: prior.LOG_Y_LOG_ODDS - patches.LOG_Y_HANDICAP * n}
+            return {LINEAR: 0.0, LOG: prior.LOG_Y_LOG_ODDS}
     return {LINEAR: 0.0}
 
 

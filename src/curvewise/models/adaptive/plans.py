@@ -47,6 +47,7 @@ SMOOTH_FIRST = plans(
     _GROW | _SD | dict(background_moves=10, collapsed_moves=2),
     *_FINISH,
 )
+SEARCHES = (TERMS_FIRST, SMOOTH_FIRST)  # chains take these in turn
 CORRELATED = plans(  # for a chain that has just been given correlated noise and no background
     _SEARCH | dict(sweeps=2, focus=0.8),
     _GROW | dict(sweeps=3, patience=0, background_moves=12, restart=True),
@@ -57,8 +58,8 @@ BURN_IN = plans(
     _MCMC | dict(sweeps=2, background_moves=25, restart=True, adapt=0.2, focus=0.5),
     _MCMC | dict(sweeps=12, patience=24, greedy_births=1, rebuilds=0.2, adapt=0.2, focus=0.5),
     _MCMC | dict(sweeps=1, prune_outliers=True, adapt=0.1, focus=0.4),
-    _MCMC | dict(sweeps=10, adapt=0.1, focus=0.4, tally=True),
 )
+TRIAL = plans(_MCMC | dict(sweeps=10, adapt=0.1, focus=0.4, tally=True))  # ends the burn-in
 _QUANTILE_SEARCH = dict(searching=True, greedy_births=1, term_moves=1, adapt=0.5, focus=0.5)
 _QUANTILE_WARM_UP = (
     dict(sweeps=8, searching=True),
@@ -68,8 +69,10 @@ _QUANTILE_WARM_UP = (
 _QUANTILE_BURN_IN = 10  # draws
 
 
-def sampling(thinning: int, draws: int) -> Records:
-    return plans(_MCMC | dict(sweeps=thinning * draws, keep_every=thinning, tally=True))
+def sampling(thinning: int, draws: int, effort: float = 1.0) -> Records:
+    """With less `effort`, a sweep moves fewer of the terms."""
+    moves = {name: effort * _MCMC[name] for name in ("term_moves", "block_moves")}
+    return plans(_MCMC | moves | dict(sweeps=thinning * draws, keep_every=thinning, tally=True))
 
 
 def quantile(thinning: int, draws: int) -> Records:

@@ -20,7 +20,8 @@ LOG_SPAN, GROUPED_LOG_SPAN = 20, 4  # the factor that values must span; that for
 EVEN, UNEVEN = 0.15, 0.3  # log x is certain if it is this even, and x this uneven
 LOG_X_TOLERANCE = 1.15  # it is ruled out if it is this many times as uneven as x
 LOG_Y_TOLERANCE, LOG_Y_SLACK = 0.05, 3  # the nats that log y may lose: at each point, and in all
-LOG_X_LOG_ODDS, LOG_Y_LOG_ODDS = -2.0, -3.0  # `patches.py` adds to these
+EVENNESS = 10  # its log odds rise by this times how much more even it is
+LOG_X_LOG_ODDS, LOG_Y_LOG_ODDS = -2.0, -3.0
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Catalogue:
     exponent: float = 0.0
     skew: float = 0.0
     correlation: float = 0.0
+    unresolved_cost: float = 0.0  # see the exponent, below
 
 
 def _both_ways(kind: Kind) -> list[Kind]:
@@ -96,7 +98,7 @@ KINDS = (
     *_both_ways(Kind(shapes.threshold, 0.007, "bend", a=(0.25, 3.2))),
     *_both_ways(Kind(shapes.rise, 0.007, "bend", widths=(1, 2))),
     Kind(shapes.pulse, 0.005, "pulse", widths=(4, 0.6), repeat_odds=0.3),
-    *_from_each_end(Kind(shapes.decay, 0.14, "exponential", widths=(0.7, 3), repeat_odds=0.4)),
+    *_from_each_end(Kind(shapes.decay, 0.14, "exponential", widths=(0.3, 3), repeat_odds=0.4)),
     *_from_each_end(_power(0.05, widths=(0.05, 3), a=(-3, 2.5), repeat_odds=0.3)),
     _of_x(0.06, a=(-3, 3)),
     _of_x(0.04, noun="logarithm", a=(1e-5, 1e-5)),
@@ -105,7 +107,7 @@ KINDS = (
     Kind(shapes.wave_packet, 0.015, "wave", widths=(2, 2)),
 )
 DEFAULT = Catalogue(
-    KINDS, later_term=0.75, background=0.8, trend=0.08, exponent=0.4, skew=0.05, correlation=0.02
+    KINDS, later_term=0.75, background=0.8, trend=0.08, exponent=0.4, skew=0.05, correlation=0.02, unresolved_cost=200.0,
 )
 COUNT_SHAPE = 0.1  # of the negative binomial: small, so a kind in use is cheap to use again
 ALWAYS_ROOM, MOST_TERMS = 4, 304  # between these, at most one term for every two sites
@@ -141,24 +143,36 @@ LEAST_GROWTH, GROWTH_RANGE = 0.3, 0.9  # that power is uniform
 GROWTH_ALLOWANCE = 3  # the least log size falls by this times the power
 HEIGHT_SDS, HEIGHT_SHARE = 30, 1e-4  # that height's unit: these least sds, plus this of the range
 
+# The curve as a whole is unlikely to swing where no point holds it. A draw's prior has the further
+# factor exp(−½ Σ (e/s)²), for two distances e in y's units: how far it leaves the range of the
+# points, and how far in a wide gap it leaves the range of its own values on either side.
+SWING_SD, FEW_POINTS = 0.2, 8  # s is the first times y's range, times 1 + (the second/points)²
+WIDE_GAPS, WIDE_GAP = 8, 0.03  # the most gaps that count, and their least share of the range
+
 # The noise: log sd = s₀ + Σ tⱼ·cos(π(j + 1)·rank) + exponent·log(height + pedestal), centred.
 # p(s₀) ∝ sd^SD_POWER·exp(−sd²/SD_CUTOFF), so that a few points are not simply joined up. Each
 # refinement is 0, or with the catalogue's odds is drawn from N(0, its sd²) and kept if in range.
 SD_POWER, SD_CUTOFF = 0.5, 4
-LEAST_SD = 2e-6  # below this, rounding in the sums of squares would steer the chain
+LEAST_SD = 2e-6  # of v's size: below this, rounding in the sums of squares would steer the chain
+QUIET_SHARE, FINEST_SD = 0.1, 1e-14  # where v is small, the floor is this share of the noise seen
 NEARLY_EXACT = math.log(2e-5)  # below this, skew and correlation would only slip under that floor
 TREND_SD, TREND_SD_FALL = 0.8, 0.4  # tⱼ's sd is TREND_SD/(1 + TREND_SD_FALL·j)
 TREND_COST = 0.5  # and its log odds fall by this for each j
+# The heights are estimated, then held. Noise could so follow a curve that the draws had given up,
+# were it not made to leave that curve plain: the exponent costs cost·exponent²/χ² nats, where χ² is
+# that of the estimated curve about a constant.
 EXPONENT_SD, MOST_EXPONENT = 0.8, 1.2
 LEAST_PEDESTAL = (1e-5, 0.5)  # half y's distance from zero, held within these; log-uniform up to 1
 SKEW_SD, MOST_SKEW = 0.6, 0.75
 CORRELATION_SD, MOST_CORRELATION = 0.6, 0.9  # AR(1)
+FEWEST_INDEPENDENT = 12  # n(1 − ρ)/(1 + ρ): what lasts longer beside the record is the curve's
 LONGEST_LINK = 4  # in mean gaps: there is no correlation across a longer one
 LINKED_SHARE, FEWEST_LINKED = 0.6, 20  # of the points, for there to be any
 
 # A share of the errors are outliers, which are Cauchy. p(log rate) ∝ rate^−RATE_POWER.
 RATES, RATE_POWER = (2e-4, 0.4), 0.3
 ROUNDED_RATES = (1e-12, 1e-9)  # for coarsely rounded y: a rare count is no outlier
+NO_OUTLIERS = (1e-200, 1e-198)  # for points that have been screened
 RARE_OUTLIERS = -6.9  # the greatest log rate in correlated noise, where many could mimic steps
 LOG_OUTLIER_SCALES = (math.log(1.5), math.log(300))  # in sds; uniform between these
 

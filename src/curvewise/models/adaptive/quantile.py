@@ -112,9 +112,8 @@ def _curve_of_runs(
 ) -> CurveDraws:
     u = np.add.reduceat(points.x, starts) / np.diff(starts, append=points.x.size)
     runs = replace(points.take(starts), x=u, y=values, sigma=sds)
-    return _draws(
-        sample([CandidateModel.of(runs, LINEAR, LINEAR, QUANTILE)], np.random.default_rng(rng))
-    )
+    model = CandidateModel.of(runs, LINEAR, LINEAR, QUANTILE)
+    return _draws(sample([model], np.random.default_rng(rng))[0].runs)
 
 
 def _run_starts(u: Array, count: int) -> Indices:

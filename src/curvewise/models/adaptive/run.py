@@ -1,18 +1,17 @@
 """One chain, as Python sees it between stretches of sweeps."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from curvewise.models.adaptive.mcmc.state import NOW, Chain
+from curvewise._types import Indices
+from curvewise.models.adaptive.mcmc.state import Chain
 from curvewise.models.adaptive.model import CandidateModel
-from curvewise.models.adaptive.patches import EXPONENT_HANDICAP
 from curvewise.models.adaptive.start import new_chain
 from curvewise.models.adaptive.warmup.adaptation import adapt_frequencies
 
-DRAWS = 100  # kept from each chain
+DRAWS = 200  # that a chain makes at most; it has room for each twice over
 _ASTRAY = 1e4  # the ratio of a curve's mean square to the data's at which rounding has won
 
 
@@ -23,27 +22,37 @@ class ChainRun:
 
     @classmethod
     def start(cls, model: CandidateModel) -> "ChainRun":
-        chain = new_chain(model, DRAWS)
+        chain = new_chain(model, 2 * DRAWS)
         adapt_frequencies(chain, model.points.v * (chain.noise.latent_sd == 1))
         return cls(model, chain)
 
+    @property
+    def kept(self) -> int:
+        return int(self.chain.status["kept"])
+
+    @property
+    def work(self) -> float:
+        """All that it has done, as `mcmc/work.py` counts it."""
+        return float(self.chain.status["work"])
+
     def score(self) -> float:
         """An estimate of the log posterior mass around the chain's latest states."""
-        status, model = self.chain.status, self.model
-        score = float(status["score"] / status["tallied"]) + model.log_weight
-        if model.y_axis.log:
-            exponent = float(self.chain.noise.settings[NOW]["exponent"])
-            score -= EXPONENT_HANDICAP * model.points.n * exponent
-        return score if self.is_sound() else -math.inf
+        status = self.chain.status
+        score = float(status["score"] / status["tallied"]) + self.model.log_weight
+        return score if self.is_sound() and not math.isnan(score) else -math.inf
 
     def is_sound(self) -> bool:
         """False if rounding has thrown a tallied curve far from the data."""
         squares = self.chain.history.curve[1] / self.chain.status["tallied"]
         return bool(squares.max() < _ASTRAY * (1 + np.square(self.model.points.v).max()))
 
+    def allow(self, work: float) -> None:
+        """How much more its warm-up may do."""
+        self.chain.status["allowance"] = self.work + work
+
     def fork(self) -> "ChainRun":
         """A new chain in the same state."""
-        new, old = new_chain(self.model, DRAWS), self.chain
+        new, old = new_chain(self.model, 2 * DRAWS), self.chain
         used = old.basis.order[: old.status["size"]]
         new.basis.values[used] = old.basis.values[used]
         for to, source in zip(_settings(new), _settings(old), strict=True):
@@ -67,26 +76,16 @@ class ChainRun:
             sums[:] = 0
         history.outlying[:] = 0
 
-    def thin(self) -> None:
-        """Keeps every other draw, to make room for as many again."""
-        history, kept = self.chain.history, int(self.chain.status["kept"])
+    def keep(self, draws: Indices) -> None:
+        """Discards all draws but these."""
+        history = self.chain.history
         terms = history.terms[:, : history.sizes.max()]
         curves = (history.sizes, terms, history.smooth, history.coefficients)
         for table in (*curves, history.noise, history.biases):
-            table[: kept // 2] = table[1:kept:2]
-        self.chain.status["kept"] = kept // 2
+            table[: draws.size] = table[draws]
+        self.chain.status["kept"] = draws.size
 
 
 def _settings(chain: Chain) -> tuple[np.ndarray, ...]:
     curve = (chain.basis.terms, chain.basis.order, chain.basis.counts, chain.background.settings)
     return (*curve, *chain.noise, *chain.experiments, *chain.birth_proposal)
-
-
-def disagreement(runs: Sequence[ChainRun]) -> float:
-    """The rms distance between two chains' mean curves, in units of the sd within a chain."""
-    if not all(run.is_sound() for run in runs):
-        return math.inf
-    moments = [run.chain.history.curve / run.chain.status["tallied"] for run in runs]
-    means, squares = np.stack(moments, axis=1)
-    within = np.maximum(squares - means**2, 0).mean(axis=0)
-    return float(np.sqrt(np.mean((means[0] - means[1]) ** 2 / (within + 1e-14))))

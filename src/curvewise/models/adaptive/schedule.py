@@ -1,44 +1,59 @@
-"""Which chains run, for how long, and when they have run enough."""
+"""Which chains run, for how long, and when they have run enough.
+
+Every chain makes its own search, so chains are independent. Rounds add chains and lengthen them
+until the pooled draws are worth enough, or the work allowed is done.
+"""
 
 import math
+import os
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from curvewise._jit.workers import Workers
 from curvewise.data.difference_estimators import looks_correlated
 from curvewise.models.adaptive import plans
+from curvewise.models.adaptive.convergence import Convergence
 from curvewise.models.adaptive.mcmc.sweeps import advance
+from curvewise.models.adaptive.mcmc.work import PER_SECOND
 from curvewise.models.adaptive.model import CandidateModel
+from curvewise.models.adaptive.pooling import Pool, models_of
 from curvewise.models.adaptive.prior import RARE_OUTLIERS
-from curvewise.models.adaptive.run import DRAWS, ChainRun, disagreement
+from curvewise.models.adaptive.run import DRAWS, ChainRun
 
-AGREEMENT = 0.6  # chains further apart than this, in sds, have not found the same curve
-_ROUNDS = ((2, 0.42), (4, 0.9), (8, 0.0))  # each one's thinning, and the disagreement that will do
-_HOPELESS = 10.0  # a chain this far behind in log posterior mass is stuck, and is replaced
-_MARGIN, _MARGIN_PER_POINT = 12, 0.15  # the same after the search, which ends further from its goal
-_OTHER_AXES = 0.3  # the share of that margin for other axes, unless they are a linear y against log
+_ROUNDS = ((4, 100), (4, 200), (8, 200), (8, 400), (16, 400), (16, 800))  # chains; sweeps of each
+_ENOUGH_DRAWS, _BAND_ERROR = 60, 0.2  # effective ones; and the error allowed in the band's log
+
+# Work. The first chains may take the first three, and anything more must fit within the last.
+_SEARCH, _BURN_IN, _SAMPLING = 1.2 * PER_SECOND, 0.3 * PER_SECOND, 0.6 * PER_SECOND
+_TRIAL, _SPARE = 0.1 * PER_SECOND, 0.8 * PER_SECOND
+
+_HOPELESS = 12.0  # a chain this far behind in log posterior mass is stuck, and is given up
+_MARGIN, _MARGIN_PER_POINT = 12, 0.1  # the same after the search, which ends further from its goal
 _TRIAL_CORRELATION = 0.6
 _QUANTILE_THINNING, _MOST_THINNING = 0.5, 40  # the first is divided by q(1 − q)
 
 
-def sample(models: Sequence[CandidateModel], rng: np.random.Generator) -> list[ChainRun]:
-    """Two chains on the best of `models`, with their draws: a search, a burn-in, then MCMC."""
-    runs = [run for first in map(ChainRun.start, models) for run in (first, first.fork())]
+def sample(models: Sequence[CandidateModel], rng: np.random.Generator) -> tuple[Pool, Convergence]:
+    """Chains with their draws: for each a search, a burn-in, then MCMC."""
     with Workers(rng, advance) as workers:
-        workers.advance(runs, [plans.TERMS_FIRST, plans.SMOOTH_FIRST] * len(models), "Searching")
-        best = max(runs, key=ChainRun.score).model
-        u, v, n = best.points.u, best.points.v, best.points.n
-        if best.prior.correlation_odds > -math.inf and looks_correlated(u[:n], v[:n]):
-            forks = [_with_correlated_noise(run) for run in runs if run.model is best]
-            workers.advance(forks, [plans.CORRELATED] * len(forks), "Searching")
-            runs += forks
-        runs = _finalists(runs)
-        for run in runs:
-            run.adapt_frequencies()
-            run.forget()
-        workers.advance(runs, [plans.BURN_IN] * len(runs), "Settling")
-        return _draw(workers, runs)
+        chains = _Chains(workers)
+        chains.add([model for model in models for _ in plans.SEARCHES])
+        for count, sweeps in _ROUNDS:
+            if chains.sweeps and not chains.can_afford(count, sweeps):
+                break
+            if chains.started < count and chains.can_afford(count, sweeps):
+                chains.add_until(count)
+            chains.lengthen(sweeps)
+            pool = Pool.of(chains.runs)
+            found = pool.convergence()
+            if os.environ.get("V"): print(count, sweeps, found, round(chains.work/PER_SECOND,3), [(r.model.x_axis.transform.name[:2]+r.model.y_axis.transform.name[:2], round(r.score(),1), int(r.chain.status["size"])) for r in chains.runs])
+            is_enough = found.effective_draws >= _ENOUGH_DRAWS and found.band_error <= _BAND_ERROR
+            if is_enough and len(pool.runs) > 1:
+                break
+    pool.select()
+    return pool, found
 
 
 def sample_quantile(model: CandidateModel, rng: np.random.Generator) -> list[ChainRun]:
@@ -46,53 +61,91 @@ def sample_quantile(model: CandidateModel, rng: np.random.Generator) -> list[Cha
     runs, q = [ChainRun.start(model), ChainRun.start(model)], model.prior.quantile
     thinning = min(math.ceil(_QUANTILE_THINNING / (q * (1 - q))), _MOST_THINNING)
     with Workers(rng, advance) as workers:
-        workers.advance(runs, [plans.quantile(thinning, DRAWS)] * 2, "Sampling the quantile")
+        workers.advance(runs, [plans.quantile(thinning, DRAWS // 2)] * 2, "Sampling the quantile")
     return runs
 
 
-def _with_correlated_noise(run: ChainRun) -> ChainRun:
-    """A fork that puts the short wiggles down to noise. No single move could get there."""
-    run = run.fork()
-    run.chain.background.settings["order"] = 0
-    run.chain.noise.settings["correlation"] = _TRIAL_CORRELATION
-    run.chain.noise.settings["log_outlier_rate"] = RARE_OUTLIERS
-    return run
+@dataclass
+class _Chains:
+    workers: Workers
+    runs: list[ChainRun] = field(default_factory=list)  # those that have not been given up
+    started: int = 0  # on the axes that are still in the running
+    sweeps: int = 0  # that each has sampled
+    work: float = 0.0
+    warm_up_work: float = 0.0  # of a usual chain
+    sweep_work: dict[ChainRun, float] = field(default_factory=dict)
 
+    def can_afford(self, count: int, sweeps: int) -> bool:
+        new = max(count - self.started, 0)
+        more = len(self.runs) * (sweeps - self.sweeps) + new * sweeps
+        usual = np.mean([self.sweep_work[run] for run in self.runs])
+        return bool(self.work + new * self.warm_up_work + more * usual <= _SPARE)
 
-def _draw(workers: Workers, runs: list[ChainRun]) -> list[ChainRun]:
-    """Samples, doubling the length while the chains disagree. If they were far apart, what they
-    drew so far counts as burn-in."""
-    distance = math.inf
-    for thinning, enough in _ROUNDS:
-        runs = _best_pair(runs, _HOPELESS) if distance > AGREEMENT else runs
-        afresh = distance > 2 * AGREEMENT or not runs[1].chain.status["kept"]
+    def add_until(self, count: int) -> None:
+        models = models_of(self.runs)
+        pairs = range((count - self.started + 1) // len(plans.SEARCHES))
+        self.add([models[j % len(models)] for j in pairs for _ in plans.SEARCHES])
+
+    def add(self, models: Sequence[CandidateModel]) -> None:
+        """A new chain on each of these, brought through its warm-up."""
+        before, runs = self.work, list(map(ChainRun.start, models))
+        self._advance(runs, plans.SEARCHES * (len(runs) // 2), _SEARCH, "Searching")
+        runs = self._trying_correlation(runs)
+        runs = self._within(runs, _MARGIN + _MARGIN_PER_POINT * models[0].points.n)
         for run in runs:
-            if afresh:
+            run.adapt_frequencies()
+            run.forget()
+        self._advance(runs, [plans.BURN_IN] * len(runs), _BURN_IN, "Settling")
+        for run in runs:
+            run.forget()
+        before_trial = {run: run.work for run in runs}
+        self._advance(runs, [plans.TRIAL] * len(runs), _TRIAL, "Settling")
+        for run in runs:
+            self.sweep_work[run] = (run.work - before_trial[run]) / run.chain.status["tallied"]
+        self.runs += runs
+        self.runs = self._within(self.runs, _HOPELESS)
+        self.started += sum(any(model is run.model for run in self.runs) for model in models)
+        self.warm_up_work = (self.work - before) / len(models)
+
+    def lengthen(self, sweeps: int) -> None:
+        """Samples until each chain has made so many sweeps. Dear sweeps make fewer moves."""
+        thinning, stretches = math.ceil(sweeps / DRAWS), []
+        needed = (sweeps - self.sweeps) * sum(self.sweep_work[run] for run in self.runs)
+        for run in self.runs:
+            if not run.kept:
                 run.forget()
-            else:
-                run.thin()
-        plan = plans.sampling(thinning, DRAWS if afresh else DRAWS // 2)
-        workers.advance(runs, [plan, plan], "Sampling")
-        distance = disagreement(runs)
-        if distance < enough:
-            break
-    return runs if distance < math.inf else [max(runs, key=ChainRun.score)] * 2
+            elif thinning > math.ceil(self.sweeps / DRAWS):
+                run.keep(np.arange(1, run.kept, 2))
+            effort = min(_SAMPLING / (needed + 1), 1.0)
+            stretches.append(plans.sampling(thinning, sweeps // thinning - run.kept, effort))
+        self._advance(self.runs, stretches, math.inf, "Sampling")
+        self.runs, self.sweeps = self._within(self.runs, _HOPELESS), sweeps
 
+    def _trying_correlation(self, runs: list[ChainRun]) -> list[ChainRun]:
+        """Each chain, or if it does better, a fork that puts the short wiggles down to noise. No
+        single move could get there."""
+        best = max(runs, key=ChainRun.score).model
+        u, v, n = best.points.u, best.points.v, best.points.n
+        if best.prior.correlation_odds == -math.inf or not looks_correlated(u[:n], v[:n]):
+            return runs
+        forks = {run: run.fork() for run in runs if run.model is best}
+        for fork in forks.values():
+            fork.chain.background.settings["order"] = 0
+            fork.chain.noise.settings["correlation"] = min(_TRIAL_CORRELATION, best.prior.most_correlation)
+            fork.chain.noise.settings["log_outlier_rate"] = RARE_OUTLIERS
+        self._advance([*forks.values()], [plans.CORRELATED] * len(forks), _BURN_IN, "Searching")
+        return [max(run, forks.get(run, run), key=ChainRun.score) for run in runs]
 
-def _best_pair(runs: Sequence[ChainRun], margin: float) -> list[ChainRun]:
-    """The best chain, and the next on the same axes if it is within `margin`; else a copy."""
-    best, *others = sorted(runs, key=ChainRun.score, reverse=True)
-    close = (run for run in others if run.score() > best.score() - margin)
-    return [best, next((run for run in close if run.model is best.model), None) or best.fork()]
+    def _within(self, runs: list[ChainRun], margin: float) -> list[ChainRun]:
+        best = max(run.score() for run in (*self.runs, *runs))
+        return [run for run in runs if run.score() >= best - margin]
 
-
-def _finalists(runs: Sequence[ChainRun]) -> list[ChainRun]:
-    """The best pair, and the best chain on other axes if it is close."""
-    best = max(runs, key=ChainRun.score)
-    margin = _MARGIN + _MARGIN_PER_POINT * best.model.points.n
-
-    def is_close(run: ChainRun) -> bool:
-        share = 1 if best.model.y_axis.log > run.model.y_axis.log else _OTHER_AXES
-        return run.model is not best.model and run.score() > best.score() - margin * share
-
-    return _best_pair(runs, margin) + sorted(filter(is_close, runs), key=ChainRun.score)[-1:]
+    def _advance(self, runs: list[ChainRun], stretches: Sequence, work: float, stage: str) -> None:
+        """The warm-up steps of all these chains together may do so much `work`."""
+        if not runs:
+            return
+        before = sum(run.work for run in runs)
+        for run in runs:
+            run.allow(work / len(runs))
+        self.workers.advance(runs, stretches, stage)
+        self.work += sum(run.work for run in runs) - before

@@ -77,7 +77,7 @@ def new_chain(model: CandidateModel, draws: int) -> Chain:
         outlying=_zeros(points.n),
     )
     status = np.zeros(1, state.STATUS)[0]
-    status["size"] = prior.fixed
+    status["size"], status["allowance"] = prior.fixed, math.inf
     births = state.BirthProposal(
         _holding(np.tile(prior.centres, (2, 1))),
         _holding(cumulative(np.diff(prior.log_frequencies))),

@@ -10,6 +10,7 @@ from curvewise._types import Array
 from curvewise.basis import shapes
 from curvewise.data.axes import Axis
 from curvewise.data.difference_estimators import noise_guess, rounding_step
+from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive import prior
 from curvewise.models.adaptive.mcmc.state import FIRST, KIND, SPARE, WIDTH, PriorTables, ScaledData
 from curvewise.models.group_prior import expected_bias
@@ -40,7 +41,11 @@ _ANY_WIDTH = -30.0  # a log width that is below every spacing
 
 
 def tabulate(
-    catalogue: prior.Catalogue, points: ScaledData, sites: Array, y: Array, axes: tuple[Axis, Axis]
+    catalogue: prior.Catalogue,
+    points: ScaledData,
+    sites: Array,
+    data: Measurements,
+    axes: tuple[Axis, Axis],
 ) -> PriorTables:
     (x_axis, y_axis), gaps = axes, np.diff(sites)
     resolved = min(_resolved_gaps(gaps), prior.MOST_CELLS)
@@ -52,7 +57,8 @@ def tabulate(
     nyquist = max(np.pi / 2 * resolved, 2 * prior.LOWEST_FREQUENCY)
     log_frequencies = np.log(np.linspace(prior.LOWEST_FREQUENCY, nyquist, 2 * resolved + 1))
     scatter = noise_guess(points.u[: points.n], points.v[: points.n])
-    least = np.clip(scatter, *prior.LEAST_WEIGHT_SD)
+    fineness = math.exp(points.log_least_sd.min()) / prior.LEAST_SD
+    least = np.clip(scatter, fineness * prior.LEAST_WEIGHT_SD[0], prior.LEAST_WEIGHT_SD[1])
     scales = least * (prior.GREATEST_WEIGHT_SD / least) ** np.linspace(0, 1, prior.WEIGHT_SDS)
     probabilities = 1 / (1 + (scales / prior.WEIGHT_SD_SCALE) ** 2)
     experiments = int(points.group.max(initial=-1)) + 1 + points.drifting.size
@@ -74,8 +80,10 @@ def tabulate(
         log_unit=y_axis.unit * y_axis.log,
         log_bias=math.log(expected_bias(_noise_within(points, scatter), 1.0)),
         zero=y_axis.zero,
+        lowest=float(points.v[: points.n][points.spike == 0].min()),
+        fineness=fineness,
         **_kinds_on(catalogue, x_axis, log_frequencies),
-        **_noise(catalogue, points, y, y_axis, scatter),
+        **_noise(catalogue, points, data, y_axis, scatter, fineness),
     )
 
 
@@ -158,7 +166,7 @@ def _resolved_gaps(gaps: Array) -> int:
 
 
 def _noise(
-    catalogue: prior.Catalogue, points: ScaledData, y: Array, y_axis: Axis, scatter: float
+    catalogue: prior.Catalogue, points: ScaledData, data: Measurements, y_axis: Axis, scatter: float, fineness: float
 ) -> dict[str, Any]:
     """The noise's odds and ranges. Skew and correlation are ruled out where they would only
     imitate the steps of rounded y, or shrink errors that were quoted too large."""
@@ -167,20 +175,25 @@ def _noise(
         refinable = scatter**2 >= prior.REFINABLE * float(np.median(quoted))
         usual = math.exp(np.log(quoted).mean())
         small = float(np.quantile(quoted, prior.SLIGHT_QUANTILE)) ** 0.5
-        slight = max(prior.SLIGHT_SHARE * small, prior.LEAST_SLIGHT)
+        slight = max(prior.SLIGHT_SHARE * small, fineness * prior.LEAST_SLIGHT)
     else:
-        rounding = 0.0 if y_axis.log else rounding_step(y) / y_axis.unit
+        rounding = 0.0 if y_axis.log else rounding_step(data.y) / y_axis.unit
         refinable = not rounding
     linked = points.linked.sum() >= max(prior.LINKED_SHARE * points.n, prior.FEWEST_LINKED)
-    pedestal = 0.0 if y_axis.log else _least_pedestal(y[points.spike == 0])
+    pedestal = 0.0 if y_axis.log else _least_pedestal(data.y[points.spike == 0])
     fewest, most = prior.ROUNDED_RATES if rounding else prior.RATES
+    fewest, most = prior.NO_OUTLIERS if data.screened else (fewest, most)
+    few = prior.FEWEST_INDEPENDENT
+    lowest, highest = prior.LEAST_PEDESTAL
     return {
         "trend_odds": _log(catalogue.trend),
         "exponent_odds": _log(catalogue.exponent),
-        "skew_odds": _log(catalogue.skew * refinable),
+        "unresolved_cost": catalogue.unresolved_cost,
+        "skew_odds": _log(catalogue.skew * refinable * (not data.screened)),
         "correlation_odds": _log(catalogue.correlation * refinable * linked),
-        "least_sd": max(prior.LEAST_SD, rounding / 12**0.5),
-        "least_pedestal": math.log(np.clip(pedestal, *prior.LEAST_PEDESTAL)),
+        "most_correlation": min((points.n - few) / (points.n + few), prior.MOST_CORRELATION) * (points.n > few),
+        "least_sd": max(fineness * prior.LEAST_SD, rounding / 12**0.5),
+        "least_pedestal": math.log(np.clip(pedestal, fineness * lowest, highest)),
         "fewest_outliers": math.log(fewest),
         "most_outliers": math.log(most),
         "usual_quoted": usual,

@@ -9,7 +9,7 @@ import math
 from curvewise._jit.arithmetic import below, dot, normal
 from curvewise._jit.compiler import kernel
 from curvewise._types import Array
-from curvewise.models.adaptive.mcmc import background
+from curvewise.models.adaptive.mcmc import background, work
 from curvewise.models.adaptive.mcmc.columns import evaluate, whiten
 from curvewise.models.adaptive.mcmc.state import Chain, Record
 
@@ -38,6 +38,7 @@ def _member(chain: Chain, position: int) -> int:
 def _multiply(chain: Chain, slot: int, count: int) -> None:
     """The products of a whitened column with itself, y and the first `count` terms."""
     white, products = chain.basis.white, chain.basis.products
+    work.spend(chain, (count + 2) * (white.shape[1] + work.CALL))
     for position in range(Y, count + 1):
         other = _member(chain, position) if position < count else slot
         product = dot(white[slot], white[other], white.shape[1])
@@ -56,6 +57,7 @@ def measure(chain: Chain, slot: int) -> None:
     """Finds the sparsity and quality of a term that is not in the model, and its Cholesky row."""
     basis, size = chain.basis, chain.status.size
     term, own = basis.terms[slot], basis.chol_rows[slot]
+    work.spend(chain, (size + 2) * (chain.status.knots + size / 2 + work.CALL))
     sparsity, quality = _inner(chain, slot, slot), _inner(chain, slot, Y)
     for position in range(size):
         other = basis.order[position]
@@ -76,6 +78,7 @@ def build_column(chain: Chain, slot: int, minus: int, times: float) -> None:
     """Works out and measures a new term; or, if `times` is not 0, a multiple of its difference
     from the term in slot `minus`."""
     basis = chain.basis
+    work.spend(chain, work.PROPOSAL + work.SHAPE * chain.points.n)
     evaluate(chain, slot)
     if times != 0:
         values, other = basis.values[slot], basis.values[minus]
@@ -119,6 +122,7 @@ def remove(chain: Chain, position: int) -> None:
     """Moves a term to the first free slot, and mends the factor by Givens rotations."""
     order, rows, solved = chain.basis.order, chain.basis.chol_rows, chain.basis.solved
     slot, size = order[position], chain.status.size - 1
+    work.spend(chain, (size - position) * (4 * (size - position) + work.CALL))
     for p in range(position, size):
         order[p] = order[p + 1]
         c, s = rows[order[p], p], rows[order[p], p + 1]
@@ -155,6 +159,7 @@ def refactor(chain: Chain, smooth: Record) -> float:
     basis, status, size = chain.basis, chain.status, chain.status.size
     knots = chain.prior.cells[smooth.level] + 4 if smooth.order else 0
     status.knots, status.log_det = knots, 0.0
+    work.spend(chain, work.PROPOSAL + work.FACTOR * knots)
     if knots:
         grid = 2 * smooth.level + smooth.warp
         if grid != status.grid:

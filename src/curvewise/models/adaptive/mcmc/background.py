@@ -14,6 +14,7 @@ from curvewise._jit.compiler import also_compiled, kernel
 from curvewise._types import Array
 from curvewise.basis.elementary import cos, exp
 from curvewise.basis.spline import spline_weights
+from curvewise.models.adaptive.mcmc import work
 from curvewise.models.adaptive.mcmc.state import BAND, NOW, Background, Chain, Record
 from curvewise.models.adaptive.prior import FLAT_TOP, SIZE_CALIBRATION
 
@@ -36,6 +37,7 @@ def build_design(chain: Chain, smooth: Record) -> None:
         for d in range(BAND):
             gram[j, d] = 0.0
         log_height[j] = 0.0
+    work.spend(chain, work.SPLINE_DESIGN * chain.points.n)
     last_cell, last = 0, (0.0, 0.0, 0.0, 0.0)
     for i in range(chain.points.n):
         cell, fraction = _locate(warped[i], cells)
@@ -67,6 +69,7 @@ def multiply(chain: Chain, slot: int) -> None:
     rows, first = chain.background.rows, chain.background.first
     s0 = s1 = s2 = s3 = s4 = 0.0
     at = 0
+    work.spend(chain, work.SPLINE_SUMS * chain.points.n)
     for i in range(chain.points.n):
         while at < first[i]:
             sums[at] = s0
@@ -174,6 +177,7 @@ def forward_solve(chain: Chain, slot: int) -> None:
     factor, sums = chain.background.factor, chain.basis.sums[slot]
     projection = chain.basis.projection[slot]
     s1 = s2 = s3 = s4 = 0.0
+    work.spend(chain, work.SOLVE * chain.status.knots)
     for j in range(chain.status.knots):
         scale = factor[j, 0]
         early = (sums[j] - factor[j, 4] * s4 - factor[j, 3] * s3 - factor[j, 2] * s2) * scale

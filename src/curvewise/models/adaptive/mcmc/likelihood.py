@@ -10,6 +10,7 @@ import math
 from curvewise._jit.arithmetic import laplace_latent, uniform
 from curvewise._jit.compiler import also_compiled, kernel
 from curvewise.basis.elementary import exp, log
+from curvewise.models.adaptive.mcmc import work
 from curvewise.models.adaptive.mcmc.noise import standardise
 from curvewise.models.adaptive.mcmc.state import ASYMMETRIC_LAPLACE, NOW, Chain, Record
 from curvewise.posterior.likelihood import skewed_mixture
@@ -66,6 +67,7 @@ def _log_mixture(chain: Chain, settings: Record) -> float:
         density[i] = outlier_density(errors[i], rate, scale)
     for j in range(skewed_mixture(settings.skew, mixture)):
         weight, mean, sd = (1 - rate) * mixture[0, j], mixture[1, j], mixture[2, j]
+        work.spend(chain, work.NOISE_PART * n)
         for i in range(n):
             density[i] += _part_density(errors[i], weight, mean, sd)
     total = 0.0

@@ -9,6 +9,7 @@ import math
 
 from curvewise._jit.compiler import kernel
 from curvewise.basis.elementary import exp, log
+from curvewise.models.adaptive.mcmc import work
 from curvewise.models.adaptive.mcmc.state import TREND, Chain, Record
 
 
@@ -30,12 +31,14 @@ def _find_excess(chain: Chain, settings: Record) -> None:
                 log_sd[i] += size * cosine[i]
     base, least = base - total / n, math.log(chain.prior.least_sd)
     for i in range(n):
-        value = log_sd[i] + base
-        log_sd[i] = value if value > least else least
+        value, floor = log_sd[i] + base, chain.points.log_least_sd[i]
+        floor = floor if floor > least else least
+        log_sd[i] = value if value > floor else floor
 
 
 @kernel
 def _find_sds(chain: Chain, settings: Record) -> None:
+    work.spend(chain, work.PROPOSAL + work.NOISE_SDS * chain.points.n)
     _find_excess(chain, settings)
     log_sd, excess = chain.noise.log_sd, chain.noise.log_excess
     group, quoted, least = chain.points.group, chain.points.quoted, math.log(chain.prior.least_sd)
@@ -50,12 +53,29 @@ def _find_sds(chain: Chain, settings: Record) -> None:
 
 
 @kernel
+def _log_resolution_prior(chain: Chain, settings: Record) -> float:
+    """−cost·exponent²/χ², where χ² is that of the estimated curve about a constant. Call it once
+    the sds have been found."""
+    if settings.exponent == 0 or chain.prior.unresolved_cost == 0:
+        return 0.0
+    curve, log_sd, total, mean, square = chain.noise.curve, chain.noise.log_excess, 0.0, 0.0, 0.0
+    for i in range(chain.points.n):
+        weight = exp(-2 * log_sd[i])
+        total, mean = total + weight, mean + weight * curve[i]
+        square += weight * curve[i] * curve[i]
+    chi2 = max(square - mean * mean / total, 0.0) + 1e-9
+    chi2 *= (1 - settings.correlation) / (1 + settings.correlation)
+    return float(-chain.prior.unresolved_cost * settings.exponent**2 / chi2)
+
+
+@kernel
 def standardise(chain: Chain, settings: Record) -> float:
-    """Turns the residuals into errors. Returns the log Jacobian of that map."""
+    """Turns the residuals into errors. Returns the log Jacobian of that map, plus the part of
+    the settings' log prior that depends on the sds."""
     _find_sds(chain, settings)
     n, noise, linked = chain.points.n, chain.noise, chain.points.linked
     errors, residuals, log_sd = noise.errors, noise.residuals, noise.log_sd
-    jacobian, rho = 0.0, settings.correlation
+    jacobian, rho = _log_resolution_prior(chain, settings), settings.correlation
     for i in range(n):
         errors[i] = residuals[i] * exp(-log_sd[i])
         jacobian -= log_sd[i]
@@ -71,11 +91,11 @@ def standardise(chain: Chain, settings: Record) -> float:
 
 @kernel
 def set_whitening(chain: Chain, settings: Record) -> float:
-    """Whitens given the latent variables. Returns the log Jacobian, less a constant."""
+    """Whitens given the latent variables. Returns what `standardise` does, less a constant."""
     _find_sds(chain, settings)
     n, noise, linked = chain.points.n, chain.noise, chain.points.linked
     gain, carry, latent_sd, log_sd = noise.gain, noise.carry, noise.latent_sd, noise.log_sd
-    rho, jacobian = settings.correlation, 0.0
+    rho, jacobian = settings.correlation, _log_resolution_prior(chain, settings)
     stretch = 1 / math.sqrt(1 - rho * rho)
     log_stretch = math.log(stretch)
     for i in range(n):

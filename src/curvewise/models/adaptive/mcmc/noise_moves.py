@@ -44,7 +44,7 @@ def _log_prior(chain: Chain, noise: Record) -> float:
         and 0 <= noise.exponent <= prior.MOST_EXPONENT
         and tables.least_pedestal <= noise.log_pedestal <= 0
         and abs(noise.skew) <= (0.0 if exact else prior.MOST_SKEW)
-        and 0 <= noise.correlation <= (0.0 if too_fine or exact else prior.MOST_CORRELATION)
+        and 0 <= noise.correlation <= (0.0 if too_fine or exact else tables.most_correlation)
         and tables.fewest_outliers <= noise.log_outlier_rate <= most_outliers
         and prior.LOG_OUTLIER_SCALES[0] <= noise.log_outlier_scale <= prior.LOG_OUTLIER_SCALES[1]
     ):

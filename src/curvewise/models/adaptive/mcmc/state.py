@@ -114,6 +114,8 @@ STATUS = _record(
     tallied="i8",  # sweeps in the running sums
     kept="i8",  # draws in the history
     sweeps="i8",  # for showing progress
+    work="f8",  # all that the chain has done, as `work.py` counts it
+    allowance="f8",  # the work at which its warm-up is cut short
     correlated="?",  # whether the whitening has any carry
     searching="?",  # as in the plan
     stop="?",  # set from outside to abandon the run
@@ -130,6 +132,7 @@ class ScaledData(NamedTuple):
     cosines: Array  # (TREND, n), of each point's rank
     linked: Array  # 1 where the noise may be correlated with the previous point's
     cell: Indices  # the gap between distinct u that starts at each point
+    log_least_sd: Array  # that rounding allows each point
     spike: Array  # 1 at each isolated spike
     quoted: Array  # each point's quoted variance; empty if there are none
     group: Indices  # each point's experiment; likewise
@@ -157,17 +160,21 @@ class PriorTables(NamedTuple):
     background_odds: float
     log_unit: float  # of v, in nats, if y is on a log axis; else 0
     least_sd: float
+    fineness: float  # the least sd that rounding allows anywhere, over the usual `LEAST_SD`
     least_pedestal: float  # its log
     trend_odds: float
     exponent_odds: float
+    unresolved_cost: float
     skew_odds: float
     correlation_odds: float
+    most_correlation: float
     fewest_outliers: float  # log rates
     most_outliers: float
     usual_quoted: float  # variance
     slight_excess: float  # the log of an excess sd that the quoted errors would hide
     log_bias: float  # the prior's centre
     zero: float  # v where y = 0
+    lowest: float  # of v, spikes apart
     likelihood: int = NORMAL_MIXTURE
     quantile: float = 0.0  # of the asymmetric Laplace, whose scale is `least_sd`
 

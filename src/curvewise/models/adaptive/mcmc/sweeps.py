@@ -16,6 +16,7 @@ from curvewise.models.adaptive.mcmc import (
     likelihood,
     noise_moves,
     term_moves,
+    work,
 )
 from curvewise.models.adaptive.mcmc.score import log_occam_factor
 from curvewise.models.adaptive.mcmc.state import NOW, Chain, Record, Records
@@ -35,6 +36,8 @@ def advance(arrays: Chain, plans: Records, seed: int) -> None:
         while count < plan.sweeps or (idle < plan.patience and count != plan.most):
             if chain.status.stop:
                 return
+            if count > 0 and not plan.keep_every and work.is_spent(chain):
+                break
             count += 1
             score = _sweep(chain, plan, count)
             if score > best + _PROGRESS:
@@ -100,7 +103,9 @@ def _sweep(chain: Chain, plan: Record, count: int) -> float:
 
 @kernel
 def _times(chain: Chain, rate: float) -> int:
-    """`rate` times the usual number of terms, rounded at random."""
+    """`rate` times the usual number of terms, rounded at random; or 0, in a warm-up cut short."""
+    if work.is_spent(chain):
+        return 0
     return int(rate * chain.status.usual_terms + uniform())
 
 

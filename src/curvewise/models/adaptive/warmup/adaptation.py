@@ -50,10 +50,12 @@ def _adapt_heights(chain: Chain, pace: float) -> None:
     for i in range(chain.points.n):
         quiet = min(quiet, noise.log_sd[i])
     log_unit = chain.prior.log_unit
-    pedestal = HEIGHT_SDS * math.exp(quiet) + HEIGHT_SHARE * (high - low)
+    pedestal = HEIGHT_SDS * math.exp(quiet) + HEIGHT_SHARE * chain.prior.fineness * (high - low)
+    foot = max(low - chain.prior.lowest, 0.0) / 2  # lest a curve's faintest ripples pass for heights
+    span = high - low + foot + 1e-300
     for i in range(chain.points.n):
         rise = noise.curve[i] - low
-        noise.height[i] = exp(-log_unit * rise) if log_unit else rise / (high - low + 1e-300)
+        noise.height[i] = exp(-log_unit * rise) if log_unit else (rise + foot) / span
         noise.log_height[i] = log(1 + rise / pedestal)
 
 

@@ -7,13 +7,14 @@ import numpy as np
 from curvewise._jit.arithmetic import below, choose, normal, uniform
 from curvewise._jit.compiler import kernel
 from curvewise._types import Indices
-from curvewise.models.adaptive.mcmc import algebra, block_moves, proposals, score, term_moves
+from curvewise.models.adaptive.mcmc import algebra, block_moves, proposals, score, term_moves, work
 from curvewise.models.adaptive.mcmc.likelihood import log_likelihood
-from curvewise.models.adaptive.mcmc.state import BLOCK, CENTRE, NOW, WIDTH, Chain, Record
+from curvewise.models.adaptive.mcmc.state import BLOCK, CENTRE, FIRST, NOW, SECOND, WIDTH, Chain, Record
 
 _CANDIDATES, _REFINEMENTS = 40, 24  # births tried for each new term, and steps on the best
 _TERMS_PER_BIRTH = 12  # one more term is sought for so many in the model
 _IMITATE = 0.3  # the share of candidates that copy a term in the model
+_HARMONICS, _FUNDAMENTALS = 6, 2  # a wave is copied at i/j times its frequency, up to these
 _REBUILDS = 4  # tried for each block
 _DROP, _SPLIT, _ADD, _MERGE, _RESHAPE = range(5)
 _ALTERATIONS = np.array([0, 0.18, 0.28, 0.4, 0.65, 1])  # the cumulative probabilities of those
@@ -32,7 +33,7 @@ _TRUST_FACTOR, _TRUST_CUT, _LEAST_TRUST = 3, 5, 1e-7  # the cut is after a faile
 def add_terms(chain: Chain, rounds: int) -> None:
     """Forward selection: adds the best of many new terms, if it pays, and repeats."""
     for _ in range(rounds * (1 + (algebra.free_terms(chain) + 1) // _TERMS_PER_BIRTH)):
-        if term_moves.has_room(chain) and _find_candidate(chain):
+        if term_moves.has_room(chain) and not work.is_spent(chain) and _find_candidate(chain):
             term_moves.mh_steps(chain, _REFINEMENTS)
             term = term_moves.current(chain)
             if score.log_inclusion_odds(chain, term) > 0 and not _is_hidden(term):
@@ -63,7 +64,8 @@ def _is_hidden(term: Record) -> bool:
 
 @kernel
 def _perhaps_imitate(chain: Chain, term: Record) -> None:
-    """Makes a term like one in the model, but where it is: features often come in families."""
+    """Makes a term like one in the model, but where it is: features often come in families, and
+    waves with harmonics."""
     if algebra.free_terms(chain) > 0 and uniform() < _IMITATE:
         model = chain.basis.terms[chain.basis.order[algebra.any_free(chain)]]
         if proposals.is_free(chain.prior.kinds[model.kind], CENTRE):
@@ -71,12 +73,18 @@ def _perhaps_imitate(chain: Chain, term: Record) -> None:
             for d in range(WIDTH, term.theta.size):
                 term.theta[d] = model.theta[d]
             proposals.confine(chain.prior, term)
+        elif chain.prior.kinds[model.kind].wave:
+            term.kind = model.kind
+            term.theta[CENTRE], term.theta[WIDTH] = model.theta[CENTRE], model.theta[WIDTH]
+            ratio = (1 + below(_HARMONICS)) / (1 + below(_FUNDAMENTALS))
+            term.theta[FIRST], term.theta[SECOND] = model.theta[FIRST] + math.log(ratio), math.tau * uniform()
+            proposals.confine(chain.prior, term)
 
 
 @kernel
 def rebuild_block(chain: Chain) -> None:
     """Tries other ways to build a block of neighbouring terms, and keeps the best."""
-    if not term_moves.has_room(chain):
+    if not term_moves.has_room(chain) or work.is_spent(chain):
         return
     low, high, pinned = block_moves.window(chain)
     count = block_moves.take_out(chain, low, high, pinned, BLOCK - 1)

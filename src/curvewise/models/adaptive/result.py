@@ -10,8 +10,10 @@ from curvewise.models.adaptive.collect_draws import drawn, drawn_terms, posterio
 from curvewise.models.adaptive.mcmc.state import Chain
 from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.prior import KINDS
-from curvewise.models.adaptive.run import ChainRun, disagreement
-from curvewise.models.adaptive.schedule import AGREEMENT
+from curvewise.models.adaptive.pooling import Pool, models_of
+from curvewise.models.adaptive.other_axes import merged
+from curvewise.models.adaptive.convergence import Convergence
+from dataclasses import replace
 from curvewise.models.findings import ChainsDisagree, CopiedRows, Finding, NoiseTraits, TypicalDraw
 from curvewise.models.method import Experiment, Result
 
@@ -20,23 +22,27 @@ _NOTABLE_EXCESS = 1.15  # of the scatter over the quoted errors
 _NOTABLE_TREND, _HEAVY_TAILS = 0.7, 0.08  # a share of the draws; and of the points, as outliers
 
 
-def result_of(runs: Sequence[ChainRun], data: Measurements, kept: Flags) -> Result:
+def result_of(pool: Pool, convergence: Convergence, data: Measurements, kept: Flags) -> Result:
     """`data` are what the chains saw, and `kept` marks those among all points."""
-    chains = [run.chain for run in runs]
+    model, names = pool.principal, data.group_names
+    chains = pool.chains_on(model)
+    posterior = posterior_of(model, chains)
+    for other in models_of(pool.runs):
+        if other is not model and (others := pool.chains_on(other)):
+            posterior = merged(posterior, posterior_of(other, others))
     findings: list[Finding] = [] if kept.all() else [CopiedRows(int(np.sum(~kept)))]
     findings.append(_noise(chains))
-    if (distance := disagreement(runs)) > 2 * AGREEMENT:
-        findings.append(ChainsDisagree(distance))
     scores = np.abs(tallied(chains, "residuals")[0]) * np.exp(-tallied(chains, "log_sd"))
     outlying = tallied(chains, "outlying") > np.where(scores > _FAR, _FAR_OUTLIER, _OUTLIER)
-    model, names = runs[0].model, data.group_names
     return Result(
-        posterior_of(model, chains),
-        _typical_draw(chains),
+        posterior,
+        replace(_typical_draw(chains), draws=posterior.draw_count),
         findings=tuple(findings),
         outliers=kept.nonzero()[0][outlying],
         experiments=_experiments(model, chains, names, ~outlying) if names else (),
         chi2_per_dof=None if data.sigma is None else _chi2_per_dof(chains, ~outlying),
+        r_hat=convergence.r_hat,
+        effective_draws=convergence.effective_draws,
     )
 
 

@@ -1,0 +1,126 @@
+"""Noise that neighbouring points share: that of smoothed, resampled, held or coarsely rounded
+readings. Taken as independent, its every ripple would be real.
+
+Such noise tells no more of a curve than independent noise of its long-run variance,
+
+    sd² · τ,    τ = 1 + 2 Σ ρ(lag),
+
+so the points are fitted with errors of that size.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import scipy
+
+from curvewise._types import Array
+from curvewise.data.difference_estimators import MAD_TO_SD, fourth_differences, rounding_step
+from curvewise.data.measurements import Measurements
+from curvewise.models.findings import RoundedReadings, SharedNoise
+from curvewise.posterior.interface import Posterior
+
+_FEWEST_INDEPENDENT, _MOST_THINNED = 32, 600  # points, once thinned
+_RISE, _LEVEL, _NEARLY_LEVEL = 1.5, 0.3, 0.8  # a factor; and slopes of log scatter on log stride
+_FILTER, _WANDER = 12, 0.03  # beyond this stride, noise must be under this share of y's range
+_MOST_CORRELATION, _LEAST_TAU = 0.25, 1.8  # the first is an rms, from the stride onward
+_UNFITTED = 0.75  # the least ratio of the pilot's own residuals to those of the other points
+_MOST_SKEW, _TAILS = 0.28, (1.85, 4.0)  # by octiles; and Q₉₀/Q₅₀ of sizes, which is 2.4 if normal
+_DRAWS = 12  # of the pilot, whose mean stands for its curve
+_CLIPPED, _QUOTED = 3.0, 3.0  # in sds; and the most that the noise may exceed quoted errors by
+_FEWEST_LEVELS, _UNIT_STEPS, _LEAST_DWELL = 6, 0.9, 3.0  # see `of_rounding`
+
+
+@dataclass(frozen=True)
+class LongRun:
+    """The long-run sd of a single point at each x, in y's units."""
+
+    x: Array
+    sds: Array
+    finding: SharedNoise | RoundedReadings
+
+    @classmethod
+    def of_rounding(cls, x: Array, y: Array, each: float) -> Self | None:
+        """For a curve that is read in whole steps, many times a step.
+
+        The error is a sawtooth of variance step²/12, shared for as long as a reading dwells on one
+        step. Noise of sd s, which shows as flicker, shrinks that by exp(−(2πs/step)²).
+        """
+        if not (step := rounding_step(y)) or np.ptp(y) < (_FEWEST_LEVELS - 1.5) * step:
+            return None
+        changes = np.diff(y) / step
+        if np.mean(np.abs(changes[changes != 0]) < 1.5) < _UNIT_STEPS:
+            return None
+        levels = y[np.r_[True, changes != 0]]
+        dwell = y.size / (1 + np.sum(levels[2:] != levels[:-2]))
+        flicker = np.mean(changes**2) - 1 / dwell
+        shared = dwell * math.exp(-(math.pi**3) * flicker**2)
+        if shared < _LEAST_DWELL:
+            return None
+        sd = step * math.sqrt(each * (1 + shared) / 12)
+        return cls(x[[0, -1]], np.array([sd, sd]), RoundedReadings(step))
+
+    @classmethod
+    def about(cls, pilot: Posterior, series: Measurements, stride: int, each: float) -> Self | None:
+        """From the residuals about a `pilot` fit to every stride-th point, if they are like noise:
+        bell-shaped, soon forgotten, and no smaller at the pilot's own points than elsewhere. Dense
+        peaks, a cycle and a random walk each fail one of these. `each` is how many of the user's
+        points one of the series stands for."""
+        u = pilot.x_axis.forward(series.x).clip(-1, 1)
+        curve = pilot.rough_mean(u, _DRAWS)
+        sds = pilot.noise(u) * pilot.y_axis.transform.run(pilot.y_axis.back(curve))
+        errors = (series.y - pilot.y_axis.back(curve)) / sds
+        errors -= np.median(errors)
+        low, high = np.quantile(errors, [0.125, 0.875])
+        middle, far = np.quantile(np.abs(errors), [0.5, 0.9])
+        errors = np.clip(errors, -_CLIPPED * MAD_TO_SD * middle, _CLIPPED * MAD_TO_SD * middle)
+        size = float(errors.std())
+        if not (
+            _TAILS[0] * middle < far < _TAILS[1] * middle
+            and abs(high + low) < _MOST_SKEW * (high - low)
+            and errors[::stride].std() > _UNFITTED * size
+            and (series.sigma is None or np.median(size * sds / series.sigma) < _QUOTED)
+        ):
+            return None
+        rho = _autocorrelation(errors, 4 * stride)
+        tau = 2 * float(rho[: 2 * stride].cumsum().max()) - 1
+        if np.sqrt(np.mean(rho[stride:] ** 2)) > _MOST_CORRELATION or tau < _LEAST_TAU:
+            return None
+        return cls(series.x, size * sds * math.sqrt(tau * each), SharedNoise(tau * each))
+
+
+def strides(x: Array, y: Array) -> Iterator[int]:
+    """Those at which the noise may have become independent.
+
+    The scatter of fourth differences is the same at every stride for independent noise, and rises
+    for ever for a curve. For shared noise it rises and then levels off.
+    """
+    most = x.size // _FEWEST_INDEPENDENT
+    tried = np.unique(np.outer([2, 3], 2 ** np.arange(max(most, 1).bit_length() + 1)) // 2)
+    tried = tried[tried <= 2 * most]
+    if tried.size < 4:
+        return
+    scatters = np.array([fourth_differences(x, y, stride) for stride in tried.tolist()])
+    with np.errstate(all="ignore"):
+        slopes = np.log(scatters[2:] / scatters[:-2]) / np.log(tried[2:] / tried[:-2])
+    tried, scatters = tried[:-2], scatters[:-2]
+    possible = scatters > _RISE * np.minimum.accumulate(scatters)
+    possible &= (tried <= _FILTER) | (scatters < _WANDER * np.ptp(y))
+    possible &= slopes < _NEARLY_LEVEL
+    if possible.any():
+        first = int(tried[np.where(possible, np.maximum(slopes, _LEVEL), np.inf).argmin()])
+        yield from (stride for stride in (first, 2 * first) if stride <= most)
+
+
+def thinned(series: Measurements, stride: int) -> Measurements:
+    """Without quoted errors, which the pilot is to find for itself."""
+    step = stride * math.ceil(series.x.size / stride / _MOST_THINNED)
+    return replace(series.take(np.arange(0, series.x.size, step)), sigma=None)
+
+
+def _autocorrelation(errors: Array, lags: int) -> Array:
+    size = scipy.fft.next_fast_len(errors.size + lags)
+    products = np.fft.irfft(np.abs(np.fft.rfft(errors - errors.mean(), size)) ** 2, size)
+    return products[:lags] / products[0]
