@@ -35,16 +35,18 @@ def known_cases(problems, repeats):
         yield Case(problem.name, trials, measured=False)
 
 
+def folds(x, y):
+    """They never hold back the two end points, so no tool is scored on extrapolation."""
+    fold = np.random.default_rng(0).permutation(x.size) % FOLDS
+    fold[[x.argmin(), x.argmax()]] = -1
+    held = [fold == k for k in np.unique(fold[fold >= 0])]
+    return [Trial(x[~out], y[~out], x[out], y[out]) for out in held]
+
+
 def measured_cases(files):
-    """Folds never hold back the two end points, so no tool is scored on extrapolation."""
     for file in files:
         x, y = np.loadtxt(file, delimiter=",", skiprows=1, usecols=(0, 1), quotechar='"').T
-        fold = np.random.default_rng(0).permutation(x.size) % FOLDS
-        fold[[x.argmin(), x.argmax()]] = -1
-        trials = [
-            Trial(x[fold != k], y[fold != k], x[fold == k], y[fold == k]) for k in range(FOLDS)
-        ]
-        yield Case(file.stem, trials, measured=True)
+        yield Case(file.stem, folds(x, y), measured=True)
 
 
 def judge(trial, mean, bounds, seconds):

@@ -2,7 +2,9 @@
 
 from curvewise._fit import Fit
 from curvewise._fitting import fit, load
-from curvewise.exceptions import InputError, ShapeWarning
+from curvewise.exceptions import ConvergenceWarning, FitWarning, InputError, MisfitWarning, ShapeWarning
+from curvewise.models import findings
+from curvewise.queries.diagnostics import Diagnostics
 from curvewise.formula.formula import Formula
 from curvewise.io.reading import read_table
 from curvewise.io.table import Table
@@ -25,20 +27,25 @@ __all__ = [
     "RBF",
     "Adaptive",
     "Basis",
+    "ConvergenceWarning",
+    "Diagnostics",
     "Estimate",
     "Experiment",
     "Fit",
+    "FitWarning",
     "Fits",
     "Formula",
     "FreeKnotSpline",
     "InputError",
     "Knots",
     "Line",
+    "MisfitWarning",
     "Peak",
     "PiecewisePolynomial",
     "Polynomial",
     "ShapeWarning",
     "Table",
+    "findings",
     "fit",
     "fit_many",
     "load",

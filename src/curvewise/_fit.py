@@ -23,6 +23,7 @@ from curvewise.models.splines.knots import Knots
 from curvewise.queries import surface
 from curvewise.queries.calibration import solve
 from curvewise.queries.derivative import derivative
+from curvewise.queries.diagnostics import Diagnostics
 from curvewise.queries.estimate import Estimate, in_dates, in_durations
 from curvewise.queries.integral import integral
 from curvewise.queries.peaks import Peak, peaks
@@ -141,6 +142,15 @@ class Fit:
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the fit as JSON, for `load` to read."""
         write_fit(path, self._data, self._result)
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        """Whether the chains agreed, and what the fit met in the data."""
+        result = self._result
+        headed = [(*findings.remark(self._data, each), each) for each in result.findings]
+        converged = all(heading != findings.DOUBT for heading, _, _ in headed)
+        found = tuple(each for _, text, each in headed if text)
+        return Diagnostics(converged, result.r_hat, result.effective_draws, found)
 
     @property
     def quantile(self) -> float | None:

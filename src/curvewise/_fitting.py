@@ -14,12 +14,14 @@ from curvewise.binning.digest import Binned
 from curvewise.data.arrays import as_numbers
 from curvewise.data.axes import Scale
 from curvewise.data.measurements import Measurements, ShapeName
-from curvewise.exceptions import ShapeWarning
-from curvewise.models.findings import ShapeConflict
+from curvewise.exceptions import ConvergenceWarning, MisfitWarning, ShapeWarning
+from curvewise.models.findings import ChainsDisagree, Misfit, ShapeConflict
 from curvewise.models.method import Method, Result
 from curvewise.models.registry import DEFAULT, as_method
 from curvewise.saving.files import read_fit
 from curvewise.views.findings import remark
+
+_WARNINGS = {ShapeConflict: ShapeWarning, ChainsDisagree: ConvergenceWarning, Misfit: MisfitWarning}
 
 
 @overload
@@ -68,9 +70,9 @@ def fit(  # type: ignore[misc]
     results = solved(chosen, data, probabilities, rng)
     data = data.sample() if isinstance(data, Binned) else data
     for found in (found for result in results for found in result.findings):
-        if isinstance(found, ShapeConflict):
+        if category := _WARNINGS.get(type(found)):
             text = remark(data, found)[1]
-            warnings.warn(f"{text[0].upper()}{text[1:]}.", ShapeWarning, stacklevel=2)
+            warnings.warn(f"{text[0].upper()}{text[1:]}.", category, stacklevel=2)
     fits = [_as_fit(data, result) for result in results]
     return fits if probabilities is not None and probabilities.ndim else fits[0]
 

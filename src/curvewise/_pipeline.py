@@ -19,9 +19,10 @@ from curvewise.binning.dask import DaskSource, is_dask
 from curvewise.binning.digest import Binned, Digest
 from curvewise.binning.skew import Skewed
 from curvewise.data.fill_values import fill_values
-from curvewise.models.findings import FillValues
+from curvewise.models.findings import FillValues, TwoBranches
+from curvewise.wrappers.branches import midline
 from curvewise.wrappers.checking import Check
-from curvewise.wrappers.long_run import LongRun, strides, thinned
+from curvewise.wrappers.long_run import LongRun, repeats_share_error, strides, thinned
 from curvewise.binning.fold import InMemory, Options, Source
 from curvewise.data.axes import transform_for
 from curvewise.data.measurements import Measurements
@@ -103,23 +104,30 @@ def _of_points(method: Method, data: Measurements, rng: Seed) -> Result:
 def _point_by_point(method: Method, data: Measurements, rng: Seed) -> Result:
     """Noise that neighbours share, or whose tail the fit would lose, goes through bins as long data
     do. Otherwise the fit is checked against the points, and mended if it fails."""
+    if middle := midline(data):
+        return _between_branches(method, data, middle, rng)
     mixed = data.with_ties_shuffled()
     skewed = Skewed.of(mixed.x, mixed.y)
-    if skewed and skewed.rests_on_floor:
-        return _of_means(method, data, digest_of(data), rng)
+    if skewed and data.y.min() <= 0:
+        return _of_means(method, BinMeans.of(data, digest_of(data)), rng)
     if long_run := _long_run(method, data, 1.0, rng):
-        return _of_means(method, data, digest_of(data), rng, long_run)
+        return _of_means(method, BinMeans.of(data, digest_of(data), long_run), rng)
+    if repeats_share_error(data):
+        return _of_means(method, BinMeans.at_sites(data), rng)
     result = method.solve(data, rng)
     check = Check.of(data, result)
-    if skewed and check.loses_tail(result):
-        return _of_means(method, data, digest_of(data), rng)
-    if branches := check.branches():
-        return _with_every_point(method, data, branches[1], rng).noting(branches[0])
-    if (runs := check.runs()).any() or check.misfit():
-        result = _with_every_point(method, data, check.listed & ~runs, rng)
+    if skewed and (not result.posterior.y_axis.log or check.loses_tail(result)):
+        return _of_means(method, BinMeans.of(data, digest_of(data)), rng)
+    if (belong := check.wrongly_listed()).any() or check.misfit():
+        result = _with_every_point(method, data, check.listed & ~belong, rng)
         if misfit := Check.of(data, result).misfit():
             return result.noting(misfit)
     return result
+
+
+def _between_branches(method: Method, data: Measurements, middle: Measurements, rng: Seed) -> Result:
+    result = method.solve(middle, rng)
+    return replace(result, chi2_per_dof=None).noting(TwoBranches())
 
 
 def _with_every_point(method: Method, data: Measurements, outliers: Flags, rng: Seed) -> Result:
@@ -151,14 +159,13 @@ def _long_run(method: Method, series: Measurements, each: float, rng: Seed) -> L
 
 def _through_bins(method: Method, data: Measurements, digest: Digest, rng: Seed) -> Result:
     is_read = method.reads_noise and data.groups is None
+    if is_read and data.total is None and repeats_share_error(data):
+        return _of_means(method, BinMeans.at_sites(data), rng)
     long_run = _long_run(method, *finest_series(data, digest), rng) if is_read else None
-    return _of_means(method, data, digest, rng, long_run)
+    return _of_means(method, BinMeans.of(data, digest, long_run), rng)
 
 
-def _of_means(
-    method: Method, data: Measurements, digest: Digest, rng: Seed, long_run: LongRun | None = None
-) -> Result:
-    bins = BinMeans.of(data, digest, long_run)
+def _of_means(method: Method, bins: BinMeans, rng: Seed) -> Result:
     result = method.solve(bins.means, rng)
     if recentred := bins.recentred(result.posterior):
         result = method.solve(recentred, rng)

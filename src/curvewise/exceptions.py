@@ -16,5 +16,17 @@ class RowError(InputError):
         return f"{self.problem} in row {self.row + 1}."
 
 
-class ShapeWarning(UserWarning):
+class FitWarning(UserWarning):
+    """Something about a fit calls for care. `fit.diagnostics` has the details."""
+
+
+class ConvergenceWarning(FitWarning):
+    """Independent chains still disagreed when the work allowed was done."""
+
+
+class MisfitWarning(FitWarning):
+    """Over some stretch the points lie plainly to one side of the curve."""
+
+
+class ShapeWarning(FitWarning):
     """The data plainly contradict the `shape` that the curve was made to obey."""

@@ -14,6 +14,7 @@ MOST_UNBINNED = 2500  # points that the default fits one by one
 _DEPTH = 24  # the finest division of x is into 2²⁴
 _PLAIN = 4.5  # standard errors, at which a bend is taken for real
 _QUARTERED = 2.5  # times that score, at which a bin is cut in four rather than two
+_RARE, _DEEPEST = 0.01, 4  # but if under this share of bins bend, it is halved so many times
 _NEW_LEVEL = 0.7  # of the last level's bins, that a level must be under to be worth scoring
 _Z99, _HEAVIEST = 2.58, 1.36  # a normal |score|'s 99% point; the most that tails may exceed it
 _SMALL_BINS, _PATTERNED, _RUN = 2000, 256, 64  # bins: to show such tails, or a pattern; in its runs
@@ -79,8 +80,9 @@ class Bins(NamedTuple):
             if bent.any():
                 scores = np.max([np.r_[scores[1:], 0], scores, np.r_[0, scores[:-1]]], axis=0)
                 near = (bent * scores).repeat(np.diff(starts, append=self.x.size))
-                halves, quarters = (changes >> max(_DEPTH - level - j, 0) > 0 for j in (1, 2))
-                np.maximum(needs, np.where(halves, near, quarters * near / _QUARTERED), out=needs)
+                for j in range(_DEEPEST if bent.mean() < _RARE else 2):
+                    cut = changes >> max(_DEPTH - level - j - 1, 0) > 0
+                    np.maximum(needs, cut * near / _QUARTERED ** min(j, 1), out=needs)
         cuts = changes >> (_DEPTH - depth) > 0
         # Repeats at one x stay in several bins, whose agreement shows how small the noise is.
         turns = np.diff(np.cumsum(self.points) * 2 ** (depth - 2) // self.points.sum()) > 0

@@ -19,7 +19,6 @@ _NEARBY = 7  # blocks
 _CALM = 1.3  # the most sd within a block, over that of its differences, for noise to rule it
 _SKEWED, _CHANCE = 1.2, 6.0  # `_lopsidedness` must pass the first plus the second over √points
 _COARSE = 2.5  # steps: rounded y that scatters by less than this has no long tail
-_ON_FLOOR = 0.2  # a share of the points
 _RAISED, _RUN = 5, 3  # so many points in a row, each so many sds up, are the curve's
 _GAP, _TOP_SHARE = 6.0, 0.02  # a factor that parts outliers from the tail; the most that they are
 _BATCH_SKEW, _FEWEST_BATCHES, _BATCHES_NEARBY = 0.5, 16, 6
@@ -31,7 +30,6 @@ class Skewed:
     variances: Array  # of a point in each block
     outliers: Indices
     raised: Indices  # points on a narrow feature of the curve
-    rests_on_floor: bool  # many readings are one extreme value, so the noise has no density
 
     @classmethod
     def of(cls, x: Array, y: Array) -> Self | None:
@@ -58,9 +56,8 @@ class Skewed:
             np.array([own, np.ones(own.size)]) * ~has_feature, width | 1, mode="mirror"
         )
         variances = np.maximum(sums / np.maximum(counts, 1 / width), own * has_feature)
-        rests = bool(np.mean(side * y == np.min(side * y[usual])) > _ON_FLOOR)
         places = outliers.nonzero()[0], raised.nonzero()[0]
-        return cls(skewness, np.maximum(variances, 0), *places, rests)
+        return cls(skewness, np.maximum(variances, 0), *places)
 
 
 def in_blocks(values: Array) -> Array:

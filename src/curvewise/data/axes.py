@@ -17,6 +17,7 @@ class Transform:
     """A rising function g of a value in the user's units. This one is g(x) = x."""
 
     name: ClassVar[str] = "linear"
+    scale: float | None = None  # in x's units, if it has one
 
     def __call__(self, values: Array) -> Array:
         return values
@@ -63,7 +64,7 @@ class Asinh(Transform):
     """asinh(x / scale): linear near zero, and a logarithm well above the `scale`."""
 
     name = "asinh"
-    scale: float
+    scale: float = 1.0
 
     def __call__(self, values: Array) -> Array:
         return np.arcsinh(values / self.scale)

@@ -58,6 +58,13 @@ class LongTail:
 
 
 @dataclass(frozen=True)
+class RepeatsShareError:
+    """The readings at one x agree better than those at neighbouring x, as batches do."""
+
+    sites: int  # distinct x
+
+
+@dataclass(frozen=True)
 class FillValues:
     values: tuple[float, ...]
 
@@ -124,6 +131,7 @@ Finding = (
     | SharedNoise
     | RoundedReadings
     | LongTail
+    | RepeatsShareError
     | FillValues
     | TwoBranches
     | Misfit

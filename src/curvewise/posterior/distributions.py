@@ -1,7 +1,8 @@
 """What a posterior says about y at each of n places, in the user's units."""
 
+import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from curvewise._types import Array, Indices
 from curvewise.data.axes import Axis
 
 Z95 = 1.96  # half of a normal distribution's central 95%, in sds
+_KERNEL_REACH, _KERNEL_STEPS = 0.7, 15  # in normal scores
 _WINSORISED = 25  # on a log axis, one draw in this many is drawn in at each end
 
 
@@ -67,6 +69,7 @@ class Sample:
     values: Array
     axis: Axis
     extrapolation: Array | None = None
+    smooth: bool = field(default=False, kw_only=True)  # whether a band's ends rest on many draws
 
     def mean(self) -> Array:
         """On a log axis it is winsorised, lest one wild draw rule it."""
@@ -85,7 +88,7 @@ class Sample:
     def central(self, level: float) -> Array:
         ordered = np.sort(np.ascontiguousarray(self.all().T), axis=1)
         reach = -scipy.special.ndtri((1 - level) / 2)
-        weights = _quantile_weights(ordered.shape[1], reach)
+        weights = (_kernel_weights if self.smooth else _quantile_weights)(ordered.shape[1], reach)
         used = weights.nonzero()[0]
         ends = [(rows[:, used] * weights[used]).sum(axis=1) for rows in (ordered[:, ::-1], ordered)]
         return self.axis.back(np.sort(ends, axis=0))
@@ -123,6 +126,18 @@ def even_probabilities(count: int, *primes: int) -> Array:
 def unrelated_ranks(count: int, *primes: int) -> Indices:
     """The ranks of a Weyl sequence for each prime."""
     return (np.sqrt(primes)[:, None] * np.arange(count) % 1).argsort().argsort()
+
+
+@functools.lru_cache(maxsize=64)
+def _kernel_weights(count: int, score: float) -> Array:
+    """As `_quantile_weights`, but averaged over a triangle of scores, as wide as the values allow.
+
+    No one draw then shows in a band's edge, and a normal's quantile is still found exactly.
+    """
+    reach = float(np.clip(normal_scores(count)[-1] - score, 0, min(_KERNEL_REACH, score)))
+    steps = np.linspace(-1, 1, _KERNEL_STEPS + 2)[1:-1]
+    rows = [_quantile_weights(count, score + reach * step) for step in steps]
+    return np.average(rows, axis=0, weights=1 - np.abs(steps))
 
 
 def _quantile_weights(count: int, score: float) -> Array:

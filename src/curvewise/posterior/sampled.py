@@ -19,6 +19,7 @@ class SampledPosterior(Draws):
     curves: Curves
     extrapolation_sd: float  # of what may be new, one half-range beyond the data
     extrapolation_scores: Array  # (draws, 2): normal scores for that, beyond each end
+    smooth_band: bool = True  # false for fits saved in format 1, whose answers must not change
     _latest: list[tuple[Array, Array]] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
@@ -53,7 +54,7 @@ class SampledPosterior(Draws):
         return self.curves.count
 
     def levels(self, u: Array) -> Sample:
-        return Sample(self._values(u), self.y_axis, self._extrapolation(u))
+        return Sample(self._values(u), self.y_axis, self._extrapolation(u), smooth=self.smooth_band)
 
     def lognormal_correction(self, u: Array) -> Array | float:
         """exp(sd²/2) has no mean over an uncertain sd, so only scatter that was seen counts."""

@@ -9,10 +9,11 @@ from pathlib import Path
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.models.method import Result
-from curvewise.saving import format1, records
+from curvewise.saving import records
+from curvewise.saving.format import FILE
 from curvewise.saving.schema import Parsed, parse, require, unparse
 
-FORMAT, VERSION = "curvewise fit", 1
+FORMAT, VERSION = "curvewise fit", 2
 _SUFFIXES = {"plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps"), "report": (".html", ".htm")}
 
 
@@ -22,9 +23,9 @@ def write_fit(path: str | os.PathLike[str], data: Measurements, result: Result) 
         "format": FORMAT,
         "version": VERSION,
         "data": data,
-        "result": records.result_record(data, result),
+        "result": result,
     }
-    contents = unparse(Parsed(format1.FILE, keys), format1.FILE, records.record_of)
+    contents = unparse(Parsed(FILE, keys), FILE, records.record_of)
     text = json.dumps(contents, allow_nan=False, separators=(",", ":")) + "\n"
     check_destination(Path(path))
     try:
@@ -38,14 +39,14 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[Measurements, Result]:
     try:
         tree = json.loads(Path(path).read_bytes())
         version = _version(tree)
-        if version == VERSION:
-            contents = parse(tree, format1.FILE, "")
+        if version <= VERSION:
+            contents = parse(tree, FILE, "")
             return records.built(contents.data), records.built(contents.result)
     except (ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not a saved fit: {error}.") from None
     raise InputError(
         f"{path} was saved by a newer curvewise, in format version {version}. "
-        f"This one reads version {VERSION}: upgrade curvewise to load it."
+        f"This one reads up to version {VERSION}: upgrade curvewise to load it."
     )
 
 

@@ -14,10 +14,10 @@ from curvewise.basis.curves import Curves, Splines
 from curvewise.basis.shapes import SHAPES, constant
 from curvewise.basis.spline import Warp
 from curvewise.basis.terms import Functions, Terms
-from curvewise.data.axes import LINEAR, LOG, Axis
+from curvewise.data.axes import LINEAR, LOG, Asinh, Axis
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
-from curvewise.models.findings import Remark
+from curvewise.models import findings
 from curvewise.models.gp.inducing import InducingBasis, TrainingSet
 from curvewise.models.gp.kernels import ArdKernel, SumKernel
 from curvewise.models.gp.posterior import SurfacePosterior
@@ -29,9 +29,9 @@ from curvewise.posterior.gaussian import GaussianPosterior
 from curvewise.posterior.likelihood import NormalMixture
 from curvewise.posterior.noise import EvenQuoted, EvenSd, NoiseModel, Quoted, SdProfile, Systematics
 from curvewise.posterior.sampled import SampledPosterior
-from curvewise.saving import format1
+from curvewise.saving import format as file
 from curvewise.saving.schema import Parsed, Record
-from curvewise.views import findings
+from curvewise.views.findings import model
 from curvewise.wrappers.constraints.gaussian import BasisDraws
 from curvewise.wrappers.constraints.projection import Constrained, Constraint
 from curvewise.wrappers.errors_in_x.widening import Widened
@@ -42,25 +42,42 @@ _INDICES = {shape.name: shape.index for shape in SHAPES}
 
 # The records that are a class's fields one for one, and those fields whose names are not the keys.
 _CLASSES: dict[Record, tuple[type, dict[str, str]]] = {
-    format1.QUOTED: (Quoted, {}),
-    format1.SYSTEMATICS: (Systematics, {}),
-    format1.WARP: (Warp, {}),
-    format1.SPLINES: (Splines, {}),
-    format1.CONSTRAINT: (Constraint, {}),
-    format1.RADIAL: (
+    file.QUOTED: (Quoted, {}),
+    file.SYSTEMATICS: (Systematics, {}),
+    file.WARP: (Warp, {}),
+    file.SPLINES: (Splines, {}),
+    file.CONSTRAINT: (Constraint, {}),
+    file.RADIAL: (
         ArdKernel,
         {"shape": "profile", "size": "amplitude", "rates": "inverse_lengths"},
     ),
-    format1.SURFACE_PRIOR: (SumKernel, {"radials": "ard"}),
-    format1.SURFACE_BASIS: (InducingBasis, {"prior": "kernel"}),
-    format1.WHITENING: (Whitening, {}),
-    format1.SITES: (TrainingSet, {"points": "w"}),
-    format1.SURFACE: (SurfacePosterior, {"bends": "warps", "sites": "training_set"}),
-    format1.DATA: (Measurements, {}),
-    format1.COEFFICIENTS: (Coefficients, {}),
-    format1.EXPERIMENT: (Experiment, {}),
-    format1.KNOTS: (Knots, {}),
+    file.SURFACE_PRIOR: (SumKernel, {"radials": "ard"}),
+    file.SURFACE_BASIS: (InducingBasis, {"prior": "kernel"}),
+    file.WHITENING: (Whitening, {}),
+    file.SITES: (TrainingSet, {"points": "w"}),
+    file.SURFACE: (SurfacePosterior, {"bends": "warps", "sites": "training_set"}),
+    file.DATA: (Measurements, {}),
+    file.COEFFICIENTS: (Coefficients, {}),
+    file.EXPERIMENT: (Experiment, {}),
+    file.KNOTS: (Knots, {}),
 }
+_FINDINGS = {
+    findings.BinsUsed: "bins",
+    findings.CopiedRows: "copies",
+    findings.NoiseTraits: "noise",
+    findings.SharedNoise: "shared noise",
+    findings.RoundedReadings: "rounded",
+    findings.LongTail: "long tail",
+    findings.RepeatsShareError: "repeats",
+    findings.FillValues: "fill values",
+    findings.TwoBranches: "branches",
+    findings.Misfit: "misfit",
+    findings.ChainsDisagree: "chains",
+    findings.KnotCount: "knots",
+    findings.UnusedInputs: "inputs",
+    findings.ShapeConflict: "shape",
+}
+_CLASSES |= {file.FINDING[name]: (kind, {}) for kind, name in _FINDINGS.items()}
 
 
 def built(value: Any) -> Any:
@@ -74,10 +91,12 @@ def built(value: Any) -> Any:
 
 
 def record_of(value: Any, kind: Any) -> Parsed:
-    """The reverse, for one record. `kind` is that record, or the choice of posteriors."""
-    if kind is format1.POSTERIOR:
-        closed = format1.SURFACE if isinstance(value, SurfacePosterior) else format1.GAUSSIAN
-        kind = format1.SAMPLED if isinstance(value, Draws) else closed
+    """The reverse, for one record. `kind` is that record, or a choice of records."""
+    if kind is file.FINDING:
+        kind = file.FINDING[_FINDINGS[type(value)]]
+    if kind is file.POSTERIOR:
+        closed = file.SURFACE if isinstance(value, SurfacePosterior) else file.GAUSSIAN
+        kind = file.SAMPLED if isinstance(value, Draws) else closed
     keys = _KEYS[kind](value) if kind in _KEYS else {}
     names = _CLASSES[kind][1] if kind in _CLASSES else {}
     rest = (key for key in kind.keys if key not in keys)
@@ -85,14 +104,17 @@ def record_of(value: Any, kind: Any) -> Parsed:
 
 
 def _result(r: Parsed) -> Result:
-    remarks = tuple(Remark(*pair) for pair in r.findings.items())
-    return replace(Result(**{key: built(each) for key, each in r.values.items()}), findings=remarks)
+    """Version 1 kept findings as words."""
+    keys = {key: built(each) for key, each in r.values.items()}
+    remarks = (findings.Remark(*pair) for pair in r.findings.items())
+    found = (*remarks, *keys.pop("records"))
+    return Result(**keys | {"findings": found})
 
 
-def result_record(data: Measurements, result: Result) -> Parsed:
-    """Format 1 keeps findings as words."""
-    words = {"model": findings.model(result), "findings": findings.by_heading(data, result)}
-    return Parsed(format1.RESULT, record_of(result, format1.RESULT).values | words)
+def _result_keys(result: Result) -> Keys:
+    words = {k.heading: k.text for k in result.findings if isinstance(k, findings.Remark)}
+    records = tuple(each for each in result.findings if type(each) in _FINDINGS)
+    return {"model": model(result), "findings": words, "records": records}
 
 
 def _terms_keys(terms: Terms | Functions) -> Keys:
@@ -156,7 +178,7 @@ def _sampled(r: Parsed) -> Draws:
         draws = BasisDraws(x_axis, y_axis, origin.noise_model, origin, shared.weights)
     else:
         noise, curves = built((r.noise_model, r.curves))
-        draws = SampledPosterior(x_axis, y_axis, noise, curves, r.novelty, r.surprises)
+        draws = SampledPosterior(x_axis, y_axis, noise, curves, r.novelty, r.surprises, r.smooth_band)
     if r.widening:
         draws = Widened(draws, r.widening.sites, r.widening.factors)
     if r.quantile:
@@ -170,7 +192,7 @@ def _sampled_keys(draws: Any) -> Keys:
     match draws:
         case Rearranged():
             members = [_sampled_keys(each) | {"origin": None} for each in draws.family]
-            own: Keys = {"family": [Parsed(format1.SAMPLED, keys) for keys in members]}
+            own: Keys = {"family": [Parsed(file.SAMPLED, keys) for keys in members]}
         case Constrained():
             own = {"constraint": draws.constraint}
         case QuantileCurves():
@@ -181,7 +203,7 @@ def _sampled_keys(draws: Any) -> Keys:
             return _basis_draws_keys(draws)
         case _:
             keys = {
-                key: getattr(draws, key) for key in ("x_axis", "y_axis", "curves", "noise_model")
+                key: getattr(draws, key) for key in ("x_axis", "y_axis", "curves", "noise_model", "smooth_band")
             }
             keys |= {"novelty": draws.extrapolation_sd, "surprises": draws.extrapolation_scores}
             return keys | dict.fromkeys(["widening", "constraint", "origin", "quantile", "family"])
@@ -195,32 +217,36 @@ def _basis_draws_keys(draws: BasisDraws) -> Keys:
     sd = math.sqrt(2 * gaussian.lognormal_correction / draws.y_axis.unit) + 1e-300
     noise = NoiseModel(SdProfile(zero, np.log([sd]), zero, np.zeros(count)))
     curves = Curves(count, Terms.of(constant), zero, np.array([count - 1]))
-    blank = SampledPosterior(draws.x_axis, draws.y_axis, noise, curves, 0.0, np.zeros((count, 2)))
-    shared = Parsed(format1.SHARED, {"features": gaussian.features, "weights": draws.weights})
-    keys = record_of(curves, format1.CURVES).values | {"shared": shared}
-    return _sampled_keys(blank) | {"curves": Parsed(format1.CURVES, keys), "origin": gaussian}
+    blank = SampledPosterior(draws.x_axis, draws.y_axis, noise, curves, 0.0, np.zeros((count, 2)), False)
+    shared = Parsed(file.SHARED, {"features": gaussian.features, "weights": draws.weights})
+    keys = record_of(curves, file.CURVES).values | {"shared": shared}
+    return _sampled_keys(blank) | {"curves": Parsed(file.CURVES, keys), "origin": gaussian}
 
 
 _BUILDERS: dict[Record, Callable[[Parsed], Any]] = {
-    format1.AXIS: lambda r: Axis(LOG if r.log else LINEAR, r.centre, r.unit),
-    format1.TERMS: lambda r: Terms(
+    file.AXIS: lambda r: Axis(
+        Asinh(r.asinh) if r.asinh else LOG if r.log else LINEAR, r.centre, r.unit
+    ),
+    file.TERMS: lambda r: Terms(
         np.array([_INDICES[k] for k in r.shapes], np.intp), r.parameters
     ),
-    format1.CURVES: lambda r: Curves(
+    file.CURVES: lambda r: Curves(
         r.count, built(r.terms), r.weights, r.owners, built(r.splines), r.held
     ),
-    format1.GAUSSIAN: _gaussian,
-    format1.SAMPLED_NOISE: _sampled_noise,
-    format1.SAMPLED: _sampled,
-    format1.SURFACE_NOISE: _surface_noise,
-    format1.RESULT: _result,
+    file.GAUSSIAN: _gaussian,
+    file.SAMPLED_NOISE: _sampled_noise,
+    file.SAMPLED: _sampled,
+    file.SURFACE_NOISE: _surface_noise,
+    file.RESULT: _result,
 }
 _KEYS: dict[Record, Callable[[Any], Keys]] = {  # those that are not an attribute of the same name
-    format1.TERMS: _terms_keys,
-    format1.CURVES: lambda _: {"shared": None},
-    format1.GAUSSIAN: _gaussian_keys,
-    format1.SAMPLED_NOISE: _sampled_noise_keys,
-    format1.SAMPLED: _sampled_keys,
-    format1.SURFACE_NOISE: _surface_noise_keys,
-    format1.SURFACE: lambda surface: {"root": None if surface.training_set else surface.root},
+    file.AXIS: lambda axis: {"asinh": axis.transform.scale},
+    file.RESULT: _result_keys,
+    file.TERMS: _terms_keys,
+    file.CURVES: lambda _: {"shared": None},
+    file.GAUSSIAN: _gaussian_keys,
+    file.SAMPLED_NOISE: _sampled_noise_keys,
+    file.SAMPLED: _sampled_keys,
+    file.SURFACE_NOISE: _surface_noise_keys,
+    file.SURFACE: lambda surface: {"root": None if surface.training_set else surface.root},
 }

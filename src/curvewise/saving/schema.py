@@ -50,6 +50,7 @@ class Optional:
 
     kind: Any
     default: Any = None
+    since: int = 1  # the format version that added it
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from curvewise.data.measurements import Measurements
 from curvewise.models import findings
 from curvewise.models.method import Result
 
+DOUBT = "Doubt"  # the heading for chains that disagree, in every release
 _MOST_KNOTS = 8  # whose places are listed
 _REASONS = (
     "constant",
@@ -50,10 +51,33 @@ def remark(data: Measurements, found: findings.Finding) -> tuple[str, str]:
             return "Copies", f"{count} rows repeat another exactly, and count once"
         case findings.NoiseTraits():
             return "Scatter", "; ".join(_noise(found))
-        case findings.ChainsDisagree(distance):
-            return "Doubt", (
-                f"two searches ended {distance:.1f} standard errors apart, so the data allow more "
-                "than one reading; the band spans both"
+        case findings.SharedNoise(points):
+            return "Smoothing", (
+                f"about {points:.0f} neighbours are worth one reading, as after smoothing or "
+                "resampling, so ripples that short were taken for noise"
+            )
+        case findings.RoundedReadings(step):
+            return "Rounding", f"y moves in steps of {step:.4g}, taken as a smooth curve's rounding"
+        case findings.LongTail(skewness):
+            return "Long tail", f"the noise's skewness is {skewness:.2g}; its tail is in the mean"
+        case findings.RepeatsShareError(sites):
+            return "Repeats", f"those at one x share an error, so the {sites} means were fitted"
+        case findings.FillValues(values):
+            listed = " and ".join(f"{value:.10g}" for value in values)
+            return "Fill values", f"{data.y_name} = {listed} was taken to mean no reading"
+        case findings.TwoBranches():
+            return "Branches", (
+                "the points lie on two curves, as in a hysteresis loop; the fit is their midline"
+            )
+        case findings.Misfit(start, stop, score):
+            return "Misfit", (
+                f"from {data.x_name} = {_place(data, start)} to {_place(data, stop)} the points "
+                f"lie {score:.2g} standard errors from the curve, so do not trust it there"
+            )
+        case findings.ChainsDisagree(r_hat):
+            return DOUBT, (
+                f"independent chains ended on different curves (R-hat {r_hat:.2f}), so the data "
+                "allow more than one reading; the band spans them"
             )
         case findings.KnotCount():
             return "Knots", _knots(data, found)

@@ -109,7 +109,8 @@ class PlotData:
             traces = [Trace(ends, ends[None])]
             labels = f"predicted {data.y_name}", f"measured {data.y_name}"
         else:
-            x, x_scale = data.x, "datetime" if data.dated else posterior.x_axis.transform.name
+            x, x_scale = data.x, "log" if posterior.x_axis.log else "linear"
+            x_scale = "datetime" if data.dated else x_scale
             colours = cycle(_COLOURS if data.groups is None else [DARK])
             traces = [_trace(result.posterior, x, next(colours)) for result in self.results]
             labels = data.x_label, data.y_name

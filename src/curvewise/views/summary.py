@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from curvewise._types import Array
+from curvewise.data.axes import Axis
 from curvewise.data.dates import UNITS, date_text, duration_text
 from curvewise.data.measurements import Measurements
 from curvewise.formula.formula import Formula, NoShortFormula
@@ -33,7 +34,7 @@ def described(facts: Facts) -> Iterator[Section]:
     if data.input_names:
         yield Section("Inputs", [_inputs(facts)])
     else:
-        yield Section("x axis", [_x_axis(data, facts.range.x_range, posterior.x_axis.log)])
+        yield Section("x axis", [_x_axis(data, facts.range.x_range, posterior.x_axis)])
     yield Section("y axis", [_axis(data.y_name, facts.range.y_range, log)])
     yield Section("Model", [findings.model(result)])
     if facts.weights:
@@ -77,10 +78,11 @@ def _inputs(facts: Facts) -> TextTable:
     return table
 
 
-def _x_axis(data: Measurements, span: Array, log: bool) -> str:
+def _x_axis(data: Measurements, span: Array, axis: Axis) -> str:
     if data.dated:
         return "column {!r}, dates from {} to {}".format(data.x_name, *map(date_text, span))
-    return _axis(data.x_name, span, log) + ", in seconds" * data.elapsed
+    bent = f", log scale above {scale:.3g}" if (scale := axis.transform.scale) else ""
+    return _axis(data.x_name, span, axis.log) + bent + ", in seconds" * data.elapsed
 
 
 def _axis(name: str, span: Array, log: bool) -> str:

@@ -12,7 +12,7 @@ from curvewise._types import Array, Flags
 from curvewise.binning.bins import Bins
 from curvewise.binning.digest import Binned, Digest
 from curvewise.data.measurements import Measurements
-from curvewise.models.findings import BinsUsed, Finding, LongTail, NoiseTraits
+from curvewise.models.findings import BinsUsed, Finding, LongTail, NoiseTraits, RepeatsShareError
 from curvewise.models.method import Result
 from curvewise.posterior.interface import Posterior
 from curvewise.posterior.likelihood import NormalMixture
@@ -37,10 +37,10 @@ class BinMeans:
     by_group: list[Bins]
     every: Bins  # in order of x
     means: Measurements  # the same, for a method to fit
-    long_run: LongRun | None
+    reading: Finding | None  # of the noise, if it is shared
 
     @classmethod
-    def of(cls, data: Measurements, digest: Digest, long_run: LongRun | None) -> Self:
+    def of(cls, data: Measurements, digest: Digest, long_run: LongRun | None = None) -> Self:
         if long_run:
             series = digest.series[""]
             sds = np.interp(series.bins.x, long_run.x, long_run.sds) / np.sqrt(series.bins.points)
@@ -48,7 +48,15 @@ class BinMeans:
         names = data.group_names or ("",)
         depth = max(round(_DEPTH - _SHARED_DEPTH * np.log2(len(names))), 2)
         bins = [digest.series[k].coarsened(depth, _MOST_EXTRA // len(names)) for k in names]
-        return cls(data, digest, bins, *_pooled(data, bins), long_run)
+        return cls(data, digest, bins, *_pooled(data, bins), long_run and long_run.finding)
+
+    @classmethod
+    def at_sites(cls, data: Measurements) -> Self:
+        """One bin for each distinct x."""
+        digest = Digest.of_sorted(data.with_ties_shuffled(), 1, 2)
+        points = digest.series[""].bins
+        bins = [points.joined(np.unique(points.x, return_index=True)[1])]
+        return cls(data, digest, bins, *_pooled(data, bins), RepeatsShareError(bins[0].x.size))
 
     def recentred(self, posterior: Posterior) -> Measurements | None:
         """The means less the bias that the fitted curvature implies, if that would move the fit."""
@@ -74,7 +82,7 @@ class BinMeans:
         used = BinsUsed(self.every.x.size, found if found > outlying.sum() else None)
         skewness = max(each.skewness for each in series.values())
         read: list[Finding] = [LongTail(skewness)] if skewness else []
-        read += [self.long_run.finding] if self.long_run else []
+        read += [self.reading] if self.reading else []
         return replace(
             result,
             posterior=_with_point_noise(posterior, data, self.every, outlying, found / data.count),
@@ -88,8 +96,18 @@ class BinMeans:
                 )
                 for lab, bins in zip(result.experiments, self.by_group, strict=False)
             ),
-            chi2_per_dof=None if data.sigma is None else _chi2(self.every),
+            chi2_per_dof=None if data.sigma is None else self._chi2(result, outlying),
         )
+
+    def _chi2(self, result: Result, outlying: Flags) -> float:
+        """That within the bins, and that of their means. Where noise is shared, differences say
+        nothing of it, so residuals are taken."""
+        data, bins, fit = self.data, self.every, result.posterior
+        if self.reading is None or data.sigma is None:
+            share = bins.x.size / bins.points.sum()
+            return _chi2(bins) * float(1 + share * max((result.chi2_per_dof or 0) - 1, 0))
+        curve = fit.y_axis.back(fit.rough_mean(fit.x_axis.forward(data.x)))
+        return float(np.mean(((data.y - curve) / data.sigma)[~outlying] ** 2))
 
 
 def digest_of(data: Measurements) -> Digest:
@@ -145,7 +163,10 @@ def _with_point_noise(
         own = axis.errors(data.sigma[rows], data.y[rows])
         quoted = Quoted.of(u, own, 1.0)
     if data.groups is None:
-        width, skew = _shape((axis.forward(data.y[rows]) - posterior.rough_mean(u)) / own)
+        whole = np.hypot(own, excess := posterior.noise_model.excess.median(u))
+        width, skew = _shape((axis.forward(data.y[rows]) - posterior.rough_mean(u)) / whole)
+        left = np.maximum((width * whole) ** 2 - excess**2, (width * own / 2) ** 2)
+        width = float(np.median(np.sqrt(left) / own))
     else:  # those residuals would hold the systematic errors
         width, skew = 1.0 if data.sigma is None else _chi2(bins) ** 0.5, 0.0
     if data.sigma is None:

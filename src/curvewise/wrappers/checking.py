@@ -15,9 +15,7 @@ from curvewise.models.method import Result
 _FALSE_RUNS, _SHORTEST_RUN = 0.02, 3  # expected among all the points; and in points
 _CLIPPED, _PLAIN = 3.0, 5.0  # in sds: the most that a point counts; a stretch's mean that is off
 _DRAWS = 24  # whose mean stands for the curve
-_FEWEST_ON_BRANCH, _LEAST_SHARE, _APART = 12, 0.15, 4.0  # the last in sds of a branch's own noise
-_SWITCHES, _NEARBY = 0.4, 9  # of the smaller branch's points; and the points in a running mean
-_OFF_BRANCH = 4.0  # times the usual distance between them
+_ON_FLOOR, _TAIL_SHARE = 0.2, 0.05  # shares of the points
 _LOST = 2.0  # standard errors
 
 
@@ -40,8 +38,19 @@ class Check:
         rho = sum(each.correlation for each in result.findings if isinstance(each, NoiseTraits))
         return cls(data, axis.forward(data.y) - fit.rough_mean(u, _DRAWS), sds, listed, rho)
 
-    def runs(self) -> Flags:
-        """Outliers that are too many in a row, on one side, for chance: the curve is theirs."""
+    def wrongly_listed(self) -> Flags:
+        """The outliers that belong to the curve or to its mean."""
+        return self._runs() | self._tail()
+
+    def _tail(self) -> Flags:
+        """Where many points rest on a floor, there is no scatter for the others to lie outside."""
+        y = self.data.y
+        above = self.listed & (self.residuals > 0)
+        is_tail = above.sum() >= max(_SHORTEST_RUN, _TAIL_SHARE * y.size)
+        return above & (is_tail and np.mean(y == y.min()) > _ON_FLOOR)
+
+    def _runs(self) -> Flags:
+        """Those that are too many in a row, on one side, for chance."""
         sides, n = np.sign(self.residuals) * self.listed, self.listed.size
         sites = np.cumsum(np.r_[0, np.diff(self.data.x) > 0])
         labels = np.cumsum(np.r_[0, np.diff(sides) != 0])
@@ -64,31 +73,6 @@ class Check:
             if scores[j := scores.argmax()] > (worst.score if worst else _PLAIN):
                 worst = Misfit(float(x[starts[j]]), float(x[stops[j] - 1]), float(scores[j]))
         return worst
-
-    def branches(self) -> tuple[TwoBranches, Flags] | None:
-        """If the points lie on two curves, as in a hysteresis loop: that, and the points on neither.
-
-        Split about their running mean, the residuals then switch sides often, and each side is
-        smooth. Ordinary noise, so split, leaves the sides under three of their own sds apart.
-        """
-        x, residuals = self.data.x, self.residuals
-        if x.size < 2 * _FEWEST_ON_BRANCH or np.unique(x).size < x.size / 3:
-            return None
-        window = np.ones(_NEARBY)
-        reach = _OFF_BRANCH * np.quantile(np.abs(residuals), 1 - _LEAST_SHARE / 2)
-        tamed = np.clip(residuals, -reach, reach)
-        means = np.convolve(tamed, window, "same") / np.convolve(np.ones(x.size), window, "same")
-        upper = tamed > means
-        fewer = min(upper.sum(), (~upper).sum())
-        if fewer < max(_FEWEST_ON_BRANCH, _LEAST_SHARE * x.size):
-            return None
-        if np.sum(upper[1:] != upper[:-1]) < _SWITCHES * 2 * fewer:
-            return None
-        gap = np.median(np.interp(x[upper], x[~upper], -residuals[~upper]) + residuals[upper])
-        noises = [noise_guess(x[side], residuals[side]) for side in (upper, ~upper)]
-        if not 0 < _APART * max(noises) < gap:
-            return None
-        return TwoBranches(), np.abs(residuals) > reach
 
     def loses_tail(self, result: Result) -> bool:
         """For noise with a skewed core: whether the curve is not the mean of all its points."""

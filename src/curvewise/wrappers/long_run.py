@@ -17,19 +17,22 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array
-from curvewise.data.difference_estimators import MAD_TO_SD, fourth_differences, rounding_step
+from curvewise.binning.bins import MOST_UNBINNED
+from curvewise.data.difference_estimators import MAD_TO_SD, fourth_differences, pseudo_residuals, rounding_step
 from curvewise.data.measurements import Measurements
 from curvewise.models.findings import RoundedReadings, SharedNoise
 from curvewise.posterior.interface import Posterior
 
-_FEWEST_INDEPENDENT, _MOST_THINNED = 32, 600  # points, once thinned
+_FEWEST_INDEPENDENT, _MOST_THINNED = 32, 800  # points, once thinned
 _RISE, _LEVEL, _NEARLY_LEVEL = 1.5, 0.3, 0.8  # a factor; and slopes of log scatter on log stride
 _FILTER, _WANDER = 12, 0.03  # beyond this stride, noise must be under this share of y's range
 _MOST_CORRELATION, _LEAST_TAU = 0.25, 1.8  # the first is an rms, from the stride onward
-_UNFITTED = 0.75  # the least ratio of the pilot's own residuals to those of the other points
+_MOST_LEVERAGE, _SAMPLED = 0.17, 50  # of the pilot's points; and the places where that is measured
 _MOST_SKEW, _TAILS = 0.28, (1.85, 4.0)  # by octiles; and Q₉₀/Q₅₀ of sizes, which is 2.4 if normal
 _DRAWS = 12  # of the pilot, whose mean stands for its curve
 _CLIPPED, _QUOTED = 3.0, 3.0  # in sds; and the most that the noise may exceed quoted errors by
+_FEWEST_SITES, _REPEATED = 20, 1.5  # distinct x; and points at each
+_SHARED, _CHANCE = 1.0, 2.0  # means must scatter by the first plus the second over √sites, in sds
 _FEWEST_LEVELS, _UNIT_STEPS, _LEAST_DWELL = 6, 0.9, 3.0  # see `of_rounding`
 
 
@@ -65,7 +68,7 @@ class LongRun:
     @classmethod
     def about(cls, pilot: Posterior, series: Measurements, stride: int, each: float) -> Self | None:
         """From the residuals about a `pilot` fit to every stride-th point, if they are like noise:
-        bell-shaped, soon forgotten, and no smaller at the pilot's own points than elsewhere. Dense
+        bell-shaped, soon forgotten, and about a curve that needs far fewer numbers than they are. Dense
         peaks, a cycle and a random walk each fail one of these. `each` is how many of the user's
         points one of the series stands for."""
         u = pilot.x_axis.forward(series.x).clip(-1, 1)
@@ -76,11 +79,11 @@ class LongRun:
         low, high = np.quantile(errors, [0.125, 0.875])
         middle, far = np.quantile(np.abs(errors), [0.5, 0.9])
         errors = np.clip(errors, -_CLIPPED * MAD_TO_SD * middle, _CLIPPED * MAD_TO_SD * middle)
-        size = float(errors.std())
+        size, some = float(errors.std()), slice(None, None, u.size // _SAMPLED + 1)
         if not (
             _TAILS[0] * middle < far < _TAILS[1] * middle
             and abs(high + low) < _MOST_SKEW * (high - low)
-            and errors[::stride].std() > _UNFITTED * size
+            and np.median(pilot.curve(u[some]).sd() / sds[some]) ** 2 < _MOST_LEVERAGE
             and (series.sigma is None or np.median(size * sds / series.sigma) < _QUOTED)
         ):
             return None
@@ -111,7 +114,28 @@ def strides(x: Array, y: Array) -> Iterator[int]:
     possible &= slopes < _NEARLY_LEVEL
     if possible.any():
         first = int(tried[np.where(possible, np.maximum(slopes, _LEVEL), np.inf).argmin()])
-        yield from (stride for stride in (first, 2 * first) if stride <= most)
+        order = (2 * first, 4 * first) if 4 * first <= most else (first, 2 * first)
+        yield from (stride for stride in order if stride <= most)
+
+
+def repeats_share_error(data: Measurements) -> bool:
+    """Whether the means at neighbouring x differ more than their repeats allow, and as much as
+    means further apart do. A curve would have to be a comb to pass through them."""
+    x, starts, counts = np.unique(data.x, return_index=True, return_counts=True)
+    if x.size < _FEWEST_SITES or data.x.size < _REPEATED * x.size or x.size > MOST_UNBINNED:
+        return False
+    means = np.add.reduceat(data.y, starts) / counts
+    squares = np.add.reduceat((data.y - means.repeat(counts)) ** 2, starts)
+    within = scipy.ndimage.uniform_filter1d([squares, counts - 1.0], _FEWEST_SITES, mode="mirror")
+    sds = np.sqrt(np.maximum(within[0], 0) / np.maximum(within[1], 1 / _FEWEST_SITES) / counts)
+    scores = pseudo_residuals(x, means, sds)
+    if np.mean(scores[1:] * scores[:-1] < 0) < 0.5:  # they follow the curve
+        return False
+    weights = counts[1:-1] - 1 + 1e-9  # a site with more repeats shows a shared error better
+    near = np.sqrt(np.average(np.minimum(scores**2, _CLIPPED**2), weights=weights))
+    sites = weights.sum() ** 2 / (weights @ weights)
+    plain = not fourth_differences(x, means, 2) > _RISE * fourth_differences(x, means, 1)
+    return bool(near > _SHARED + _CHANCE / sites**0.5 and plain)
 
 
 def thinned(series: Measurements, stride: int) -> Measurements:

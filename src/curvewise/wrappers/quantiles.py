@@ -111,8 +111,8 @@ def _moments(curves: Curves, u: Array) -> tuple[Array, Array]:
         draws = curves(u)
         return draws.mean(axis=0), draws.var(axis=0)
     sites = np.union1d(u[:: 2 * u.size // _MOST_SITES], np.linspace(u[0], u[-1], _MOST_SITES // 4))
-    draws, few = curves(sites), curves.first(4)
-    rest = draws.mean(axis=0) - draws[: few.count].mean(axis=0)
+    draws, few = curves(sites), curves.few(4)
+    rest = draws.mean(axis=0) - few(sites).mean(axis=0)
     return few(u).mean(axis=0) + np.interp(u, sites, rest), np.interp(u, sites, draws.var(axis=0))
 
 

@@ -1,5 +1,6 @@
 """Gathers the chains' draws into a posterior."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -106,8 +107,15 @@ def _noise(model: CandidateModel, chains: Sequence[Chain]) -> NoiseModel:
         quoted=Quoted.of(sites, np.sqrt(quoted), 1.0) if quoted.size else None,
         excess_parts=parts if quoted.size else None,
         systematics=_systematics(chains) if model.points.group.size else None,
-        largest_residual=float(np.sqrt(tallied(chains, "residuals")[1].max())),
+        largest_residual=largest_sd(model, chains),
     )
+
+
+def largest_sd(model: CandidateModel, chains: Sequence[Chain]) -> float:
+    """That may lift a curve on a log axis: the largest residual, and at most √(log n) nats. Beyond
+    that, the mean of n log-normal points is ruled by a tail that they have not shown."""
+    largest = float(np.sqrt(tallied(chains, "residuals")[1].max()))
+    return min(largest, math.sqrt(math.log(model.points.n)) / model.y_axis.unit)
 
 
 def _systematics(chains: Sequence[Chain]) -> Systematics:

@@ -17,6 +17,7 @@ import numpy as np
 
 from curvewise._types import Array
 
+_MOST_R_HAT = 1.4  # at which the halves' means scatter as much as the draws within them
 _FEWEST_HALVES = 2.0  # effective ones
 
 
@@ -25,6 +26,10 @@ class Convergence:
     r_hat: float
     effective_draws: float
     band_error: float  # the Monte Carlo error of the log of the curve's sd, where that is largest
+
+    @property
+    def is_reached(self) -> bool:
+        return self.r_hat < _MOST_R_HAT
 
     @classmethod
     def of(cls, draws: Sequence[Array], weights: Array) -> Self:

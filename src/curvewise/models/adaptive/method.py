@@ -35,8 +35,8 @@ class Adaptive(Method):
         bare = data.sigma is None and data.groups is None
         kept = ~(copied_rows(data.x, data.y) & bare)
         data = data.take(kept.nonzero()[0])
-        pool, convergence = sample(candidate_models(data), np.random.default_rng(rng))
-        return result_of(pool, convergence, data, kept)
+        pool = sample(candidate_models(data), np.random.default_rng(rng))
+        return result_of(pool, data, kept)
 
     def solve_quantile(
         self, data: Measurements, quantile: float, scales: Array, pilot: Pilot, rng: Seed

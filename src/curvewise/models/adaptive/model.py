@@ -9,7 +9,7 @@ import numpy as np
 from curvewise._types import Array, Indices
 from curvewise.basis.spline import Warp
 from curvewise.data.axes import LINEAR, LOG, Asinh, Axis, Transform, transform_for
-from curvewise.data.difference_estimators import isolated_spikes, pseudo_residuals, steadied_errors
+from curvewise.data.difference_estimators import MAD_TO_SD, isolated_spikes, pseudo_residuals, steadied_errors
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive import prior
 from curvewise.models.adaptive.mcmc.state import ASYMMETRIC_LAPLACE, TREND, PriorTables, ScaledData
@@ -18,7 +18,7 @@ from curvewise.models.adaptive.scaling import Scaled
 from curvewise.models.adaptive.tables import tabulate
 
 _REGISTER = 16  # numbers that the widest vector loop takes at once
-_FEWEST_TO_COMPARE = 5  # points, to judge the scatter on two axes
+_FEWEST_TO_COMPARE, _FEWEST_TO_JUDGE = 5, 16  # points, for the scatter: on two axes; as counts
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,10 @@ class CandidateModel:
     def with_prior(self, **changes: Any) -> Self:
         return replace(self, prior=self.prior._replace(**changes))
 
+    def for_counts(self) -> Self:
+        model = replace(self, log_weight=self.log_weight + prior.COUNTS_LOG_ODDS)
+        return model.with_prior(count_size=1 / self.y_axis.unit)
+
     def for_quantile(self, quantile: float) -> Self:
         """With the asymmetric Laplace likelihood, whose scale is 1 in y's units."""
         model = replace(self, points=self.points._replace(spike=np.zeros(self.points.n)))
@@ -94,11 +98,27 @@ class CandidateModel:
 
 
 def candidate_models(data: Measurements) -> list[CandidateModel]:
-    return [
+    models = [
         CandidateModel.of(data, x_transform, y_transform, prior.DEFAULT, x_odds + y_odds)
         for x_transform, x_odds in _x_transforms(data).items()
         for y_transform, y_odds in _y_transforms(data).items()
     ]
+    if _may_be_counts(data):
+        models += [each.for_counts() for each in models if not each.y_axis.log]
+    return models
+
+
+def _may_be_counts(data: Measurements) -> bool:
+    y = data.y
+    if data.sigma is not None or y.min() < 0 or not 1 < y.max() < 2**53 or (y % 1).any():
+        return False
+    mixed = data.with_ties_shuffled()
+    levels = np.convolve(mixed.y, np.ones(3) / 3, "valid")[: y.size - 2]
+    many = levels > prior.MANY_COUNTS
+    if many.sum() < _FEWEST_TO_JUDGE:
+        return bool(y.min() < prior.MANY_COUNTS)
+    scores = pseudo_residuals(mixed.x, mixed.y)[many] / np.sqrt(levels[many])
+    return bool(prior.COUNTING_RANGE[0] < MAD_TO_SD * np.median(np.abs(scores)) < prior.COUNTING_RANGE[1])
 
 
 def _x_transforms(data: Measurements) -> dict[Transform, float]:

@@ -113,7 +113,7 @@ def _curve_of_runs(
     u = np.add.reduceat(points.x, starts) / np.diff(starts, append=points.x.size)
     runs = replace(points.take(starts), x=u, y=values, sigma=sds)
     model = CandidateModel.of(runs, LINEAR, LINEAR, QUANTILE)
-    return _draws(sample([model], np.random.default_rng(rng))[0].runs)
+    return _draws(sample([model], np.random.default_rng(rng)).runs)
 
 
 def _run_starts(u: Array, count: int) -> Indices:
@@ -126,7 +126,7 @@ def _run_starts(u: Array, count: int) -> Indices:
 
 
 def _draws(runs: Sequence[ChainRun]) -> CurveDraws:
-    fit = posterior_of(runs[0].model, [run.chain for run in runs])
+    fit = posterior_of(runs[0].model, [run.chain for run in runs if run.kept])
     return lambda u: fit.y_axis.back(fit.curves(fit.x_axis.forward(u)))
 
 

@@ -22,7 +22,7 @@ _NOTABLE_EXCESS = 1.15  # of the scatter over the quoted errors
 _NOTABLE_TREND, _HEAVY_TAILS = 0.7, 0.08  # a share of the draws; and of the points, as outliers
 
 
-def result_of(pool: Pool, convergence: Convergence, data: Measurements, kept: Flags) -> Result:
+def result_of(pool: Pool, data: Measurements, kept: Flags) -> Result:
     """`data` are what the chains saw, and `kept` marks those among all points."""
     model, names = pool.principal, data.group_names
     chains = pool.chains_on(model)
@@ -32,6 +32,8 @@ def result_of(pool: Pool, convergence: Convergence, data: Measurements, kept: Fl
             posterior = merged(posterior, posterior_of(other, others))
     findings: list[Finding] = [] if kept.all() else [CopiedRows(int(np.sum(~kept)))]
     findings.append(_noise(chains))
+    if not (convergence := pool.convergence).is_reached:
+        findings.append(ChainsDisagree(convergence.r_hat))
     scores = np.abs(tallied(chains, "residuals")[0]) * np.exp(-tallied(chains, "log_sd"))
     outlying = tallied(chains, "outlying") > np.where(scores > _FAR, _FAR_OUTLIER, _OUTLIER)
     return Result(

@@ -22,7 +22,7 @@ from curvewise.models.adaptive.pooling import Pool, models_of
 from curvewise.models.adaptive.prior import RARE_OUTLIERS
 from curvewise.models.adaptive.run import DRAWS, ChainRun
 
-_ROUNDS = ((4, 100), (4, 200), (8, 200), (8, 400), (16, 400), (16, 800))  # chains; sweeps of each
+_ROUNDS = ((4, 100), (4, 200), (8, 200), (16, 200), (16, 400), (32, 400))  # chains; sweeps of each
 _ENOUGH_DRAWS, _BAND_ERROR = 60, 0.2  # effective ones; and the error allowed in the band's log
 
 # Work. The first chains may take the first three, and anything more must fit within the last.
@@ -35,7 +35,7 @@ _TRIAL_CORRELATION = 0.6
 _QUANTILE_THINNING, _MOST_THINNING = 0.5, 40  # the first is divided by q(1 − q)
 
 
-def sample(models: Sequence[CandidateModel], rng: np.random.Generator) -> tuple[Pool, Convergence]:
+def sample(models: Sequence[CandidateModel], rng: np.random.Generator) -> Pool:
     """Chains with their draws: for each a search, a burn-in, then MCMC."""
     with Workers(rng, advance) as workers:
         chains = _Chains(workers)
@@ -47,13 +47,13 @@ def sample(models: Sequence[CandidateModel], rng: np.random.Generator) -> tuple[
                 chains.add_until(count)
             chains.lengthen(sweeps)
             pool = Pool.of(chains.runs)
-            found = pool.convergence()
+            found = pool.convergence
             if os.environ.get("V"): print(count, sweeps, found, round(chains.work/PER_SECOND,3), [(r.model.x_axis.transform.name[:2]+r.model.y_axis.transform.name[:2], round(r.score(),1), int(r.chain.status["size"])) for r in chains.runs])
             is_enough = found.effective_draws >= _ENOUGH_DRAWS and found.band_error <= _BAND_ERROR
-            if is_enough and len(pool.runs) > 1:
+            if is_enough and pool.is_confirmed:
                 break
     pool.select()
-    return pool, found
+    return pool
 
 
 def sample_quantile(model: CandidateModel, rng: np.random.Generator) -> list[ChainRun]:
@@ -82,7 +82,8 @@ class _Chains:
         return bool(self.work + new * self.warm_up_work + more * usual <= _SPARE)
 
     def add_until(self, count: int) -> None:
-        models = models_of(self.runs)
+        best = max(run.score() for run in self.runs)
+        models = models_of([run for run in self.runs if run.score() >= best - _HOPELESS])
         pairs = range((count - self.started + 1) // len(plans.SEARCHES))
         self.add([models[j % len(models)] for j in pairs for _ in plans.SEARCHES])
 
@@ -137,8 +138,9 @@ class _Chains:
         return [max(run, forks.get(run, run), key=ChainRun.score) for run in runs]
 
     def _within(self, runs: list[ChainRun], margin: float) -> list[ChainRun]:
-        best = max(run.score() for run in (*self.runs, *runs))
-        return [run for run in runs if run.score() >= best - margin]
+        """Those close to the best chain so far. The next best is kept too, as a check on it."""
+        *_, second, best = sorted(run.score() for run in {*self.runs, *runs})
+        return [run for run in runs if run.score() >= min(best - margin, second)]
 
     def _advance(self, runs: list[ChainRun], stretches: Sequence, work: float, stage: str) -> None:
         """The warm-up steps of all these chains together may do so much `work`."""

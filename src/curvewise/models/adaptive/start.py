@@ -53,6 +53,7 @@ def new_chain(model: CandidateModel, draws: int) -> Chain:
     lines = _zeros(len(state.Noise._fields) - 2, width)  # all but the first and last fields
     noise = state.Noise._make([np.zeros(2, state.NOISE), *lines, _zeros(3, PARTS)])
     noise.latent_sd[: points.n] = 1 + points.spike * (_SPIKE_SD + points.v[: points.n] ** 2)
+    noise.log_floor[: points.n] = points.log_least_sd
     for name, value in _FIRST_NOISE.items():
         noise.settings[name] = value
     noise.settings["log_outlier_rate"] = prior.fewest_outliers + _FIRST_RATE

@@ -7,7 +7,7 @@ import numpy as np
 
 from curvewise._types import Array
 from curvewise.models.adaptive import prior
-from curvewise.models.adaptive.collect_draws import curves_of, tallied
+from curvewise.models.adaptive.collect_draws import curves_of, largest_sd, tallied
 from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.run import ChainRun
 from curvewise.posterior.form import among
@@ -29,7 +29,9 @@ class Watched:
         return likely if 4 * len(likely) > len(self.values) else self.values
 
 
-def watched(runs: Sequence[ChainRun], principal: CandidateModel) -> list[Watched]:
+def watched(runs: Sequence[ChainRun]) -> list[Watched]:
+    """The places follow the first chain's axes."""
+    principal = runs[0].model
     axis, sites, n = principal.x_axis, principal.prior.sites, principal.points.n
     gaps = np.diff(sites)
     wide = gaps.argsort(kind="stable")[-prior.WIDE_GAPS :]
@@ -63,7 +65,7 @@ def _heights(
     u = np.clip(model.x_axis.forward(x), -1, 1)
     levels = curves_of(model, chains)(u)
     if axis.log:
-        sds = np.exp(tallied(chains, "log_excess")[0])
+        sds = np.minimum(np.exp(tallied(chains, "log_excess")[0]), largest_sd(model, chains))
         levels += axis.unit * np.interp(u, model.points.u[: sds.size], sds) ** 2 / 2
     low, high = y_range
     with np.errstate(over="ignore"):

@@ -59,8 +59,8 @@
 
   function fromPanels(curve) {
     const rows = piecewise(curve);
-    const { log, centre, unit } = calculator.axis;
-    return (x) => rows(((log ? Math.log(x) : x) - centre) / unit);
+    const { log, asinh, centre, unit } = calculator.axis;
+    return (x) => rows(((log ? Math.log(x) : asinh ? Math.asinh(x / asinh) : x) - centre) / unit);
   }
 
   const curves = calculator.curves?.map(fromPanels) ?? [(...x) => [formula(...x), formula_error(...x)]];

@@ -16,6 +16,7 @@ from curvewise.wrappers.constraints.gaussian import BasisDraws
 from curvewise.wrappers.constraints.projection import Constrained, Constraint
 
 _EVEN, _IMITATED = 1025, 300  # the least places in the grid, and at which weights are matched
+_MOST_POINTS = 3000  # on which χ² is measured
 _CLOSEST = 2.0**-30  # of the range: the least step of the grid
 
 
@@ -32,8 +33,24 @@ def obeying_shape(data: Measurements, result: Result, rng: Seed) -> Result:
             return result
         z = gaussian.standard_draws(free, np.random.default_rng(rng))
         result, free = _shaped_basis(result, free, constraint, z), BasisDraws.of(free, z)
+    result = replace(result, chi2_per_dof=_chi2_per_dof(data, result, free))
     conflict = contradiction(data, free, constraint)
-    return replace(result, findings=(*result.findings, conflict)) if conflict else result
+    return result.noting(conflict) if conflict else result
+
+
+def _chi2_per_dof(data: Measurements, shaped: Result, free: Draws) -> float | None:
+    """The free fit's, plus what the shape adds to χ²."""
+    if shaped.chi2_per_dof is None or data.sigma is None:
+        return shaped.chi2_per_dof
+    rows = np.delete(np.arange(data.x.size), shaped.outliers)
+    data = data.take(rows[:: rows.size // _MOST_POINTS + 1])
+    u, y = free.x_axis.forward(data.x), data.y
+    if data.groups is not None and shaped.experiments:
+        errors = np.array([each.error for each in shaped.experiments])[data.groups]
+        y = y / (1 + errors) if shaped.experiments[0].kind == "scale" else y - errors
+    before, after = (np.sum(((y - each.mean(u)) / data.sigma) ** 2) for each in (free, shaped.posterior))
+    dof = np.clip(before / (shaped.chi2_per_dof + 1e-300), y.size / 2, y.size)
+    return max(shaped.chi2_per_dof + float((after - before) / dof), 0.0)
 
 
 def _shaped_basis(

@@ -70,8 +70,8 @@ class Positive(Sample):
         values = values + np.maximum(deficit, 0)
         held = np.maximum(values, zero)
         if free.extrapolation is None:
-            return cls(held, axis)
-        return cls(held, axis, np.maximum(values + free.extrapolation, zero) - held)
+            return cls(held, axis, smooth=free.smooth)
+        return cls(held, axis, np.maximum(values + free.extrapolation, zero) - held, smooth=free.smooth)
 
     def mean(self) -> Array:
         return np.maximum(super().mean(), LEAST)
@@ -99,11 +99,11 @@ class Projection:
     def __call__(self, u: Array, free: Sample) -> "Monotone":
         values = self.sign * self.rising(u, self.sign * free.values)
         extrapolation = None if free.extrapolation is None else free.extrapolation * self.outside(u)
-        return Monotone(values, free.axis, extrapolation, u=u, projection=self)
+        return Monotone(values, free.axis, extrapolation, smooth=free.smooth, u=u, projection=self)
 
-    def widened(self, plain: Array, level: float) -> Array:
+    def widened(self, plain: Array, level: float, *, smooth: bool) -> Array:
         """A band's ends at a high level, as rising functions of its ends at `_PLAIN_LEVEL`."""
-        tabled, turn = Sample(self.rising.levels, Axis()), slice(None, None, int(self.sign))
+        tabled, turn = Sample(self.rising.levels, Axis(), smooth=smooth), slice(None, None, int(self.sign))
         lower, upper = tabled.central(level)
         wide = np.minimum.accumulate(lower[::-1])[::-1], np.maximum.accumulate(upper)
         ends = map(np.interp, self.sign * plain[turn], tabled.central(_PLAIN_LEVEL), wide)
@@ -128,12 +128,12 @@ class Monotone(Sample):
         if level > _PLAIN_LEVEL:
             plain = self._several(Axis()).central(_PLAIN_LEVEL)[:, : self.u.size]
             inside = ~self.projection.outside(self.u)
-            ends = np.where(inside, self.projection.widened(plain, level), ends)
+            ends = np.where(inside, self.projection.widened(plain, level, smooth=self.smooth), ends)
         return self.axis.back(ends)
 
     def _several(self, axis: Axis) -> Sample:
         """NumPy sums a lone column in another order, which rounds differently. So it is doubled."""
         if self.u.size != 1:
-            return Sample(self.values, axis, self.extrapolation)
+            return Sample(self.values, axis, self.extrapolation, smooth=self.smooth)
         extrapolation = None if self.extrapolation is None else self.extrapolation.repeat(2, axis=1)
-        return Sample(self.values.repeat(2, axis=1), axis, extrapolation)
+        return Sample(self.values.repeat(2, axis=1), axis, extrapolation, smooth=self.smooth)

@@ -31,7 +31,7 @@ def _find_excess(chain: Chain, settings: Record) -> None:
                 log_sd[i] += size * cosine[i]
     base, least = base - total / n, math.log(chain.prior.least_sd)
     for i in range(n):
-        value, floor = log_sd[i] + base, chain.points.log_least_sd[i]
+        value, floor = log_sd[i] + base, chain.noise.log_floor[i]
         floor = floor if floor > least else least
         log_sd[i] = value if value > floor else floor
 

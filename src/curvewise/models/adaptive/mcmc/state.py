@@ -175,6 +175,7 @@ class PriorTables(NamedTuple):
     log_bias: float  # the prior's centre
     zero: float  # v where y = 0
     lowest: float  # of v, spikes apart
+    count_size: float = 0.0  # one count in v, if the noise is at least Poisson's
     likelihood: int = NORMAL_MIXTURE
     quantile: float = 0.0  # of the asymmetric Laplace, whose scale is `least_sd`
 
@@ -219,6 +220,7 @@ class Noise(NamedTuple):
     curve: Array  # as estimated during the warm-up
     height: Array  # the same, from 0 to 1; on a log axis, y's lowest over its value
     log_height: Array  # log(1 + its height), in the unit that the prior gives
+    log_floor: Array  # of the sd: that of rounding, or for counts Poisson's at that curve
     bias: Array  # each point's systematic error
     log_excess: Array  # the log sd, before quoted errors and experiments are allowed for
     log_sd: Array

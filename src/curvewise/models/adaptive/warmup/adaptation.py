@@ -11,11 +11,11 @@ from curvewise.basis.elementary import exp, log
 from curvewise.models.adaptive.mcmc.algebra import free_terms
 from curvewise.models.adaptive.mcmc.noise import standardise
 from curvewise.models.adaptive.mcmc.state import NOW, Chain, Record
-from curvewise.models.adaptive.prior import HEIGHT_SDS, HEIGHT_SHARE
+from curvewise.models.adaptive.prior import FEWEST_COUNTS, HEIGHT_SDS, HEIGHT_SHARE, SMOOTHEST, UNEVEN_DRIFT
 from curvewise.models.adaptive.tables import cumulative
 
 _SPIKE_SQUARE = 4.0  # the most that an isolated spike adds to χ², in rescaling the noise
-_SMOOTHEST, _FULL_VOTE = 3, 10.0  # the median scatter over the least; points for a whole vote in it
+_FULL_VOTE = 10.0  # points, for a whole vote in the experiments' median scatter
 _MEMORY, _LEAP_SQUARE = 0.7, 30.0  # of a running sum of residuals; the most that a leap counts
 _END_PART, _PADDING = (
     20,
@@ -57,6 +57,9 @@ def _adapt_heights(chain: Chain, pace: float) -> None:
         rise = noise.curve[i] - low
         noise.height[i] = exp(-log_unit * rise) if log_unit else (rise + foot) / span
         noise.log_height[i] = log(1 + rise / pedestal)
+    one = chain.prior.count_size
+    for i in range(chain.points.n if one else 0):
+        noise.log_floor[i] = 0.5 * log(one * max(noise.curve[i] - chain.prior.zero, FEWEST_COUNTS * one))
 
 
 @kernel
@@ -73,10 +76,7 @@ def _rescale(chain: Chain) -> None:
 
 @kernel
 def _floor_scatters(chain: Chain) -> None:
-    """A symptom patch: credits no experiment with much less than the weighted median scatter.
-
-    A series much smoother than its peers has often been smoothed, and would dictate the shape.
-    """
+    """Sets the least scatter that an experiment is credited with, as `prior.py` gives it."""
     now, scatters, median = chain.noise.settings[NOW], chain.experiments.log_scatters, math.inf
     for g in range(scatters.size):
         balance = 0.0
@@ -85,7 +85,9 @@ def _floor_scatters(chain: Chain) -> None:
             balance += weight if scatters[other] <= scatters[g] else -weight
         if balance >= 0:
             median = min(median, scatters[g])
-    now.least_scatter = now.log_sd + median - math.log(_SMOOTHEST)
+    now.least_scatter = now.log_sd + median - math.log(SMOOTHEST)
+    if chain.points.drifting.size:
+        now.least_scatter = max(now.least_scatter, now.log_drift + math.log(UNEVEN_DRIFT))
 
 
 @kernel

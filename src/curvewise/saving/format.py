@@ -1,7 +1,8 @@
-"""Format version 1, key by key. docs/saved-fits.md says what each key means.
+"""The file format, key by key. docs/saved-fits.md says what each key means.
 
-Files in this format are in users' hands, so nothing here may change, and nothing here depends on
-the classes that hold a fit in memory. A new key needs a new version, and a migration from this one.
+Files are in users' hands, so no key here may change, and nothing here depends on the classes that
+hold a fit in memory. A version only adds optional keys, marked `since`, whose absence means what
+files meant before. So every earlier file is a sound file of the latest version.
 """
 
 from typing import Any
@@ -41,7 +42,8 @@ def _indices(length: str) -> Numbers:
 
 # What every kind of posterior is made of
 
-AXIS = Record({"log": bool, "centre": _NUMBER, "unit": _POSITIVE})
+AXIS = Record({"log": bool, "centre": _NUMBER, "unit": _POSITIVE, "asinh": Optional(_POSITIVE, since=2)},
+    lambda r: [(not (r.log and r.asinh), "an axis cannot be both log and asinh")],)
 TERMS = Record(
     {"shapes": ListOf(_SHAPES), "parameters": Numbers("k", 4)},
     lambda r: [(r.parameters[:, 1] != 0, "no width may be zero")],
@@ -165,6 +167,7 @@ SAMPLED = POSTERIOR["sampled"] = Record(
         "origin": Optional(POSTERIOR),
         "quantile": Optional(_NUMBER),
         "family": Optional(ListOf(POSTERIOR), ()),
+        "smooth_band": Optional(bool, False, since=2),
     },
     _sampled_rules,
     lambda r: {"curves": r.curves.count},
@@ -329,6 +332,33 @@ KNOTS = Record(
     lambda r: [(r.counts.size, "counts must not be empty")],
     lambda r: {"knots": int(r.counts.sum())},
 )
+FINDING = {
+    "bins": Record({"bins": int, "outliers": OrNull(int)}),
+    "copies": Record({"count": int}),
+    "noise": Record(
+        {
+            "quoted_ratio": OrNull(_NUMBER),
+            "power": OrNull(_NUMBER),
+            "varies_along_x": bool,
+            "skew": _NUMBER,
+            "heavy_tailed": bool,
+            "correlation": _NUMBER,
+        }
+    ),
+    "shared noise": Record({"points": _POSITIVE}),
+    "rounded": Record({"step": _POSITIVE}),
+    "long tail": Record({"skewness": _NUMBER}),
+    "repeats": Record({"sites": int}),
+    "fill values": Record({"values": ListOf(_NUMBER)}),
+    "branches": Record({}),
+    "misfit": Record({"start": _NUMBER, "stop": _NUMBER, "score": _NUMBER}),
+    "chains": Record({"r_hat": _POSITIVE}),
+    "knots": Record({"typical": Numbers("k"), "low": int, "high": int, "at_limit": bool}),
+    "inputs": Record(
+        dict.fromkeys(["constant", "copies", "collinear", "without_effect"], ListOf(str))
+    ),
+    "shape": Record({"amount": _NUMBER, "places": ListOf(_NUMBER), "score": _NUMBER}),
+}
 RESULT = Record(
     {
         "posterior": POSTERIOR,
@@ -340,6 +370,9 @@ RESULT = Record(
         "experiments": Optional(ListOf(EXPERIMENT), ()),
         "knots": Optional(KNOTS),
         "chi2_per_dof": Optional(Numbers(must=NOT_NEGATIVE, finite=False)),
+        "records": Optional(ListOf(FINDING), (), since=2),
+        "r_hat": Optional(_POSITIVE, since=2),
+        "effective_draws": Optional(_POSITIVE, since=2),
     }
 )
 FILE = Record({"format": str, "version": int, "data": DATA, "result": RESULT}, _file_rules)
