@@ -20,7 +20,7 @@ from curvewise.models.linear.scatter import Residuals
 from curvewise.models.method import Method, Result
 from curvewise.posterior.interface import Posterior
 from curvewise.wrappers.errors_in_x.true_x import calibrated, is_berkson
-from curvewise.wrappers.errors_in_x.widening import widened
+from curvewise.wrappers.errors_in_x.widening import inflated
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 _WEIGHTS /= _WEIGHTS.sum()
@@ -88,7 +88,7 @@ class RegressionCalibration:
             )
             result = replace(result, chi2_per_dof=None, findings=findings)
         inflation = (1 + 2 * last.share * (1 / self.true_x.reliability - 1)) ** 0.5
-        return widened(result, inflation, self.pilot.posterior, self.data.x)
+        return inflated(result, inflation)
 
 
 @dataclass(frozen=True)
