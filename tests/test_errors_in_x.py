@@ -1,11 +1,27 @@
-"""`sigma_x`: no flattened slope, and honest coverage."""
+"""`sigma_x`: no flattened slope, and honest coverage over any number of decades."""
 
 import numpy as np
 import pytest
 import scipy
 
 import curvewise as cw
-from curvewise.wrappers.errors_in_x.true_x import is_berkson
+from curvewise.data.axes import LINEAR, LOG, Axis, Transform
+from curvewise.data.measurements import Measurements
+from curvewise.wrappers.errors_in_x.readings import error_axis
+from curvewise.wrappers.errors_in_x.true_x import TrueX, is_berkson, moments
+
+
+class Asinh(Transform):
+    """Neither linear nor log."""
+
+    def __call__(self, values):
+        return np.arcsinh(values / 0.01)
+
+    def inverse(self, g):
+        return 0.01 * np.sinh(g)
+
+    def run(self, values):
+        return np.hypot(0.01, values)
 
 
 def york_slope(x, y, sigma_x, sigma):
@@ -19,6 +35,21 @@ def blurred(seed, truth=np.sin, n=120, sigma_x=0.4, sigma=0.1):
     rng = np.random.default_rng(seed)
     true = rng.uniform(2, 12, n)
     return true + rng.normal(0, sigma_x, n), truth(true) + rng.normal(0, sigma, n)
+
+
+def kept_positive(x, sd, rng):
+    """x with normal errors, cut off at zero."""
+    return scipy.stats.truncnorm.rvs(-x / sd, np.inf, x, sd, random_state=rng)
+
+
+def true_x_of(x, sigma_x, transform):
+    """The sorted x, and the mean and sd of the transform of each one's true value."""
+    data = Measurements.of(x, x, sigma_x=sigma_x)
+    return data.x, *moments(TrueX.of(data, data.sigma_x, Axis(transform)).nodes)
+
+
+def saturation(x):
+    return x / (1 + x)
 
 
 @pytest.mark.parametrize("spread", ["normal", "uniform", "exponential"])
@@ -58,6 +89,98 @@ def test_settings_are_told_from_readings():
 def test_only_quoted_errors_give_a_chi2(method, sigma):
     fit = cw.fit(*blurred(2, n=40), sigma=sigma, sigma_x=0.4, method=method)
     assert (fit.chi2_per_dof is None) == (sigma is None)
+
+
+@pytest.mark.parametrize("method", ["line", cw.Polynomial(5), cw.Basis([np.sin, np.cos])])
+def test_a_negligible_error_leaves_the_band_as_it_was(method):
+    (x, y), places = blurred(2, n=40), np.linspace(0, 14, 50)
+    plain, fit = (cw.fit(x, y, sigma=1.0, sigma_x=given, method=method) for given in (None, 1e-6))
+    np.testing.assert_allclose(fit.band(places), plain.band(places), rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize(("absolute", "relative"), [(0.05, 0), (0, 0.1), (0.05, 0.1)])
+def test_errors_are_even_on_their_own_axis(absolute, relative):
+    x = np.geomspace(1e-4, 100, 50)
+    sigma_x = np.hypot(absolute, relative * x)
+    sds = error_axis(x, sigma_x).errors(sigma_x, x)
+    assert sds.max() / sds.min() < 1.2
+
+
+@pytest.mark.parametrize(("transform", "lowest"), [(LOG, 0), (LINEAR, -np.inf), (Asinh(), -np.inf)])
+def test_a_setting_jitters_as_scipy_says(transform, lowest):
+    x, means, sds = true_x_of(np.geomspace(1e-8, 100, 11), 0.05, transform)
+    shares = (np.arange(20_000)[:, None] + 0.5) / 20_000
+    true = transform(scipy.stats.truncnorm.ppf(shares, (lowest - x) / 0.05, np.inf, x, 0.05))
+    assert (np.abs(means - true.mean(axis=0)) < 0.05 * sds).all()
+    assert sds == pytest.approx(true.std(axis=0), rel=0.05)
+
+
+def test_readings_near_zero_are_traced_as_bayes_rule_says():
+    rng, grid = np.random.default_rng(0), np.geomspace(1e-4, 100, 4000)[:, None]
+    true = np.exp(rng.uniform(np.log(1e-4), np.log(100), 2000))
+    x, means, sds = true_x_of(kept_positive(true, 0.05, rng), 0.05, LOG)
+    x, means, sds = (each[x < 1][::20] for each in (x, means, sds))
+    weights = scipy.stats.truncnorm.pdf(x, -grid / 0.05, np.inf, grid, 0.05)
+    weights /= weights.sum(axis=0)
+    mean = (weights * np.log(grid)).sum(axis=0)
+    sd = np.sqrt((weights * (np.log(grid) - mean) ** 2).sum(axis=0))
+    assert (np.abs(means - mean) < 0.2 * sd).all()
+    assert sds == pytest.approx(sd, rel=0.15)
+
+
+def test_readings_on_a_third_kind_of_axis_are_traced_as_bayes_rule_says():
+    rng, grid = np.random.default_rng(0), np.linspace(-8, 8, 4000)[:, None]
+    x, means, sds = true_x_of(
+        rng.normal(Asinh().inverse(rng.uniform(-8, 8, 2000)), 0.05), 0.05, Asinh()
+    )
+    x, means, sds = (each[np.abs(x) < 1][::20] for each in (x, means, sds))
+    weights = scipy.stats.norm.pdf(x, Asinh().inverse(grid), 0.05)
+    mean = (weights * grid).sum(axis=0) / weights.sum(axis=0)
+    assert (np.abs(means - mean) < 0.2 * sds).all()
+
+
+def test_a_basis_has_the_covariance_of_its_blurred_design():
+    """E[sin(x + error)] = exp(−σ²/2)·sin(x), and likewise for the cosine."""
+    x, sigma_x, sigma = np.linspace(0, 60, 600), 0.6, 10.0  # the scatter from x is then negligible
+    fit = cw.fit(x, np.sin(x), sigma=sigma, sigma_x=sigma_x, method=cw.Basis([np.sin, np.cos]))
+    design = np.exp(-(sigma_x**2) / 2) * np.c_[np.sin(x), np.cos(x)] / sigma
+    assert np.diag(fit.covariance) == pytest.approx(
+        np.diag(np.linalg.inv(design.T @ design)), rel=0.02
+    )
+
+
+@pytest.mark.parametrize("method", ["adaptive", "rbf"])
+@pytest.mark.parametrize("least", [1e-4, 1e-12])
+def test_errors_far_above_the_least_x_spoil_nothing_else(least, method):
+    rng, x = np.random.default_rng(0), np.geomspace(least, 100, 200)
+    y = saturation(kept_positive(x, 0.05, rng)) + rng.normal(0, 0.02, x.size)
+    fit, resolved = cw.fit(x, y, sigma_x=0.05, method=method, xscale="log"), x[x > 0.1]
+    assert np.abs(fit(resolved) - saturation(resolved)).max() < 0.05
+    assert np.ptp(fit.interval(resolved), axis=0).max() < 0.3  # the scatter alone spans up to 0.18
+    assert np.ptp(fit.interval(x[x >= 1e-4]), axis=0).max() < 3
+    lower, upper = fit.interval(x)
+    assert np.mean((lower < y) & (y < upper)) > 0.9
+
+
+@pytest.mark.parametrize("method", ["adaptive", "line"])
+@pytest.mark.parametrize("was_set", [False, True])
+def test_a_power_law_is_found_through_errors_above_the_least_x(was_set, method):
+    rng = np.random.default_rng(1)
+    exact = np.geomspace(1e-4, 100, 200) if was_set else 10 ** rng.uniform(-4, 2, 200)
+    moved = kept_positive(exact, 0.05, rng)
+    x, true = (exact, moved) if was_set else (moved, exact)
+    y = true**1.5 * rng.normal(1, 0.1, x.size)
+    fit = cw.fit(x, y, sigma=0.1 * y, sigma_x=0.05, method=method, xscale="log", yscale="log")
+    places = np.geomspace(0.5, 50, 9)
+    assert fit(places) == pytest.approx(places**1.5, rel=0.15)
+
+
+def test_the_interval_holds_new_readings():
+    rng = np.random.default_rng(2)
+    true = rng.normal(0, 1, (2, 3000))
+    (x, new_x), (y, new_y) = rng.normal(true, 0.7), rng.normal(2 * true, 0.2)
+    lower, upper = cw.fit(x, y, sigma=0.2, sigma_x=0.7, method="line").interval(new_x)
+    assert np.mean((lower < new_y) & (new_y < upper)) == pytest.approx(0.95, abs=0.02)
 
 
 def test_the_covariance_is_that_of_the_band():

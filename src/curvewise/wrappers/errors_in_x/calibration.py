@@ -5,31 +5,27 @@ scatters y, so the blur is taken off y and the scatter is added to its error. Bo
 curve, so the method is run a few times.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import scipy
 
-from curvewise._types import Array, Indices
+from curvewise._types import Array, Flags, Indices
 from curvewise.data.measurements import Measurements
-from curvewise.exceptions import InputError
+from curvewise.models.adaptive.method import Adaptive
 from curvewise.models.findings import NoiseTraits
 from curvewise.models.linear.scatter import Residuals
 from curvewise.models.method import Method, Result
-from curvewise.posterior.interface import Posterior
-from curvewise.wrappers.errors_in_x.true_x import calibrated, is_berkson
-from curvewise.wrappers.errors_in_x.widening import inflated
+from curvewise.posterior.gaussian import GaussianPosterior
+from curvewise.posterior.noise import Quoted
+from curvewise.wrappers.errors_in_x.true_x import TrueX, moments
+from curvewise.wrappers.errors_in_x.widening import deblurred, inflated
 
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
-_WEIGHTS /= _WEIGHTS.sum()
-_LEAST_SPREAD = 1.1  # of the readings' variance, over that which their errors explain
 _SMOOTHING = 0.7  # of the errors in x: the width below which the curve's detail is chance
+_KERNEL = np.linspace(-4, 4, 81)  # normal scores, at which that smoothing takes the curve
 _LEAST_NOISE = 0.1  # of that found without sigma_x, which stays in y
+_MOST_RELATIVE = 1.9  # scatter of log y that is quoted to the default, which takes none above 2
 _ROUNDS_FIXED, _ROUNDS_SAMPLED = 3, 2  # refits, of a single basis and of an average over many
-_MOST_STRETCH = 3  # of a point's scatter
-_GRID, _END = 1000, 30  # values of the curve that are tabulated; and that give its slope at an end
 
 
 @dataclass(frozen=True)
@@ -38,6 +34,8 @@ class Corrected:
 
     data: Measurements
     order: Indices  # their indices among the originals
+    sds: Array  # the whole error of each original point, on the pilot's y axis
+    misses: Array  # likewise, its root mean square distance from the curve at the x that was read
     share: float  # of the variance in y, that the errors in x cause
 
     def in_order(self, result: Result) -> Result:
@@ -49,7 +47,7 @@ class RegressionCalibration:
     method: Method
     data: Measurements  # on the pilot's axes
     pilot: Result  # the fit that ignored the errors in x
-    true_x: "_TrueX"
+    true_x: TrueX
     was_quoted: bool
 
     @classmethod
@@ -57,7 +55,7 @@ class RegressionCalibration:
         """A method's own `beta` states the errors in y, to which those from x must be added."""
         fit, was_quoted = pilot.posterior, data.sigma is not None
         assert data.sigma_x is not None
-        true_x = _TrueX.of(data, data.sigma_x, fit)
+        true_x = TrueX.of(data, data.sigma_x, fit.x_axis)
         data = replace(data, sigma_x=None).on_axes(fit.x_axis.transform, fit.y_axis.transform)
         if beta := getattr(method, "beta", None):
             sigma = beta**-0.5 * fit.y_axis.transform.run(data.y) * np.ones(data.y.size)
@@ -69,14 +67,23 @@ class RegressionCalibration:
         return _ROUNDS_FIXED if self.pilot.posterior.form.is_fixed else _ROUNDS_SAMPLED
 
     def corrected(self, latest: Result) -> Corrected:
-        data, x, y_axis = self.data, self.true_x.x, self.pilot.posterior.y_axis
-        curve, blur, scatter = self.true_x.effects(latest.posterior)
-        v = y_axis.forward(data.y) - blur
-        own = _errors_in_y(data, v - curve, scatter, latest, self.pilot)
-        y, sds = y_axis.back(v), np.hypot(own, scatter)
+        """For a point that is put at x and whose true x is t, the blur is E[f(t)] − f(x) and the
+        scatter is the sd of f(t). It is `off` the curve by the rms of f(t) − f(reading)."""
+        data, true_x, y_axis = self.data, self.true_x, self.pilot.posterior.y_axis
+        curve = true_x.continued(self._table(latest))
+        expected, spread = moments(curve(true_x.nodes))
+        off = np.hypot(spread, expected - curve(true_x.axis.forward(data.x)))
+        unmoved = self._unmoved(off)
+        x = np.where(unmoved, data.x, true_x.x)
+        blur = expected - curve(true_x.axis.forward(x))
+        scatter = self._quotable(np.maximum(true_x.stretch * spread, unmoved * off))
+        v = y_axis.forward(data.y)
+        own = _errors_in_y(data, v - expected, scatter, latest, self.pilot)
+        sds, misses = np.hypot(own, scatter), np.hypot(own, self._quotable(off))
+        y = y_axis.back(v - blur - self._lognormal_excess(own, sds, misses))
         sigma, order = sds / y_axis.errors(np.ones(y.size), y), np.lexsort((y, x))
-        share = float(np.mean(np.square(scatter / sds)))
-        return Corrected(replace(data, x=x, y=y, sigma=sigma).take(order), order, share)
+        moved = replace(data, x=x, y=y, sigma=sigma).take(order)
+        return Corrected(moved, order, sds, misses, float(np.mean(np.square(scatter / sds))))
 
     def finished(self, result: Result, last: Corrected) -> Result:
         """The band allows for having learnt the distribution of true x from the same points: with
@@ -87,71 +94,68 @@ class RegressionCalibration:
                 for each in result.findings
             )
             result = replace(result, chi2_per_dof=None, findings=findings)
-        inflation = (1 + 2 * last.share * (1 / self.true_x.reliability - 1)) ** 0.5
-        return inflated(result, inflation)
+        units = self.pilot.posterior.y_axis.unit / result.posterior.y_axis.unit
+        if isinstance(result.posterior, GaussianPosterior):
+            result = deblurred(result, self.true_x, units * last.sds)
+        result = _with_usual_errors(result, self.data.x, units * last.misses)
+        return inflated(result, (1 + 2 * last.share * (1 / self.true_x.reliability - 1)) ** 0.5)
+
+    def _table(self, latest: Result) -> Array:
+        """The latest curve along the grid of true x, on the pilot's y axis."""
+        true_x, posterior = self.true_x, latest.posterior
+        u = true_x.grid
+        if latest is self.pilot:  # which knows only the readings, and may be wild away from them
+            u = np.interp(u, np.sort(true_x.means), true_x.axis.forward(self.data.x))
+        u = posterior.x_axis.forward(true_x.axis.back(u))
+        # On a log axis the median, since the mean of an uncertain curve lies far above it.
+        y = posterior.curve(u).central(0.0)[0] if posterior.y_axis.log else posterior.mean(u)
+        # A basis may swing without bound in a gap, so it is held within a range of the data's y.
+        y_axis = self.pilot.posterior.y_axis
+        seen = y_axis.forward(self.data.y)
+        bounds = y_axis.back(np.array([seen.min() - np.ptp(seen), seen.max() + np.ptp(seen)]))
+        v = y_axis.forward(np.clip(y, *bounds))
+        if posterior.form.is_fixed:
+            return v
+        # Detail finer than the errors is chance, which a correction would only amplify.
+        nearby = true_x.continued(v)(true_x.grid + _SMOOTHING * true_x.sds * _KERNEL[:, None])
+        return np.average(nearby, axis=0, weights=np.exp(-(_KERNEL**2) / 2))
+
+    def _unmoved(self, off: Array) -> Flags:
+        """The end points stay where they were read, lest the data's own ends be extrapolated.
+        Their blur is then a guess, so all that they are `off` counts as their error, unless that
+        is too large to quote."""
+        y_axis, ends = self.pilot.posterior.y_axis, np.zeros(off.size, bool)
+        ends[[0, -1]] = True
+        return ends & (y_axis.unit * off < _MOST_RELATIVE) if y_axis.log else ends
+
+    def _quotable(self, scatter: Array) -> Array:
+        """No more than the method can be told of. It finds any more in the residuals."""
+        y_axis = self.pilot.posterior.y_axis
+        if y_axis.log and isinstance(self.method, Adaptive):
+            return np.minimum(scatter, _MOST_RELATIVE / y_axis.unit)
+        return scatter
+
+    def _lognormal_excess(self, own: Array, sds: Array, misses: Array) -> Array | float:
+        """On a log axis, what the method will wrongly add to the curve for the scatter from x.
+
+        Half a variance takes the mean of log y to the log of its mean, which is right for y's
+        `own` errors alone. The default adds each point's, a single basis one weighted mean of the
+        usual errors', and the splines none.
+        """
+        y_axis = self.pilot.posterior.y_axis
+        if y_axis.log and isinstance(self.method, Adaptive):
+            return y_axis.unit * (sds**2 - own**2) / 2
+        if y_axis.log and self.pilot.posterior.form.is_fixed:
+            return y_axis.unit * float(1 / np.mean(misses**-2.0) - 1 / np.mean(own**-2.0)) / 2
+        return 0.0
 
 
-@dataclass(frozen=True)
-class _TrueX:
-    """The true x of each point. Its mean and sd are on the axes of the fit that ignored them."""
-
-    pilot: Posterior
-    x: Array
-    means: Array
-    sds: Array
-    stretch: Array  # on the scatter, where a small sd rests on knowing where the true x end
-    reliability: float  # the share of the readings' variance that is real
-
-    @classmethod
-    def of(cls, data: Measurements, sigma_x: Array, pilot: Posterior) -> "_TrueX":
-        u, sds = pilot.x_axis.forward(data.x), pilot.x_axis.errors(sigma_x, data.x)
-        precisions = 1 / np.square(np.maximum(sds, 1e-9 * np.ptp(u)))
-        if precisions @ (u - np.average(u, weights=precisions)) ** 2 < _LEAST_SPREAD * (u.size - 1):
-            raise InputError(
-                f"sigma_x (typically {np.median(sigma_x):.3g}) accounts for the whole spread of "
-                f"{data.x_name} (sd {data.x.std(ddof=1):.3g}), so the data cannot show a curve. "
-                f"It must be a standard deviation, in the units of {data.x_name}."
-            )
-        if is_berkson(data.x, sigma_x, data.groups):
-            return cls(pilot, data.x, u, sds, np.ones(u.size), 1.0)
-        means, posterior_sds = calibrated(u, sds)
-        usual = sds / np.hypot(1, sds / means.std())  # the sd if true x were normal
-        stretch = np.clip(usual / (posterior_sds + 1e-300), 1, _MOST_STRETCH)
-        x = np.where(sigma_x > 0, pilot.x_axis.back(means), data.x)
-        if not pilot.form.is_fixed:  # lest the data's own ends be extrapolated
-            x[[0, -1]] = data.x[[0, -1]]
-        reliability = 1 / float(1 + np.median(posterior_sds) ** 2 / means.var())
-        return cls(pilot, x, means, posterior_sds, stretch, reliability)
-
-    def effects(self, posterior: Posterior) -> tuple[Array, Array, Array]:
-        """For each point: f where it is put, E[f(true x)] less that, and the sd of f(true x)."""
-        y_axis = self.pilot.y_axis
-        curve = self._curve(posterior)
-        centre = curve(self.pilot.x_axis.forward(self.x))
-        changes = curve(self.means + self.sds * _NODES[:, None]) - centre
-        blur = _WEIGHTS @ changes
-        scatter = self.stretch * np.sqrt(_WEIGHTS @ (changes - blur) ** 2)
-        if y_axis.log:  # the curve is the mean of y, not of its log
-            blur = scipy.special.logsumexp(y_axis.unit * changes.T, 1, _WEIGHTS) / y_axis.unit
-        return centre, blur, scatter
-
-    def _curve(self, posterior: Posterior) -> Callable[[Array], Array]:
-        """The mean curve, tabulated among the points and continued straight beyond them."""
-        grid = np.linspace(self.means.min(), self.means.max(), _GRID)
-        u = posterior.x_axis.forward(self.pilot.x_axis.back(grid))
-        if posterior.form.is_fixed:  # its median, since the mean may overflow on a log axis
-            v = self.pilot.y_axis.forward(posterior.curve(u).central(0.0)[0])
-        else:  # detail finer than the errors is chance, which a correction would only amplify
-            v = self.pilot.y_axis.forward(posterior.mean(u))
-            v = _smoothed(v, _SMOOTHING * np.median(self.sds) / (grid[1] - grid[0]))
-        grid, v = (np.r_[2 * a[0] - a[_END], a, 2 * a[-1] - a[-1 - _END]] for a in (grid, v))
-        return scipy.interpolate.make_interp_spline(grid, v, k=1)
-
-
-def _smoothed(values: Array, width: float) -> Array:
-    """A Gaussian average over `width` values, which leaves a straight line as it is."""
-    padded = np.pad(values, values.size, "reflect", reflect_type="odd")
-    return scipy.ndimage.gaussian_filter1d(padded, max(width, 0.1))[values.size : -values.size]
+def _with_usual_errors(result: Result, x: Array, sds: Array) -> Result:
+    """With these as the quoted errors of new measurements that are read at the sorted x."""
+    posterior, noise = result.posterior, result.posterior.noise_model
+    assert noise.quoted
+    quoted = Quoted.of(posterior.x_axis.forward(x), sds, noise.quoted.factor)
+    return replace(result, posterior=replace(posterior, noise_model=replace(noise, quoted=quoted)))
 
 
 def _errors_in_y(

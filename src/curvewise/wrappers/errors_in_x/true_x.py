@@ -1,19 +1,108 @@
-"""Where each point's true x is likely to be, given the x that was written down."""
+"""Where each point's true x is likely to be, given the x that was written down.
 
-import math
+Averages over a true x are taken by Gauss–Hermite quadrature. Its nodes are quantiles of that x's
+own distribution, so they stay among possible values however large the error is beside x itself.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 import scipy
 
 from curvewise._types import Array, Indices
+from curvewise.data.axes import Axis
+from curvewise.data.measurements import Measurements
+from curvewise.exceptions import InputError
+from curvewise.posterior.form import among
+from curvewise.wrappers.errors_in_x.deconvolution import Histogram
+from curvewise.wrappers.errors_in_x.readings import Readings
 
-_ROOT_TAU = math.sqrt(math.tau)
-_PARTS = (1, 2, 3, 5)  # of a mixture: two are tried from 16 points, three from 32, five from 64
-_EM_STEPS, _EM_GAIN = 200, 1e-3  # at most; and the least gain in log likelihood
+_SCORES, WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
+WEIGHTS /= WEIGHTS.sum()
 _LEAST_VALUES, _LEAST_REPEATS = 5, 3  # either of which may show that x was set
 _JITTER, _ON_GRID = 0.2, 0.85  # of a step, by which a gap may be off; and the share that are not
-_NARROWEST = 0.2  # a part's sd, as a share of the whole sd over the number of parts
-_MOST_POINTS = 3000  # that the distribution of true x is fitted to
+_LEAST_SPREAD = 1.1  # of the readings' variance, over that which their errors explain
+_MOST_STRETCH = 3  # of a point's scatter
+_GRID = 500  # places in the table of a curve that are evenly spaced; and that follow the points
+_NEAR = 11  # points, whose median sd is the usual one
+_LEAST_RUN = 1e-12  # over which a slope is taken, as a share of the range
+
+
+@dataclass(frozen=True)
+class TrueX:
+    """The distribution of each point's true x, as u on the `axis` of the fit."""
+
+    axis: Axis
+    x: Array  # where each point is put: at the mean of its u, in the user's units
+    nodes: Array  # (nodes, n): values of u, whose probabilities are the `WEIGHTS`
+    stretch: Array  # on the scatter, where a small sd rests on knowing where the true x end
+    reliability: float  # the share of the readings' variance that is real
+
+    @classmethod
+    def of(cls, data: Measurements, sigma_x: Array, axis: Axis) -> Self:
+        readings, probabilities = Readings.of(data.x, sigma_x, axis), scipy.special.ndtr(_SCORES)
+        _check_spread(readings, data.x_name)
+        if is_berkson(data.x, sigma_x, data.groups):
+            nodes, stretch, reliability = (
+                readings.jittered(probabilities),
+                np.ones(data.x.size),
+                1.0,
+            )
+        else:
+            nodes = Histogram.fitted(readings).posterior_quantiles(readings, probabilities)
+            means, sds = moments(readings.error_axis.forward(axis.back(nodes)))
+            usual = readings.sds / np.hypot(1, readings.sds / means.std())  # if true x were normal
+            stretch = np.clip(usual / (sds + 1e-300), 1, _MOST_STRETCH)
+            means, sds = moments(nodes)
+            reliability = 1 / float(1 + np.median(sds) ** 2 / means.var())
+        nodes = np.where(sigma_x > 0, nodes, axis.forward(data.x))
+        x = np.where(sigma_x > 0, axis.back(WEIGHTS @ nodes), data.x)
+        return cls(axis, x, nodes, stretch, reliability)
+
+    @cached_property
+    def means(self) -> Array:
+        return self.axis.forward(self.x)
+
+    @cached_property
+    def grid(self) -> Array:
+        """The u at which a curve is tabulated: from the first point to the last."""
+        ordered = np.sort(self.means)
+        return np.union1d(np.linspace(ordered[0], ordered[-1], _GRID), among(ordered, _GRID))
+
+    @cached_property
+    def sds(self) -> Array:
+        """The usual sd of a true u, along the `grid`."""
+        order = np.argsort(self.means)
+        usual = scipy.ndimage.median_filter(moments(self.nodes)[1][order], _NEAR, mode="nearest")
+        return np.interp(self.grid, self.means[order], usual)
+
+    def continued(self, table: Array) -> Callable[[Array], Array]:
+        """The function of u whose values on the `grid` are the rows of the `table`. Beyond each
+        end it goes straight on, with the slope that it has over the last sd."""
+        joined = partial(scipy.interpolate.make_interp_spline, k=1)
+        ends, within = self.grid[[0, -1]], joined(self.grid, table)
+        inward = np.clip(self.sds[[0, -1]], _LEAST_RUN * np.ptp(ends), np.ptp(ends)) * [1, -1]
+        places, values = ends - inward, 2 * within(ends) - within(ends + inward)
+        return joined(np.r_[places[0], self.grid, places[1]], np.r_[values[:1], table, values[1:]])
+
+
+def moments(values: Array) -> tuple[Array, Array]:
+    """The mean and sd of a quantity that has these values at the nodes."""
+    mean = WEIGHTS @ values
+    return mean, np.sqrt(WEIGHTS @ (values - mean) ** 2)
+
+
+def _check_spread(readings: Readings, name: str) -> None:
+    z, precisions = readings.z, readings.sds**-2.0
+    if precisions @ (z - np.average(z, weights=precisions)) ** 2 < _LEAST_SPREAD * (z.size - 1):
+        raise InputError(
+            f"sigma_x (typically {np.median(readings.sigma_x):.3g}) accounts for the whole spread "
+            f"of {name} (sd {readings.x.std(ddof=1):.3g}), so the data cannot show a curve. "
+            f"It must be a standard deviation, in the units of {name}."
+        )
 
 
 def is_berkson(x: Array, sds: Array, groups: Indices | None) -> bool:
@@ -41,81 +130,3 @@ def _is_grid(x: Array, sds: Array) -> bool:
     even = np.abs(gaps - step) < _JITTER * min(step, sds.mean())
     alike = counts == np.median(counts)
     return bool(even.sum() > _ON_GRID * even.size and alike.mean() > _ON_GRID)
-
-
-def calibrated(u: Array, sds: Array) -> tuple[Array, Array]:
-    """The mean and sd of the true u behind each sorted reading.
-
-    True values may be spread evenly over a range, or come from a mixture of normals. Each
-    account is fitted through the errors, and they are averaged with Schwarz's (BIC) weights.
-    """
-    some = slice(None, None, u.size // _MOST_POINTS + 1)
-    sds = np.maximum(sds, 1e-7 * np.ptp(u))
-    cost = math.log(u[some].size) / 2  # of a parameter
-    ends, score = _uniform_ends(u[some], sds[some])
-    scores, moments = [score - 2 * cost], [_truncated_moments(u, sds, ends)]
-    for count in _PARTS[: max(1, int(math.log2(u.size / 4)))]:
-        mixture, score = _mixture(u[some], sds[some], count)
-        probabilities, shift, variance, _ = _posterior(u, sds, mixture)
-        scores.append(score - (3 * count - 1) * cost)
-        moments.append((probabilities * [shift, variance + shift**2]).sum(axis=1))
-    shift, square = np.average(moments, axis=0, weights=scipy.special.softmax(scores))
-    return u + shift, np.sqrt(np.maximum(square - shift**2, 0))
-
-
-def _uniform_ends(u: Array, sds: Array) -> tuple[Array, float]:
-    """The ends of the likeliest even spread, and the log likelihood."""
-
-    def loss(ends: Array) -> float:
-        if ends[0] >= ends[1]:
-            return math.inf
-        return u.size * math.log(ends[1] - ends[0]) - float(_log_inside(u, sds, ends).sum())
-
-    steps = 0.1 * u.std() * np.array([[0, 0], [1, 0], [0, -1]])
-    best = scipy.optimize.minimize(
-        loss, u[[0, -1]], method="Nelder-Mead", options={"initial_simplex": u[[0, -1]] + steps}
-    )
-    ends = best.x + np.array([-1, 1]) * np.ptp(best.x) / (u.size - 1)  # the likeliest fall short
-    return ends, -loss(ends)
-
-
-def _log_inside(u: Array, sds: Array, ends: Array) -> Array:
-    """log P(u + error lies between the ends)."""
-    half, distance = np.ptp(ends) / 2, np.abs(u - ends.mean())
-    near, far = scipy.special.log_ndtr([(half - distance) / sds, (-half - distance) / sds])
-    return near + np.log1p(-np.exp(far - near))
-
-
-def _truncated_moments(u: Array, sds: Array, ends: Array) -> Array:
-    """The mean shift to the true u, and its mean square: those of a truncated normal."""
-    z = (ends[:, None] - u) / sds
-    edges = np.exp(np.minimum(-(z**2) / 2 - _log_inside(u, sds, ends), 50)) / _ROOT_TAU
-    return np.array([sds * (edges[0] - edges[1]), sds**2 * (1 + z[0] * edges[0] - z[1] * edges[1])])
-
-
-def _mixture(u: Array, sds: Array, count: int) -> tuple[Array, float]:
-    """Shares, centres and variances, shape (3, count, 1), by EM; and the log likelihood."""
-    least = (_NARROWEST * u.std() / count) ** 2
-    parts = [[1 / count, part.mean(), part.var() + least] for part in np.array_split(u, count)]
-    mixture, last = np.array(parts).T[..., None], -math.inf
-    for _ in range(_EM_STEPS):
-        probabilities, shifts, variances, score = _posterior(u, sds, mixture)
-        if score - last < _EM_GAIN:
-            break
-        last, totals = score, probabilities.sum(axis=1, keepdims=True) + 1e-300
-        centres = (probabilities * (u + shifts)).sum(axis=1, keepdims=True) / totals
-        squares = probabilities * (variances + (u + shifts - centres) ** 2)
-        spreads = squares.sum(axis=1, keepdims=True) / totals
-        spreads += u.var() / u.size if count == 1 else 0  # as Bessel's correction does
-        mixture = np.array([totals / u.size, centres, np.maximum(spreads, least)])
-    return mixture, score
-
-
-def _posterior(u: Array, sds: Array, mixture: Array) -> tuple[Array, Array, Array, float]:
-    """By part and point: the probability, the true u's shift and variance; the log likelihood."""
-    shares, centres, variances = mixture
-    totals, pull = variances + sds**2, centres - u
-    densities = shares * np.exp(-0.5 * pull**2 / totals) / np.sqrt(math.tau * totals) + 1e-300
-    density, shrinkage = densities.sum(axis=0), sds**2 / totals
-    score = float(np.log(density).sum())
-    return densities / density, shrinkage * pull, shrinkage * variances, score
