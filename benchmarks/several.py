@@ -1,12 +1,15 @@
-"""Several inputs: cross-validation beside scikit-learn, made-up surfaces, and a large fit.
+"""Several inputs: measured data, made-up surfaces, small designs, wild cells and a large fit.
 
 uv run --group benchmarks python benchmarks/several.py measured --methods default gp boosting
 uv run --group benchmarks python benchmarks/several.py measured --whole
 uv run --group benchmarks python benchmarks/several.py made-up --methods default rbf gp
+uv run python benchmarks/several.py designs --methods default quadratic
+uv run python benchmarks/several.py wild
 uv run python benchmarks/several.py large
 """
 
 import argparse
+import itertools
 import os
 import resource
 import time
@@ -51,11 +54,21 @@ def boosting(x, y, at):
     return model.fit(x, y).predict(at), None, None
 
 
+def quadratic_regression(x, y, at):
+    def columns(x):
+        padded = np.c_[np.ones(len(x)), x]
+        first, second = np.triu_indices(padded.shape[1])
+        return padded[:, first] * padded[:, second]
+
+    return columns(at) @ np.linalg.lstsq(columns(x), y)[0], None, None
+
+
 METHODS = {
     "default": ours(cw.Adaptive()),
     "rbf": ours(cw.RBF()),
     "gp": gaussian_process,
     "boosting": boosting,
+    "quadratic": quadratic_regression,
 }
 
 
@@ -133,6 +146,132 @@ def made_up(options):
         print(line, flush=True)
 
 
+def factorial(inputs, levels, centres=0):
+    grid = itertools.product(np.linspace(-1, 1, levels), repeat=inputs)
+    return np.r_[list(grid), np.zeros((centres, inputs))]
+
+
+def box_behnken(inputs, centres):
+    grid = factorial(inputs, 3)
+    return np.r_[grid[np.count_nonzero(grid, axis=1) == 2], np.zeros((centres, inputs))]
+
+
+def central_composite(inputs, centres, arm):
+    return np.r_[factorial(inputs, 2, centres) / arm, np.eye(inputs), -np.eye(inputs)]
+
+
+# The runs, within [-1, 1]; or the shape of a random design
+DESIGNS = {
+    "Box–Behnken, 3": box_behnken(3, 3),
+    "Box–Behnken, 4": box_behnken(4, 3),
+    "Box–Behnken, 5": box_behnken(5, 6),
+    "composite, 2": central_composite(2, 5, 2**0.5),
+    "composite, 3": central_composite(3, 6, 8**0.25),
+    "face-centred, 3": central_composite(3, 3, 1),
+    "face-centred, 4": central_composite(4, 4, 1),
+    "3 levels, 2": factorial(2, 3),
+    "3 levels, 3": factorial(3, 3),
+    "2 levels, 3": factorial(3, 2, 3),
+    "random, 2": (12, 2),
+    "random, 3": (18, 3),
+    "random, 5": (35, 5),
+}
+
+
+def dome(x, rng):
+    """A quadratic with interactions, whose maximum is inside the region."""
+    d = x.shape[1]
+    root, offsets = np.eye(d) + rng.normal(0, 0.25, (d, d)), x - rng.uniform(-0.5, 0.5, d)
+    return -np.square(offsets @ root).sum(axis=1)
+
+
+def any_quadratic(x, rng):
+    d = x.shape[1]
+    return x @ rng.normal(size=d) + np.sum(x @ rng.normal(0, 0.4, (d, d)) * x, axis=1)
+
+
+def sparse_quadratic(x, rng):
+    return np.c_[x[:, :2], x[:, 0] ** 2, x[:, 0] * x[:, -1]] @ rng.normal(size=4)
+
+
+TRUTHS = {
+    "dome": dome,
+    "bowl": lambda x, rng: (
+        np.square(x - rng.uniform(-0.5, 0.5, x.shape[1])) @ rng.uniform(1, 3, x.shape[1])
+    ),
+    "any quadratic": any_quadratic,
+    "sparse quadratic": sparse_quadratic,
+    "plane": lambda x, rng: x @ rng.normal(size=x.shape[1]),
+    "exponential": lambda x, rng: np.exp(x @ rng.normal(0, 0.6, x.shape[1])),
+    "saturating": lambda x, rng: np.log(x + 1.2) @ rng.normal(size=x.shape[1]),
+    "hill": lambda x, rng: np.exp(dome(x, rng) / x.shape[1] * 2),
+    "wave": lambda x, rng: np.sin(2.5 * x[:, 0] + rng.uniform(0, 6)) + x[:, 1] * x[:, -1],
+    "sigmoid": lambda x, rng: np.tanh(2 * x @ rng.dirichlet(np.ones(x.shape[1])) + rng.random()),
+    "kink": lambda x, rng: np.abs(x[:, 0] - rng.uniform(-0.4, 0.4)) + x[:, 1] / 2,
+}
+QUADRATICS, NOISES = list(TRUTHS)[:4], (0.03, 0.1, 0.3)
+
+
+def experiment(design, truth, seed):
+    """Runs and their measurements, then 500 points all over the region and the truth there."""
+    rng, runs = np.random.default_rng([seed, *design.encode()]), DESIGNS[design]
+    runs = rng.uniform(-1, 1, runs) if isinstance(runs, tuple) else runs
+    at = rng.uniform(runs.min(axis=0), runs.max(axis=0), (500, runs.shape[1]))
+    exact, true = np.split(TRUTHS[truth](np.r_[runs, at], rng), [len(runs)])
+    return runs, exact + rng.normal(0, NOISES[seed % 3] * true.std(), len(runs)), at, true
+
+
+def designs(options):
+    print("geometric mean of the rms error over the truth's sd, and the band's coverage")
+    seeds = range(options.seed, options.seed + options.repeats)
+    scores = {}
+    for design, truth, seed in itertools.product(DESIGNS, TRUTHS, seeds):
+        x, y, at, true = experiment(design, truth, seed)
+        for method in options.methods:
+            mean, _, band = METHODS[method](x, y, at)
+            score = np.log(np.mean((mean - true) ** 2) / true.var()) / 2, covered(band, true)
+            for name in [truth] + [f"quadratics: {design}"] * (truth in QUADRATICS):
+                scores.setdefault(name, {}).setdefault(method, []).append(score)
+    for name in [*TRUTHS, *(f"quadratics: {design}" for design in DESIGNS)]:
+        means = {method: np.mean(each, axis=0) for method, each in scores[name].items()}
+        print(f"{name:28}", *(f"| {k} {np.exp(e):.3f} {c:4.0%}" for k, (e, c) in means.items()))
+
+
+# name: the columns spoiled, of which the last is y; the share of rows, or one row; and the value
+FAULTS = {
+    "none": ([], 0, 0),
+    "input −9999": ([0], 0, -9999),
+    "input 1e30": ([1], 0, 1e30),
+    "input 99": ([0], 0, 99),
+    "input 0": ([0], 0, 0),
+    "input −999, a fifth": ([0], 0.2, -999),
+    "two inputs 9999": ([0, 1], 0.05, 9999),
+    "y −9999": ([-1], 0, -9999),
+    "y 9999, a fifth": ([-1], 0.2, 9999),
+    "whole rows −9999": ([0, 1, 2, -1], 0.05, -9999),
+}
+
+
+def wild(options):
+    print("rms error over the truth's sd, the band's coverage, and good rows set aside in a fit")
+    for name, (columns, share, value) in FAULTS.items():
+        line = f"{name:20}"
+        for count in (20, 60, 200):
+            scores = []
+            for seed in range(options.seed, options.seed + options.repeats):
+                problem = (lambda x: np.exp(np.sin(3 * x[:, 0]) + x[:, 1] * x[:, 2])), count, 3
+                x, truth, y = simulate((*problem, 0.1, ""), np.random.default_rng(seed))
+                table, bad = np.c_[10 + 4 * x, y], np.arange(max(round(share * count), 1))
+                table[np.ix_(bad, columns)] = value
+                fit, true = cw.fit(table[:count, :-1], table[:count, -1]), truth[count:]
+                error = np.mean((fit(table[count:, :-1]) - true) ** 2) / true.var()
+                lost = np.setdiff1d(fit.outliers, bad if columns else []).size
+                scores.append([error, covered(fit.band(table[count:, :-1]), true), lost])
+            error, band, lost = np.mean(scores, axis=0)
+            line += f" | {count} rows {error**0.5:.3f} {band:4.0%} {lost:.1f}"
+        print(line, flush=True)
+
+
 def measured(options):
     for name in options.sets:
         table = np.loadtxt(DATA / "multi" / f"{name}.csv", delimiter=",", skiprows=1)
@@ -170,6 +309,7 @@ def large(options):
 
 if __name__ == "__main__":
     parts = {"measured": measured, "made-up": made_up, "large": large}
+    parts |= {"designs": designs, "wild": wild}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=["default"])
