@@ -15,6 +15,7 @@ from curvewise._types import Array, Indices
 from curvewise.models.gp import prior
 from curvewise.models.gp.kernels import SumKernel, input_warp, profile
 from curvewise.models.gp.prior import Hyperparameters, Values
+from curvewise.models.gp.quadratic import QuadraticKernel
 
 _MEMORY = 30  # the steps that L-BFGS remembers
 _PATIENCE, _GAIN, _GAIN_A_POINT = 4, 0.2, 5e-4  # it stops once so many steps gain less than this
@@ -44,6 +45,9 @@ class Evidence:
         matrix = self.columns @ self.columns.T
         for part, (values, _) in zip(self.kernel.ard, self.profiles, strict=True):
             matrix += part.amplitude**2 * values
+        self.quadratic = QuadraticKernel.of(theta)
+        if self.quadratic:
+            matrix += self.quadratic.covariance(w)
         self.bias = float(np.exp(2 * theta["bias"][0]))
         if self.bias:
             matrix += self.bias * np.equal.outer(points.groups, points.groups)
@@ -64,6 +68,9 @@ class Evidence:
         twice = self.precision() - np.outer(self.alpha, self.alpha)  # 2W
         found = {name: np.zeros(value.size) for name, value in self.theta.values.items()}
         by_w = self._feature_gradient(twice, found) + self._ard_gradient(twice, found)
+        if self.quadratic:
+            by_log, moved = self.quadratic.gradient(self.w, twice)
+            found, by_w = found | by_log, by_w + moved
         t, warps, step = self.points.t, self.theta["warps"], 1e-5
         moves = (input_warp(t, warps + step)[0] - input_warp(t, warps - step)[0]) / (2 * step)
         found["warps"] = (by_w * moves).sum(axis=0)
@@ -151,7 +158,7 @@ def pruned(theta: Hyperparameters, blocks: list[ScaledPoints]) -> Hyperparameter
     def cost(inputs: Indices) -> float:
         return sum(Evidence(theta.without(inputs), block).cost for block in blocks)
 
-    relevance = np.max([theta[name] for name in prior.POOLED], axis=0)
+    relevance = np.max([theta[name] for name in prior.POOLED if name in theta.free], axis=0)
     order = relevance.argsort()[np.isinf(relevance).sum() : -1]
     gone, last, refusals = order[:0], cost(order[:0]), 0
     for each in order:

@@ -39,9 +39,8 @@ class InducingBasis:
         `tolerance`. That is the pivoted Cholesky factorisation."""
         if not kernel.ard:
             return cls(kernel, points[:0])
-        floor = max(tolerance, 1e-10 * kernel.ard_variance)
         matrix = kernel.ard_covariance(points, points).T
-        _, order, rank, _ = scipy.linalg.lapack.dpstrf(matrix, floor, overwrite_a=True)
+        _, order, rank, _ = scipy.linalg.lapack.dpstrf(matrix, tolerance, overwrite_a=True)
         return cls(kernel, points[order[: min(max(rank, 1), most)] - 1])
 
     def __len__(self) -> int:

@@ -9,6 +9,8 @@ import scipy
 from curvewise._types import Array
 from curvewise.models.gp.prior import BUMP_CENTRES, BUMP_WIDTH, PROFILES, Hyperparameters, Profile
 
+_FIRST_WARPS, _PER_WARP = np.arange(-10.0, 11), 0.03  # those tried, and a penalty on their size
+
 
 def profile(shape: Profile, squares: Array, order: int) -> list[Array]:
     """g(s) and its derivatives up to `order`, where s = r² and r is the distance in length scales.
@@ -139,3 +141,11 @@ def input_warp(t: Array, warps: Array) -> tuple[Array, Array, Array]:
     slope = 2 * rate / size
     w = side * (2 * np.log1p(growth * inside) / size - 1 + slope * (reach - inside))
     return w, slope, -side * slope * rate * (reach >= 0)
+
+
+def evening_warp(t: Array) -> float:
+    """The warp that leaves an input's distinct values most evenly spread, if much more so."""
+    even = np.linspace(0, 1, 21)
+    w = input_warp(np.quantile(np.unique(t), even)[:, None], _FIRST_WARPS)[0]
+    unevenness = np.abs(w.T + 1 - 2 * even).mean(axis=1)
+    return _FIRST_WARPS[(unevenness + _PER_WARP * np.abs(_FIRST_WARPS)).argmin()]

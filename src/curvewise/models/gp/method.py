@@ -14,12 +14,12 @@ from curvewise.data.difference_estimators import copied_rows
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
 from curvewise.models.findings import CopiedRows
-from curvewise.models.gp import prior
+from curvewise.models.gp import between_levels, prior, response_surface
 from curvewise.models.gp.errors import with_errors
-from curvewise.models.gp.kernels import input_warp
+from curvewise.models.gp.kernels import evening_warp
 from curvewise.models.gp.posterior import SurfacePosterior
 from curvewise.models.gp.prior import Hyperparameters
-from curvewise.models.gp.training import Training
+from curvewise.models.gp.training import PARABOLA, Training
 from curvewise.models.linear.multiple import rounding_of, scaled_inputs, unused_inputs
 from curvewise.models.linear.regression import Observations
 from curvewise.models.method import Result
@@ -31,7 +31,6 @@ _DISCRETE, _REPEATS = 5, 4  # a y of so few values, each as often on average, ha
 _WIDE = 3  # the ratio of y's ends, above which a log axis is tried
 _DECISIVE = 15  # log odds between the axes that need no larger subset
 _USUAL, _WILD = [0.1, 0.9], 10  # a y this many spans beyond these quantiles is wild
-_FIRST_WARPS, _PER_WARP = np.arange(-10.0, 11), 0.03  # those tried, and a penalty on their size
 _GROUPED_CENTRES, _CENTRES_BY_GROUPS = (50, 1000), 2_000_000  # limits on memory, with groups
 _OFF = np.array(-np.inf)
 
@@ -62,19 +61,31 @@ def radial_surface(data: Measurements, options: Options, seed: Seed) -> Result:
 
 
 def _solve(data: Measurements, options: Options, rng: Generator) -> Result:
+    axes, t, reasons, start = _scaled(data, options)
+    robust = _has_outliers(data, options)
+    y_axis, training = _choose_y_axis(data, options, t, start, rng, robust=robust)
+    if robust:
+        training = training.reject_outliers(rng)
+    grow = robust and data.sigma is None and data.groups is None
+    prune = options.width is None and data.y.size >= _POINTS_AN_INPUT * int(start.used.sum())
+    training = training.restart(start, rng).optimise(rng, grow=grow, prune=prune)
+    training = training.review_outliers(rng)
+    if options.rich and data.y.size <= response_surface.MOST_POINTS:
+        starts = _on_each_y_axis(data, options, t, start)
+        y_axis, training = response_surface.likeliest((y_axis, training), starts, rng, prune=prune)
+    result = _result(training, data.take(training.kept), options, axes, y_axis, rng)
+    reasons["without_effect"] = start.used & ~training.theta.used
+    return replace(result, findings=(unused_inputs(data, **reasons),), outliers=training.aside)
+
+
+def _scaled(
+    data: Measurements, options: Options
+) -> tuple[tuple[Axis, ...], Array, dict[str, Flags], Hyperparameters]:
+    """The inputs' axes, their values on those, which are redundant, and where the search starts."""
     axes, t = scaled_inputs(data)
     reasons = _redundant(t, rounding_of(axes))
     unused = np.any(list(reasons.values()), axis=0)
-    start = _start(data, options, axes, t).without(unused.nonzero()[0])
-    y_axis, training = _choose_y_axis(data, options, t, start, rng)
-    if robust := _has_outliers(data, options):
-        training = training.reject_outliers(rng)
-    grow = robust and data.sigma is None and data.groups is None
-    prune = options.width is None and data.y.size >= _POINTS_AN_INPUT * int((~unused).sum())
-    training = training.restart(start, rng).optimise(rng, grow=grow, prune=prune)
-    result = _result(training, data.take(training.kept), options, axes, y_axis, rng)
-    reasons["without_effect"] = np.isinf(training.theta["gaussian"]) & ~unused
-    return replace(result, findings=(unused_inputs(data, **reasons),), outliers=training.aside)
+    return axes, t, reasons, _start(data, options, axes, t).without(unused.nonzero()[0])
 
 
 def _fresh_rows(data: Measurements) -> Indices:
@@ -102,15 +113,29 @@ def _redundant(t: Array, rounding: Array) -> dict[str, Flags]:
     return {"constant": constant, "copies": copies}
 
 
-def _choose_y_axis(
-    data: Measurements, options: Options, t: Array, start: Hyperparameters, rng: Generator
-) -> tuple[Axis, Training]:
-    """The axis of greater evidence on a subset of the points, with rough hyperparameters."""
+def _on_each_y_axis(
+    data: Measurements, options: Options, t: Array, start: Hyperparameters
+) -> dict[Axis, Training]:
+    """The points on each axis that y may have."""
     wide = options.rich and data.yscale == "auto" and 0 < data.y.min() < data.y.max() / _WIDE
     transforms = [LINEAR, LOG] if wide else [transform_for(data.yscale)]
     y_axes = [_y_axis(data.y, options, transform) for transform in transforms]
-    tried = [Training.of(t, Observations.of(data, axis, options.beta), start) for axis in y_axes]
-    robust, steps = _has_outliers(data, options), 15 if wide else 25
+    return {a: Training.of(t, Observations.of(data, a, options.beta), start) for a in y_axes}
+
+
+def _choose_y_axis(
+    data: Measurements,
+    options: Options,
+    t: Array,
+    start: Hyperparameters,
+    rng: Generator,
+    *,
+    robust: bool,
+) -> tuple[Axis, Training]:
+    """The axis of greater evidence on a subset of the points, with rough hyperparameters."""
+    starts = _on_each_y_axis(data, options, t, start)
+    y_axes, tried, wide = list(starts), list(starts.values()), len(starts) > 1
+    steps = 15 if wide else 25
     for times in (1, 2):  # a larger subset settles a close call
         rows = tried[0].subset(rng, times)
         suspects = [each.suspects(rows, rng) if robust else rows[:0] for each in tried]
@@ -141,7 +166,7 @@ def _y_axis(y: Array, options: Options, transform: Transform) -> Axis:
 def _start(
     data: Measurements, options: Options, axes: tuple[Axis, ...], t: Array
 ) -> Hyperparameters:
-    given: prior.Values = {"growth": np.zeros(1)}
+    given: prior.Values = {"growth": np.zeros(1), "squares": _OFF, "products": _OFF}
     if not options.rich:
         given |= {"curves": _OFF, "matern": _OFF}
     if not options.rich or data.xscale != "auto":
@@ -156,16 +181,8 @@ def _start(
         given["bias"] = _OFF
     theta = Hyperparameters.start(len(axes), given, prior.CONSTANT_SD * options.linear)
     if "warps" not in given:
-        theta = theta.having(warps=np.array([_evening_warp(column) for column in t.T]))
+        theta = theta.having(warps=np.array([evening_warp(column) for column in t.T]))
     return theta if options.rich else theta.having(amplitudes=np.array([0, -np.inf]))
-
-
-def _evening_warp(t: Array) -> float:
-    """The warp that leaves an input's distinct values most evenly spread, if much more so."""
-    even = np.linspace(0, 1, 21)
-    w = input_warp(np.quantile(np.unique(t), even)[:, None], _FIRST_WARPS)[0]
-    unevenness = np.abs(w.T + 1 - 2 * even).mean(axis=1)
-    return _FIRST_WARPS[(unevenness + _PER_WARP * np.abs(_FIRST_WARPS)).argmin()]
 
 
 def _result(
@@ -190,7 +207,7 @@ def _result(
         fit, points, solution = with_errors(points, seen, basis, rng)
         factor, usual = fit.scatter.factor, float(np.median(seen.quoted_or_zero))
         noise = fit.noise_model(EvenQuoted(factor * usual, factor) if usual else None)
-    inputs, count = int(np.isfinite(theta["gaussian"]).sum()), len(basis.centres)
+    inputs, count = int(theta.used.sum()), len(basis.centres)
     dof = math.inf if seen.trusted else max(n - inputs - 1.0, n / 2, 2.0)
     posterior = SurfacePosterior(
         y_axis,
@@ -205,7 +222,12 @@ def _result(
         widening,
     )
     model = f"{count} Gaussians" + " plus a linear term" * options.linear
-    if options.rich:
+    if theta.quadratic:
+        model = "a quadratic in the inputs, and any smooth departure from it"
+        if PARABOLA in training.levels[theta.used]:
+            posterior = between_levels.widened(posterior, training)
+            model += "; three levels of an input cannot test that shape between them"
+    elif options.rich:
         model = f"a linear term, a curve in each input, and radial functions at {count} centres"
     result = Result(posterior, model, {"n_basis": count})
     return fit.reported(result, kept) if fit else result

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from curvewise._types import Array, Indices
+from curvewise.data.axes import Axis
 from curvewise.models.gp.checking import matching_t, outliers
 from curvewise.models.gp.evidence import Evidence, ScaledPoints, loo_error, optimised, pruned
 from curvewise.models.gp.inducing import InducingBasis, TrainingSet
 from curvewise.models.gp.kernels import SumKernel, input_warp
 from curvewise.models.gp.prior import Hyperparameters
+from curvewise.models.gp.quadratic import QuadraticKernel
 from curvewise.models.linear.algebra import Solution
 from curvewise.models.linear.group_effects import Whitening
 from curvewise.models.linear.regression import Observations
@@ -24,12 +26,15 @@ _BLOCK, _MOST_BLOCKS = 500, 5  # whose joint evidence is worked out
 _ONE_BLOCK, _SMALL_BLOCK = 400, 320  # more than the first are cut into blocks of the second
 _FEW = 5000  # that can be screened again and again
 _MOST_CALIBRATED = 4000  # that the prediction interval is fitted to
+PARABOLA = 3  # through which one passes, whatever the truth
 # Inducing points
 _CENTRES = (300, 2000)  # bounds on how many are allowed
 _WORK = 5e10  # points × centres², at most
 _CANDIDATES, _CANDIDATES_EACH = (1000, 3000), 3  # the points that they are chosen among
 _REMAINDER, _TOTAL_REMAINDER = 0.02, 30  # at one point and at all, in a quiet point's variances
 _QUIET = 0.1  # that point's quantile
+_FLOOR = 1e-10  # the least remainder sought, as a share of the variance
+_FLAT_FLOOR = 3e-12  # for a quadratic, where nearly all of that variance is the constant's
 # Outliers
 _SCREEN_CENTRES = 300  # at most, or a third of those allowed
 _SUSPECT, _OUTLIER = 4.0, 6.0  # robust sds
@@ -72,6 +77,17 @@ class Training:
         return input_warp(self.points.t, self.theta["warps"])[0]
 
     @property
+    def kernel(self) -> SumKernel:
+        """The posterior's, in which radial functions stand for any quadratic."""
+        kernel, quadratic = SumKernel.of(self.theta), QuadraticKernel.of(self.theta)
+        return replace(kernel, ard=kernel.ard + quadratic.flat_limit()) if quadratic else kernel
+
+    @property
+    def levels(self) -> Indices:
+        """How many values each input takes."""
+        return np.array([np.unique(column).size for column in self.points.t.T])
+
+    @property
     def noise_sds(self) -> Array:
         return np.hypot(self.points.quoted, self.theta.excess_sd(self.points.heights))
 
@@ -84,6 +100,11 @@ class Training:
     def most_centres(self) -> int:
         return int(np.clip(math.sqrt(_WORK / self.count), *_CENTRES))
 
+    def log_evidence(self, y_axis: Axis, rows: Indices) -> float:
+        """The log density of y at these rows, in its own units."""
+        points, constant = self.points.take(rows), rows.size * math.log(2 * math.pi) / 2
+        return y_axis.log_jacobian(points.v) - Evidence(self.theta, points).cost - constant
+
     def training_set(self, rows: Indices | slice = slice(None)) -> TrainingSet:
         sds = self.sds
         sds[self.aside] = _IGNORED
@@ -93,15 +114,18 @@ class Training:
         """Inducing points are added until what they leave out is far below the noise."""
         kept, noise = self.kept, float(np.quantile(self.noise_sds, _QUIET))
         tolerance = 0.0 if exactly else min(_REMAINDER, _TOTAL_REMAINDER / kept.size) * noise**2
-        rows = kept[_sample(kept.size, np.clip(_CANDIDATES_EACH * most, *_CANDIDATES), rng)]
-        return InducingBasis.among(SumKernel.of(self.theta), self.w[rows], most, tolerance)
+        rows = kept[sample(kept.size, np.clip(_CANDIDATES_EACH * most, *_CANDIDATES), rng)]
+        kernel = self.kernel
+        floor = _FLAT_FLOOR if self.theta.quadratic else _FLOOR
+        tolerance = max(tolerance, floor * kernel.ard_variance)
+        return InducingBasis.among(kernel, self.w[rows], most, tolerance)
 
     def noise_model(
         self, basis: InducingBasis, solution: Solution, widening: float, rng: Generator
     ) -> NoiseModel:
         """With intervals fitted to the leave-one-out residuals. Those flatter the fit, whose
         hyperparameters saw every point, the more so as they owe less to the noise."""
-        rows = _sample(self.count, _MOST_CALIBRATED, rng)
+        rows = sample(self.count, _MOST_CALIBRATED, rng)
         residuals, sds = self._leave_one_out(basis, solution, rows)
         scale, dof = matching_t(residuals / sds)
         stretch = scale * widening ** float(1 - np.median(self.sds[rows] / sds) ** 2)
@@ -110,7 +134,7 @@ class Training:
 
     def subset(self, rng: Generator, times: int = 1) -> Indices:
         inputs = int(np.count_nonzero(self.theta.inverse_lengths))
-        return _sample(self.count, times * max(_SUBSET, _SUBSET_AN_INPUT * inputs), rng)
+        return sample(self.count, times * max(_SUBSET, _SUBSET_AN_INPUT * inputs), rng)
 
     def optimise_on_subset(self, rows: Indices, *, steps: int) -> Self:
         block = self.points.take(np.setdiff1d(rows, self.aside))
@@ -135,12 +159,12 @@ class Training:
         """A small subset takes fine structure for noise, and the search does not come back from
         there. So a second one begins from length scales as short as the points allow."""
         kept, used = self.kept, start.inverse_lengths > 0
-        block = self.points.take(kept[_sample(kept.size, _BLOCK, rng)])
+        block = self.points.take(kept[sample(kept.size, _BLOCK, rng)])
         cost = Evidence(self.theta, block).cost / block.v.size
         if cost < _WELL_PREDICTED or "gaussian" in start.fixed:
             return self
         if cost < _FAIRLY:
-            block = block.take(_sample(block.v.size, _BLOCK // 2, rng))
+            block = block.take(sample(block.v.size, _BLOCK // 2, rng))
         inverse_length = min(_NARROW * block.v.size ** (1 / used.sum()), _NARROWEST)
         narrow = start.having(
             gaussian=np.where(used, math.log(inverse_length), -np.inf),
@@ -159,8 +183,11 @@ class Training:
         steep = abs(theta["growth"][0]) > _STEEP
         if steep and loo_error(theta, blocks) > _WORSE * loo_error(start, blocks):
             theta = optimised(start, blocks, _FINAL_STEPS)
-        better = replace(self, theta=pruned(theta, blocks) if prune else theta)
-        return better._screen(rng) if self.aside.size and self.count <= _FEW else better
+        return replace(self, theta=pruned(theta, blocks) if prune else theta)
+
+    def review_outliers(self, rng: Generator) -> Self:
+        """The final hyperparameters may bring some back."""
+        return self._screen(rng) if self.aside.size and self.count <= _FEW else self
 
     def _screen(self, rng: Generator, limit: float = _OUTLIER) -> Self:
         """Predicts each point from the others, to set gross outliers aside and to learn the level
@@ -188,11 +215,11 @@ class Training:
         cells = _kd_cells(points.t * self.theta.inverse_lengths, np.arange(n), most)
         if len(cells) > _MOST_BLOCKS:
             cells = [cells[k] for k in rng.permutation(len(cells))[: _MOST_BLOCKS - 2]]
-            cells += np.split(_sample(n, 2 * _BLOCK, rng), 2)
+            cells += np.split(sample(n, 2 * _BLOCK, rng), 2)
         return [points.take(cell) for cell in cells]
 
 
-def _sample(count: int, most: int, rng: Generator) -> Indices:
+def sample(count: int, most: int, rng: Generator) -> Indices:
     return np.arange(count) if count <= most else rng.choice(count, most, replace=False)
 
 
