@@ -20,9 +20,10 @@ from curvewise.models.gp.kernels import evening_warp
 from curvewise.models.gp.posterior import SurfacePosterior
 from curvewise.models.gp.prior import Hyperparameters
 from curvewise.models.gp.training import PARABOLA, Training
+from curvewise.models.gp.wild_cells import wild_cells
 from curvewise.models.linear.multiple import rounding_of, scaled_inputs, unused_inputs
 from curvewise.models.linear.regression import Observations
-from curvewise.models.method import Result
+from curvewise.models.method import Experiment, Result
 from curvewise.posterior.noise import EvenQuoted
 
 _LEAST_POINTS, _MOST_POINTS = 3, 1_000_000
@@ -52,12 +53,27 @@ def radial_surface(data: Measurements, options: Options, seed: Seed) -> Result:
             f"With several inputs this method takes {_LEAST_POINTS} to {_MOST_POINTS:,} points, "
             f"not {data.y.size:,}."
         )
-    fresh = _fresh_rows(data)
+    fresh, rng = _fresh_rows(data), np.random.default_rng(seed)
     with one_thread():
-        result = _solve(data.take(fresh), options, np.random.default_rng(seed))
+        cells = _wild_cells(data.take(fresh), options, rng.spawn(1)[0])
+        wild, sound = fresh[cells.any(axis=1)], fresh[~cells.any(axis=1)]
+        result = _solve(data.take(sound), options, rng)
     if copies := data.y.size - fresh.size:
         result = replace(result, findings=(*result.findings, CopiedRows(copies)))
-    return replace(result, outliers=fresh[result.outliers])
+    result = replace(result, experiments=_every_experiment(result.experiments, data))
+    return replace(result, outliers=np.union1d(wild, sound[result.outliers]))
+
+
+def _wild_cells(data: Measurements, options: Options, rng: Generator) -> Flags:
+    def rough_fit(part: Measurements, robust: bool) -> tuple[Axis, Training]:
+        _, t, _, start = _scaled(part, options)
+        flexible = _choose_y_axis(part, options, t, start, rng, robust=robust)
+        starts = _on_each_y_axis(part, options, t, start)
+        return response_surface.likeliest(flexible, starts, rng, prune=False)
+
+    if not options.rich:
+        return np.zeros((data.y.size, data.x.shape[1] + 1), bool)
+    return wild_cells(data, rough_fit, rng, in_y=_has_outliers(data, options))
 
 
 def _solve(data: Measurements, options: Options, rng: Generator) -> Result:
@@ -76,6 +92,16 @@ def _solve(data: Measurements, options: Options, rng: Generator) -> Result:
     result = _result(training, data.take(training.kept), options, axes, y_axis, rng)
     reasons["without_effect"] = start.used & ~training.theta.used
     return replace(result, findings=(unused_inputs(data, **reasons),), outliers=training.aside)
+
+
+def _every_experiment(fitted: tuple[Experiment, ...], data: Measurements) -> tuple[Experiment, ...]:
+    """One whose points were all set aside is known only to be like the others."""
+    if data.groups is None or not fitted:
+        return fitted
+    sd = math.sqrt(np.mean([each.error**2 + each.sd**2 for each in fitted]))
+    scatter, known = float(np.median([e.scatter for e in fitted])), {e.name: e for e in fitted}
+    sizes = zip(data.group_names, np.bincount(data.groups).tolist(), strict=True)
+    return tuple(known.get(k, Experiment(k, n, fitted[0].kind, 0.0, sd, scatter)) for k, n in sizes)
 
 
 def _scaled(
