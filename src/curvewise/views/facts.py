@@ -13,7 +13,7 @@ from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
 from curvewise.queries.peaks import Maxima, Peak, peaks
 from curvewise.queries.pointwise import evaluate
-from curvewise.queries.surface import ranked_importance, sample_rows
+from curvewise.queries.surface import across_region, in_region, ranked_importance, sample_rows
 from curvewise.views import findings
 
 DISAGREES = 2  # sds from the consensus, beyond which an experiment is said to
@@ -69,7 +69,7 @@ class Facts:
     noise_sd: float  # the median; on a log axis, of log y
     noise_range: list[float]
     residual_rms: float
-    curve_sd: float  # the median
+    curve_sd: float  # the median: at the data, or with several inputs across their region
     share_below: float  # of the points, under the curve
     weights: dict[str, tuple[float, float]]  # each named one's value and sd
 
@@ -78,6 +78,10 @@ class Facts:
         posterior, rows = result.posterior, np.arange(data.y.size)
         if data.total:  # the sample has more than its share of outliers
             rows = np.delete(rows, result.outliers)
+        extent = DataRange.of(data)
+        if data.input_names:  # the fit says nothing at a wild input
+            rows = rows[in_region(posterior, data.x[rows])]
+            extent = replace(extent, x_range=_ends(data.x[rows]))
         rows = rows[np.sort(sample_rows(rows.size, _MOST_ROWS))]
 
         def query(u: Array) -> Array:
@@ -85,6 +89,9 @@ class Facts:
             return np.stack([curve.mean(), curve.sd(), posterior.noise(u)])
 
         curve, sd, noise = evaluate(posterior, data.x[rows], query)
+        typical = sd
+        if data.input_names:  # most of their region lies between the rows, where less is known
+            typical = evaluate(posterior, across_region(posterior, data.x), query)[1]
         residuals, weights = data.y[rows] - curve, {}
         if known := result.coefficients:
             for name, j in known.names.items():
@@ -92,14 +99,14 @@ class Facts:
         return cls(
             data,
             result,
-            DataRange.of(data),
+            extent,
             dropped=data.dropped.size if data.missing is None else data.missing,
             curve=curve,
             sd=sd,
             noise_sd=float(np.median(noise)),
             noise_range=_ends(noise).tolist(),
             residual_rms=float(np.hypot.reduce(residuals)) / math.sqrt(rows.size),
-            curve_sd=float(np.median(sd)),
+            curve_sd=float(np.median(typical)),
             share_below=float(np.mean(residuals < 0)),
             weights=weights,
         )

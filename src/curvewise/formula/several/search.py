@@ -18,6 +18,7 @@ from curvewise.formula.several.pruning import exchanged, pruned
 from curvewise.formula.sums import Sum
 from curvewise.formula.target import Target
 from curvewise.posterior.interface import Posterior
+from curvewise.queries.surface import in_region
 
 _LONGEST_SHORT = 60  # numbers
 _SKETCH, _CHECK, _PROBE = 200, 1500, 1500  # points of each kind
@@ -31,7 +32,8 @@ Found = tuple[Frame, Sum] | None
 def shortest_surface(x: Array, surface: Posterior, tolerance: float, most: int) -> Found:
     """The best found with at most `most` numbers. Its frame holds every point it was checked at."""
     with np.errstate(all="ignore"):
-        found = _SurfaceSearch(CheckPoints(x, surface, tolerance)).shortest(most)
+        points = CheckPoints(x[in_region(surface, x)], surface, tolerance)
+        found = _SurfaceSearch(points).shortest(most)
     return found and (found[0], found[1].in_order())
 
 
