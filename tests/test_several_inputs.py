@@ -136,3 +136,41 @@ def test_a_damaged_file_is_refused(field, fit, tmp_path):
     file.write_text(json.dumps(tree))
     with pytest.raises(cw.InputError, match="damaged"):
         cw.load(file)
+
+
+def test_a_fill_value_spoils_neither_importance_nor_range_nor_formula(tmp_path):
+    x = X.copy()
+    x[7, 2] = x[9, 0] = -9999
+    cw.fit(x, Y).save(tmp_path / "fit.json")
+    fit = cw.load(tmp_path / "fit.json")
+    assert fit.outliers.tolist() == [7, 9]
+    assert list(fit.importance) == ["x2", "x1", "x3"]
+    assert "-9999 to" not in fit.summary()
+    assert_allclose(fit.formula()(NEW), truth(NEW), atol=0.06)
+
+
+def test_an_experiment_of_nothing_but_fill_values_can_be_saved(tmp_path):
+    x, groups = X.copy(), np.arange(150) % 15
+    x[groups == 3, 0] = -9999
+    cw.fit(x, Y, groups=groups).save(tmp_path / "fit.json")
+    assert_allclose(cw.load(tmp_path / "fit.json")(NEW), truth(NEW), atol=0.06)
+
+
+def typical_error(fit):
+    return float(fit.summary().split("typically known to ± ")[1].split()[0])
+
+
+def test_the_typical_error_is_that_across_the_region(tmp_path):
+    x = np.array([(a, b) for a in (0, 0.5, 1) for b in (0, 0.5, 1)] * 2)
+    fit = cw.fit(x, truth(x) + np.random.default_rng(0).normal(0, 0.03, 18))
+    everywhere = np.random.default_rng(1).random((2000, 2))
+    assert typical_error(fit) == pytest.approx(np.median(fit.sd(everywhere)), rel=0.1)
+    assert typical_error(fit) > 2 * np.median(fit.sd(x))
+    fit.save(tmp_path / "fit.json")
+    assert_allclose(cw.load(tmp_path / "fit.json").sd(everywhere), fit.sd(everywhere))
+
+
+def test_the_region_of_inputs_that_move_together_is_not_their_box():
+    x = np.c_[X[:, 0], X[:, 0] + 0.01 * X[:, 1]]
+    fit = cw.fit(x, Y, method="line")
+    assert typical_error(fit) < 1.5 * np.median(fit.sd(x))

@@ -1,5 +1,6 @@
 """The models of several inputs, against textbook formulas and planted answers."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -268,3 +269,86 @@ def test_groups_split_across_batches_give_the_dense_posterior(monkeypatch):
     monkeypatch.setattr("curvewise.models.gp.inducing._CELLS", 17 * columns.shape[1])
     root = points.solve(posterior.basis, y).root
     np.testing.assert_allclose(root @ root.T, dense, atol=1e-7)
+
+
+CUBE = np.array(list(itertools.product([-1.0, 0, 1], repeat=3)))
+EDGES, CORNERS, FACES = (CUBE[np.count_nonzero(CUBE, axis=1) == k] for k in (2, 3, 1))
+DESIGNS = {
+    "box-behnken": np.r_[EDGES, np.zeros((3, 3))],
+    "composite": np.r_[CORNERS / 1.68, FACES, np.zeros((6, 3))],
+    "factorial": CUBE,
+    "random": np.random.default_rng(0).uniform(-1, 1, (24, 3)),
+}
+REGION = np.random.default_rng(1).uniform(-1, 1, (2000, 3))
+TOP = np.array([0.3, -0.2, 0.4])
+
+
+def dome(x):
+    return 80 - np.sum((x - TOP) @ [[5, 1, 0], [1, 4, -1], [0, -1, 3]] * (x - TOP), axis=1)
+
+
+def second_order(x):
+    padded = np.c_[np.ones(len(x)), x].T
+    return np.column_stack([a * b for a, b in itertools.combinations_with_replacement(padded, 2)])
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_quadratic_is_found_about_as_well_as_by_quadratic_regression(design):
+    x, ours, textbook = DESIGNS[design], [], []
+    for seed in range(5):
+        y = dome(x) + np.random.default_rng(seed).normal(0, 0.3, len(x))
+        found = solve(x, y).posterior.mean(REGION)
+        ours.append(found - dome(REGION))
+        weights = np.linalg.lstsq(second_order(x), y)[0]
+        textbook.append(second_order(REGION) @ weights - dome(REGION))
+        np.testing.assert_allclose(REGION[found.argmax()], TOP, atol=0.2)
+    assert np.linalg.norm(ours) < 1.3 * np.linalg.norm(textbook)
+
+
+def test_the_flat_limit_gives_an_exact_quadratic():
+    x = DESIGNS["box-behnken"]
+    np.testing.assert_allclose(solve(x, dome(x)).posterior.mean(REGION), dome(REGION), atol=0.01)
+
+
+def test_the_band_allows_for_a_cubic_that_three_levels_cannot_see():
+    def cubic(x):
+        return dome(x) + 2 * (x[:, 0] ** 3 - x[:, 0])
+
+    x = DESIGNS["box-behnken"]
+    posterior = solve(x, cubic(x) + np.random.default_rng(0).normal(0, 0.1, 15)).posterior
+    lower, upper = posterior.curve(REGION).central(0.95)
+    assert np.mean((lower < cubic(REGION)) & (cubic(REGION) < upper)) > 0.9
+    assert posterior.curve(x).sd().max() < 0.3
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "value"),
+    [
+        ([7], [0], -9999),
+        ([7], [2], 1e300),
+        ([7], [1], 99),
+        (range(12), [0], -999),
+        ([3, 9], [0], [[-9999], [9999]]),
+        ([3, 9], [0, 1, 2, 3], -9999),
+        (range(12), [3], 9999),
+    ],
+)
+def test_wild_cells_leave_the_fit_of_the_other_rows(rows, columns, value):
+    table = np.column_stack(sample(60))
+    rest = np.delete(table, rows, axis=0)
+    table[np.ix_(rows, columns)] = value
+    fit, clean = cw.fit(table[:, :3], table[:, 3]), cw.fit(rest[:, :3], rest[:, 3])
+    assert fit.outliers.tolist() == list(rows)
+    np.testing.assert_allclose(fit.band(rest[:, :3]), clean.band(rest[:, :3]))
+
+
+@pytest.mark.parametrize("kind", ["decades", "two sites", "switch"])
+def test_remote_values_that_are_real_are_kept(kind):
+    (x, y), far = sample(60), np.arange(60) % 4 == 0
+    extra = {
+        "decades": 10.0 ** (np.arange(60) % 5),
+        "two sites": np.linspace(0, 1, 60) + 30 * far,
+        "switch": 1.0 * far,
+    }[kind]
+    effect = 100 * extra if kind == "switch" else np.log1p(extra)
+    assert not solve(np.c_[x, extra], y + effect).outliers.size
