@@ -146,6 +146,7 @@ def test_a_fill_value_spoils_neither_importance_nor_range_nor_formula(tmp_path):
     assert fit.outliers.tolist() == [7, 9]
     assert list(fit.importance) == ["x2", "x1", "x3"]
     assert "-9999 to" not in fit.summary()
+    assert "x1 = -9999; x3 = -9999" in fit.summary()
     assert_allclose(fit.formula()(NEW), truth(NEW), atol=0.06)
 
 

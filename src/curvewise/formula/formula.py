@@ -33,6 +33,7 @@ from curvewise.formula.several.products import effects
 from curvewise.formula.several.search import shortest_surface
 from curvewise.formula.target import LARGEST, Target
 from curvewise.posterior.interface import Posterior
+from curvewise.queries.surface import in_region
 
 LANGUAGES = ("python", "c", "fortran", "javascript", "excel", "latex", "sympy")
 MOST_PARAMETERS = 600
@@ -89,7 +90,8 @@ class Formula:
         distances = target.distance(values_of(body, target.x))
         if max(distances[0], distances[1] / LARGEST) > tolerance:
             raise NoShortFormula("The formula found cannot be written accurately in 15 digits.")
-        lows, highs = data.x.min(axis=0).tolist(), data.x.max(axis=0).tolist()
+        x = data.x[in_region(posterior, data.x)] if data.input_names else data.x
+        lows, highs = x.min(axis=0).tolist(), x.max(axis=0).tolist()
         return cls(
             count,
             tuple(zip(lows, highs, strict=True)) if data.input_names else (lows, highs),

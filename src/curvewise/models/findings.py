@@ -107,6 +107,13 @@ class UnusedInputs:
 
 
 @dataclass(frozen=True)
+class WildCells:
+    """By the name of each column that has any: the distinct values whose rows were set aside."""
+
+    values: dict[str, tuple[float, ...]]
+
+
+@dataclass(frozen=True)
 class ShapeConflict:
     """Fitted without the shape, the curve goes the wrong way by `amount` between two `places`; or
     is `amount`, which is negative, at one."""
@@ -138,6 +145,7 @@ Finding = (
     | ChainsDisagree
     | KnotCount
     | UnusedInputs
+    | WildCells
     | ShapeConflict
     | Remark
 )

@@ -357,6 +357,7 @@ FINDING = {
     "inputs": Record(
         dict.fromkeys(["constant", "copies", "collinear", "without_effect"], ListOf(str))
     ),
+    "wild cells": Record({"values": MapOf(ListOf(_NUMBER))}),
     "shape": Record({"amount": _NUMBER, "places": ListOf(_NUMBER), "score": _NUMBER}),
 }
 RESULT = Record(

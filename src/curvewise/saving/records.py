@@ -75,6 +75,7 @@ _FINDINGS = {
     findings.ChainsDisagree: "chains",
     findings.KnotCount: "knots",
     findings.UnusedInputs: "inputs",
+    findings.WildCells: "wild cells",
     findings.ShapeConflict: "shape",
 }
 _CLASSES |= {file.FINDING[name]: (kind, {}) for kind, name in _FINDINGS.items()}

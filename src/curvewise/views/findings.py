@@ -9,6 +9,7 @@ from curvewise.data.dates import date_text
 from curvewise.data.measurements import Measurements
 from curvewise.models import findings
 from curvewise.models.method import Result
+from curvewise.views.screen import some
 
 DOUBT = "Doubt"  # the heading for chains that disagree, in every release
 _MOST_KNOTS = 8  # whose places are listed
@@ -84,6 +85,9 @@ def remark(data: Measurements, found: findings.Finding) -> tuple[str, str]:
         case findings.UnusedInputs():
             pairs = zip(astuple(found), _REASONS, strict=True)
             return "Left out", "; ".join(f"{', '.join(k)} ({why})" for k, why in pairs if k)
+        case findings.WildCells(values):
+            cells = (f"{k} = {some([f'{x:g}' for x in v])}" for k, v in values.items())
+            return "Wild cells", "; ".join(cells) + ": far from the rest, so set aside as outliers"
         case findings.ShapeConflict():
             return "Shape", _conflict(data, found)
         case findings.Remark(heading, text):

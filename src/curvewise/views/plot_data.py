@@ -14,7 +14,7 @@ from curvewise.models.method import Result
 from curvewise.posterior.distributions import Z95
 from curvewise.posterior.interface import Posterior
 from curvewise.queries.pointwise import curve_and_intervals, evaluate, evaluate_exactly
-from curvewise.queries.surface import partial_dependence, ranked_importance, sample_rows
+from curvewise.queries.surface import in_region, partial_dependence, ranked_importance, sample_rows
 from curvewise.views.screen import short
 
 # The colours are Okabe and Ito's, which suit the colour-blind. With the markers they make 30 pairs.
@@ -96,7 +96,10 @@ class PlotData:
     def of(cls, data: Measurements, results: Sequence[Result], *, thin: bool = False) -> Self:
         """Many points of several inputs are always thinned, since each is costly to predict."""
         thinned = (thin or data.input_names) and data.y.size > _MOST_POINTS
-        return cls(data, results, _thinned(data, results[0]) if thinned else np.arange(data.y.size))
+        drawn = _thinned(data, results[0]) if thinned else np.arange(data.y.size)
+        if data.input_names:  # there is no prediction at a wild input
+            drawn = drawn[in_region(results[0].posterior, data.x[drawn])]
+        return cls(data, results, drawn)
 
     @cached_property
     def main(self) -> Panel:

@@ -13,7 +13,7 @@ from curvewise.data.axes import LINEAR, LOG, Axis, Transform, transform_for
 from curvewise.data.difference_estimators import copied_rows
 from curvewise.data.measurements import Measurements
 from curvewise.exceptions import InputError
-from curvewise.models.findings import CopiedRows
+from curvewise.models.findings import CopiedRows, WildCells
 from curvewise.models.gp import between_levels, prior, response_surface
 from curvewise.models.gp.errors import with_errors
 from curvewise.models.gp.kernels import evening_warp
@@ -60,6 +60,8 @@ def radial_surface(data: Measurements, options: Options, seed: Seed) -> Result:
         result = _solve(data.take(sound), options, rng)
     if copies := data.y.size - fresh.size:
         result = replace(result, findings=(*result.findings, CopiedRows(copies)))
+    if wild.size:
+        result = replace(result, findings=(*result.findings, _named(data.take(fresh), cells)))
     result = replace(result, experiments=_every_experiment(result.experiments, data))
     return replace(result, outliers=np.union1d(wild, sound[result.outliers]))
 
@@ -74,6 +76,11 @@ def _wild_cells(data: Measurements, options: Options, rng: Generator) -> Flags:
     if not options.rich:
         return np.zeros((data.y.size, data.x.shape[1] + 1), bool)
     return wild_cells(data, rough_fit, rng, in_y=_has_outliers(data, options))
+
+
+def _named(data: Measurements, cells: Flags) -> WildCells:
+    columns = zip((*data.input_names, data.y_name), (*data.x.T, data.y), cells.T, strict=True)
+    return WildCells({k: tuple(np.unique(v[bad]).tolist()) for k, v, bad in columns if bad.any()})
 
 
 def _solve(data: Measurements, options: Options, rng: Generator) -> Result:

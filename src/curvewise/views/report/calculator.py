@@ -14,6 +14,7 @@ from curvewise.posterior.interface import Posterior
 from curvewise.queries.grid import data_sites
 from curvewise.queries.interpolation import piecewise
 from curvewise.queries.pointwise import curve_and_intervals, in_batches
+from curvewise.queries.surface import in_region
 
 # The errors allowed: in the curve and its sd, as a share of the sd; and in the ends of the band and
 # of the interval, as shares of their widths. Among many draws' steps, the real error is up to ten
@@ -26,7 +27,8 @@ _MOST_PANELS = 6000
 def settings(data: Measurements, posteriors: Sequence[Posterior]) -> dict[str, Any]:
     """With several inputs no table would do, so the page runs the formula's own JavaScript."""
     if data.input_names:
-        return {"inputs": list(map(_input, data.input_names, data.x.T))}
+        x = data.x[in_region(posteriors[0], data.x)]
+        return {"inputs": list(map(_input, data.input_names, x.T))}
     axis, curves = posteriors[0].x_axis, []
     for posterior in posteriors:
         edges, coefficients = tabulated(posterior, data.x)

@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array
-from curvewise.data.axes import LINEAR, Axis, Transform
+from curvewise.data.axes import LINEAR, Asinh, Axis, Transform
 
 _CROSSOVERS = 60  # that are tried, evenly spaced in their logarithm
 _BELOW = 1e-3  # the least of them, as a share of the least |x|: errors are then purely relative
@@ -62,30 +62,11 @@ class Readings:
         return self.fit_axis.forward(self.error_axis.back(z))
 
 
-@dataclass(frozen=True)
-class _Stabilising(Transform):
-    """g(x) = asinh(x / c), which evens out errors that are proportional to √(c² + x²): absolute
-    below the `crossover` c, and relative above it."""
-
-    crossover: float
-
-    def __call__(self, values: Array) -> Array:
-        return np.arcsinh(values / self.crossover)
-
-    def inverse(self, g: Array) -> Array:
-        return self.crossover * np.sinh(g)
-
-    def run(self, values: Array) -> Array:
-        return np.hypot(self.crossover, values)
-
-    def log_run(self, g: Array) -> Array:
-        return np.log(self.crossover / 2) + np.logaddexp(g, -g)
-
-
 def error_axis(x: Array, sigma_x: Array) -> Axis:
     """The variance-stabilising axis: that on which the errors are most nearly of one size.
 
-    It minimises the variance of log(sigma_x / run(x)). A crossover must explain most of that,
+    asinh(x/c) evens out errors that are absolute below the crossover c, and relative above it.
+    The choice minimises the variance of log(sigma_x / run(x)). A crossover must explain most of that,
     since large errors put their own readings far out, and so seem to grow a little with |x|.
     The axis is not centred, so that small x keep their digits.
     """
@@ -95,7 +76,7 @@ def error_axis(x: Array, sigma_x: Array) -> Axis:
     variances: dict[Transform, float] = {LINEAR: float(np.log(sds).var())}
     if np.ptp(sds) and (sizes := np.abs(places[places != 0])).size:
         for crossover in np.geomspace(_BELOW * sizes.min(), sizes.max(), _CROSSOVERS):
-            transform = _Stabilising(float(crossover))
+            transform = Asinh(float(crossover))
             variances[transform] = _GAIN * float(np.log(sds / transform.run(places)).var())
     best = min(variances, key=variances.__getitem__)
     return Axis(best, 0.0, Axis.spanning(x, best).unit)
