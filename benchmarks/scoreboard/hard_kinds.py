@@ -22,18 +22,26 @@ class Sample:
         if self.at is not None:
             return self.at
         sites = np.unique(self.x)
-        return np.interp(np.linspace(0, sites.size - 1, min(2 * sites.size - 1, 300)), np.arange(sites.size), sites)
+        return np.interp(
+            np.linspace(0, sites.size - 1, min(2 * sites.size - 1, 300)),
+            np.arange(sites.size),
+            sites,
+        )
 
     def limit(self, at):
         """The curve's sd for a fit of the true law plus a straight line."""
         design = self._gradient(self.x) / np.reshape(self.noise, (-1, 1))
         size = np.linalg.norm(design, axis=0)
-        return np.linalg.norm(self._gradient(at) / size @ np.linalg.pinv(design / size, rcond=1e-7), axis=1)
+        return np.linalg.norm(
+            self._gradient(at) / size @ np.linalg.pinv(design / size, rcond=1e-7), axis=1
+        )
 
     def _gradient(self, x):
         theta = np.array(self.theta)
         steps = np.diag(1e-7 * np.abs(theta))
-        slopes = [(self.law(x, *theta + step) - self.law(x, *theta - step)) / step.sum() for step in steps]
+        slopes = [
+            (self.law(x, *theta + step) - self.law(x, *theta - step)) / step.sum() for step in steps
+        ]
         return np.column_stack([*slopes, np.ones_like(x), x - self.x.mean()])
 
 
@@ -61,7 +69,10 @@ def a_peak(rng):
 
 
 def outbreak(rng):
-    x, theta = np.arange(-rng.integers(12, 40), 0.0) + 1, (rng.uniform(150, 900), rng.uniform(0.8, 1.3))
+    x, theta = (
+        np.arange(-rng.integers(12, 40), 0.0) + 1,
+        (rng.uniform(150, 900), rng.uniform(0.8, 1.3)),
+    )
     mean = growth(x, *theta)
     return Sample(x, rng.poisson(mean).astype(float), growth, theta, np.sqrt(mean + 0.3), at=x[-8:])
 
@@ -76,7 +87,10 @@ def late_ramp(rng):
 
 
 def fast_decay(rng):
-    x, theta = np.arange(float(rng.integers(16, 40))), (rng.uniform(50, 200), -rng.uniform(1.4, 2.2))
+    x, theta = (
+        np.arange(float(rng.integers(16, 40))),
+        (rng.uniform(50, 200), -rng.uniform(1.4, 2.2)),
+    )
     return Sample(x, rng.normal(growth(x, *theta), 0.05), growth, theta, 0.05, at=x[:10])
 
 
@@ -131,9 +145,14 @@ def pass_fail(rng):
     def law(x, middle, width):
         return special.expit((x - middle) / width)
 
-    x, theta = np.sort(rng.uniform(0, 10, rng.integers(100, 400))), (rng.uniform(4, 6), rng.uniform(0.6, 1.4))
+    x, theta = (
+        np.sort(rng.uniform(0, 10, rng.integers(100, 400))),
+        (rng.uniform(4, 6), rng.uniform(0.6, 1.4)),
+    )
     p = law(x, *theta)
-    return Sample(x, (rng.random(x.size) < p).astype(float), law, theta, np.sqrt(p * (1 - p) + 0.01))
+    return Sample(
+        x, (rng.random(x.size) < p).astype(float), law, theta, np.sqrt(p * (1 - p) + 0.01)
+    )
 
 
 # Noise that can be mistaken for signal
@@ -153,8 +172,14 @@ def smoothed(rng):
 
 def resampled(rng):
     """The instrument's software has interpolated it onto a finer grid."""
-    raw, theta, factor = np.linspace(0, 100, rng.integers(120, 250)), a_peak(rng), rng.uniform(2.5, 5)
-    spline = interpolate.make_interp_spline(raw, rng.normal(peak(raw, *theta), 0.05), k=rng.choice([1, 3]))
+    raw, theta, factor = (
+        np.linspace(0, 100, rng.integers(120, 250)),
+        a_peak(rng),
+        rng.uniform(2.5, 5),
+    )
+    spline = interpolate.make_interp_spline(
+        raw, rng.normal(peak(raw, *theta), 0.05), k=rng.choice([1, 3])
+    )
     x = np.linspace(0, 100, int(factor * raw.size))
     return Sample(x, spline(x), peak, theta, 0.05 * np.sqrt(factor), peaks=1)
 
@@ -190,19 +215,33 @@ def blank_dose(rng):
     theta = (8.0, rng.uniform(0.2, 1), doses[3] * rng.uniform(0.8, 1.6), rng.uniform(2, 4))
     x = np.repeat(doses, rng.integers(2, 5))
     noise = 0.1 + 0.06 * hill(x, *theta)
-    return Sample(x, rng.normal(hill(x, *theta), noise), hill, theta, noise, at=np.linspace(0, x[-1], 100))
+    return Sample(
+        x, rng.normal(hill(x, *theta), noise), hill, theta, noise, at=np.linspace(0, x[-1], 100)
+    )
 
 
 def zero_in_long_log(rng):
-    x, theta = np.r_[0, rng.lognormal(0, 2.5, rng.integers(2600, 6000))], (0.1, 1.0, rng.uniform(0.5, 2), 1.0)
-    return Sample(x, rng.normal(hill(x, *theta), 0.03), hill, theta, 0.03, at=np.r_[0, np.geomspace(0.01, 100, 9)])
+    x, theta = (
+        np.r_[0, rng.lognormal(0, 2.5, rng.integers(2600, 6000))],
+        (0.1, 1.0, rng.uniform(0.5, 2), 1.0),
+    )
+    return Sample(
+        x,
+        rng.normal(hill(x, *theta), 0.03),
+        hill,
+        theta,
+        0.03,
+        at=np.r_[0, np.geomspace(0.01, 100, 9)],
+    )
 
 
 def tensile(rng):
     """A long, precise record at two speeds, with a little smooth wander."""
 
     def law(x, modulus, plateau, gain, reach):
-        return np.minimum(modulus * x, plateau + 0.5 * x) - gain * np.expm1(-np.maximum(x - 3.5, 0) / reach)
+        return np.minimum(modulus * x, plateau + 0.5 * x) - gain * np.expm1(
+            -np.maximum(x - 3.5, 0) / reach
+        )
 
     x = np.cumsum(np.r_[np.full(7000, 0.0006), np.full(rng.integers(2000, 5000), 0.005)])
     theta = (rng.uniform(25, 35), rng.uniform(40, 48), rng.uniform(12, 20), rng.uniform(3, 5))

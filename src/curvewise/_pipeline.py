@@ -17,21 +17,21 @@ import numpy as np
 from curvewise._types import Array, Flags, Seed
 from curvewise.binning.dask import DaskSource, is_dask
 from curvewise.binning.digest import Binned, Digest
-from curvewise.binning.skew import Skewed
-from curvewise.data.fill_values import fill_values
-from curvewise.models.findings import FillValues, TwoBranches
-from curvewise.wrappers.branches import midline
-from curvewise.wrappers.checking import Check
-from curvewise.wrappers.long_run import LongRun, repeats_share_error, strides, thinned
 from curvewise.binning.fold import InMemory, Options, Source
+from curvewise.binning.skew import Skewed
 from curvewise.data.axes import transform_for
+from curvewise.data.fill_values import fill_values
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.method import Adaptive
+from curvewise.models.findings import FillValues, TwoBranches
 from curvewise.models.method import Method, Result, check_quantiles
 from curvewise.wrappers import quantiles
 from curvewise.wrappers.bins import BinMeans, digest_of, finest_series
+from curvewise.wrappers.branches import midline
+from curvewise.wrappers.checking import Check
 from curvewise.wrappers.constraints.imposing import obeying_shape
 from curvewise.wrappers.errors_in_x.calibration import RegressionCalibration
+from curvewise.wrappers.long_run import LongRun, repeats_share_error, strides, thinned
 
 
 def gathered(
@@ -125,14 +125,18 @@ def _point_by_point(method: Method, data: Measurements, rng: Seed) -> Result:
     return result
 
 
-def _between_branches(method: Method, data: Measurements, middle: Measurements, rng: Seed) -> Result:
+def _between_branches(
+    method: Method, data: Measurements, middle: Measurements, rng: Seed
+) -> Result:
     result = method.solve(middle, rng)
     return replace(result, chi2_per_dof=None).noting(TwoBranches())
 
 
 def _with_every_point(method: Method, data: Measurements, outliers: Flags, rng: Seed) -> Result:
     """But for these `outliers`."""
-    return _leaving_out(outliers, data, lambda rest: method.solve(replace(rest, screened=True), rng))
+    return _leaving_out(
+        outliers, data, lambda rest: method.solve(replace(rest, screened=True), rng)
+    )
 
 
 def _leaving_out(

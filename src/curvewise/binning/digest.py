@@ -10,8 +10,8 @@ from curvewise._types import Array, Indices
 from curvewise.binning.bins import Bins, evenly
 from curvewise.binning.screening import Screened
 from curvewise.binning.skew import BLOCK, batches
-from curvewise.data.fill_values import fill_values
 from curvewise.data.difference_estimators import noise_guess, pseudo_residuals, steadied_errors
+from curvewise.data.fill_values import fill_values
 from curvewise.data.labels import check_group_count
 from curvewise.data.measurements import Measurements
 from curvewise.data.validation import no_rows

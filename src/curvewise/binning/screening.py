@@ -30,7 +30,9 @@ class Screened:
     def of(cls, x: Array, y: Array, sigma: Array | None) -> Self:
         """There must be two blocks of points at least."""
         if skewed := Skewed.of(x, y):
-            variances = skewed.variances / (1 if sigma is None else in_blocks(sigma**2).mean(axis=1))
+            variances = skewed.variances / (
+                1 if sigma is None else in_blocks(sigma**2).mean(axis=1)
+            )
             return cls(variances, skewed.outliers, skewed.raised, skewed.skewness)
         step = rounding_step(y[:: y.size // 5000 + 1]) if sigma is None else 0.0
         outliers, tidy = np.zeros(0, np.intp), y

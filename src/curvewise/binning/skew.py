@@ -12,12 +12,14 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array, Flags, Indices
+from curvewise.data.cycles import has_cycle
 from curvewise.data.difference_estimators import pseudo_residuals, rounding_step
 
 BLOCK = 32  # neighbours that share an estimate of the noise
 _NEARBY = 7  # blocks
 _CALM = 1.3  # the most sd within a block, over that of its differences, for noise to rule it
 _SKEWED, _CHANCE = 1.2, 6.0  # `_lopsidedness` must pass the first plus the second over √points
+_LEAST_SKEWNESS = 1.0
 _COARSE = 2.5  # steps: rounded y that scatters by less than this has no long tail
 _RAISED, _RUN = 5, 3  # so many points in a row, each so many sds up, are the curve's
 _GAP, _TOP_SHARE = 6.0, 0.02  # a factor that parts outliers from the tail; the most that they are
@@ -37,8 +39,12 @@ class Skewed:
         if y.size < 2 * BLOCK or not (side := _long_side(blocks := in_blocks(y))):
             return None
         rises = side * (blocks - np.median(blocks, axis=1, keepdims=True))
-        sds = scipy.ndimage.median_filter(np.sqrt(np.mean(rises**2, axis=1)), _NEARBY, mode="mirror")
-        scores = (rises / np.where(sds > 0, sds, sds.max() or rises.max())[:, None]).ravel()[: y.size]
+        sds = scipy.ndimage.median_filter(
+            np.sqrt(np.mean(rises**2, axis=1)), _NEARBY, mode="mirror"
+        )
+        scores = (rises / np.where(sds > 0, sds, sds.max() or rises.max())[:, None]).ravel()[
+            : y.size
+        ]
         raised = scipy.ndimage.binary_opening(scores > _RAISED, np.ones(_RUN))
         outliers = ~raised & (np.abs(scores) > _end_of_tail(np.abs(scores[~raised])))
         has_feature = np.bincount(np.arange(y.size) // BLOCK, raised) > 0
@@ -47,6 +53,8 @@ class Skewed:
             return None
         centred = scores[usual] - scores[usual].mean()
         skewness = abs(float(np.mean(centred**3) / (np.mean(centred**2) ** 1.5 + 1e-300)))
+        if skewness < _LEAST_SKEWNESS or has_cycle(x, np.minimum(scores, _RAISED)):
+            return None
 
         squares = np.zeros(y.size)
         squares[~outliers] = np.pad(pseudo_residuals(x[~outliers], y[~outliers]), 1, "edge") ** 2
@@ -79,7 +87,9 @@ def _long_side(blocks: Array) -> int:
     blocks = blocks[:: len(blocks) // 500 + 1]
     sds = blocks.std(axis=1)
     calm: Flags = (sds > 0) & (sds < _CALM * np.diff(blocks).std(axis=1) / 2**0.5)
-    if 2 * calm.sum() < len(blocks) or np.median(sds[calm]) < _COARSE * rounding_step(blocks.ravel()):
+    if 2 * calm.sum() < len(blocks) or np.median(sds[calm]) < _COARSE * rounding_step(
+        blocks.ravel()
+    ):
         return 0
     ordered = np.sort(blocks[calm])
     least = _SKEWED + _CHANCE / ordered.size**0.5
@@ -96,7 +106,10 @@ def _lopsidedness(ordered: Array) -> float:
     if rests.mean() >= 0.5:
         return math.inf
     spreads = (third - low)[~rests] + 1e-300
-    return float(np.sum((third - middle)[~rests] / spreads) / (np.sum((first - low)[~rests] / spreads) + 1e-300))
+    return float(
+        np.sum((third - middle)[~rests] / spreads)
+        / (np.sum((first - low)[~rests] / spreads) + 1e-300)
+    )
 
 
 def _end_of_tail(sizes: Array) -> float:

@@ -9,6 +9,7 @@ _SPIKE, _LEAST_SPREAD = 6, 0.6  # in a window's median distances; the least of t
 _SHOULDER, _STRETCH = 4, 12  # a step that is no chance, in noise sds; points that show their noise
 _CORRELATED = 1.12, 2.6  # the range of the scatter at a stride of three, over that at one
 _MOST_DIFFERENCES, _UNTIED = 1000, 0.8  # that are taken; the share that must be of distinct x
+_FEWEST_COPIES, _MOSTLY = 3, 0.7
 _TIES = 0.12  # the share of equal neighbours that shows rounding
 _FOLLOWS, _STEEPEST = 0.8, 1.3  # the least R² of log sigma on log y, and the greatest slope
 
@@ -62,7 +63,9 @@ def isolated_spikes(x: Array, y: Array) -> Flags:
 def _climb(y: Array, noise: float) -> Flags:
     """The first two points, if the curve is on its way to them: a peak that the end has cut off."""
     steps = np.diff(y[:4]) * np.sign(y[1] - y[0])
-    return (np.arange(y.size) < 2) & bool(steps[1] > _SHOULDER * noise and steps[2] > -_SHOULDER * noise)
+    return (np.arange(y.size) < 2) & bool(
+        steps[1] > _SHOULDER * noise and steps[2] > -_SHOULDER * noise
+    )
 
 
 def quietest_stretch(x: Array, y: Array) -> tuple[float, Array]:
@@ -91,11 +94,14 @@ def rounding_step(y: Array) -> float:
 
 
 def copied_rows(x: Array, y: Array) -> Flags:
-    """Repeats, if there are several and every one agrees exactly. Taken for fresh measurements,
-    they would prove that there is no noise."""
+    """Repeats that agree exactly, if there are several and either all do, or most do although y
+    is not coarse. Taken for fresh measurements, they would prove that there is no noise."""
     repeats = np.r_[False, x[1:] == x[:-1]]
-    all_agree = np.array_equal(y[repeats], y[np.roll(repeats, -1)])
-    return repeats & (all_agree and repeats.sum() >= 3)
+    copies = repeats & np.r_[False, y[1:] == y[:-1]]
+    if copies.sum() < max(_FEWEST_COPIES, _MOSTLY * repeats.sum()):
+        return np.zeros(x.size, bool)
+    is_fine = np.unique(y).size > max(_MOSTLY * np.sum(~copies), 2 * _FEWEST_COPIES)
+    return copies & bool(is_fine or copies.sum() == repeats.sum())
 
 
 def steadied_errors(x: Array, y: Array, sigma: Array) -> tuple[Array, Array]:

@@ -42,8 +42,10 @@ def _indices(length: str) -> Numbers:
 
 # What every kind of posterior is made of
 
-AXIS = Record({"log": bool, "centre": _NUMBER, "unit": _POSITIVE, "asinh": Optional(_POSITIVE, since=2)},
-    lambda r: [(not (r.log and r.asinh), "an axis cannot be both log and asinh")],)
+AXIS = Record(
+    {"log": bool, "centre": _NUMBER, "unit": _POSITIVE, "asinh": Optional(_POSITIVE, since=2)},
+    lambda r: [(not (r.log and r.asinh), "an axis cannot be both log and asinh")],
+)
 TERMS = Record(
     {"shapes": ListOf(_SHAPES), "parameters": Numbers("k", 4)},
     lambda r: [(r.parameters[:, 1] != 0, "no width may be zero")],

@@ -5,7 +5,6 @@ When a class or a field changes, this file follows, and the format stays as it i
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -179,7 +178,9 @@ def _sampled(r: Parsed) -> Draws:
         draws = BasisDraws(x_axis, y_axis, origin.noise_model, origin, shared.weights)
     else:
         noise, curves = built((r.noise_model, r.curves))
-        draws = SampledPosterior(x_axis, y_axis, noise, curves, r.novelty, r.surprises, r.smooth_band)
+        draws = SampledPosterior(
+            x_axis, y_axis, noise, curves, r.novelty, r.surprises, r.smooth_band
+        )
     if r.widening:
         draws = Widened(draws, r.widening.sites, r.widening.factors)
     if r.quantile:
@@ -204,7 +205,8 @@ def _sampled_keys(draws: Any) -> Keys:
             return _basis_draws_keys(draws)
         case _:
             keys = {
-                key: getattr(draws, key) for key in ("x_axis", "y_axis", "curves", "noise_model", "smooth_band")
+                key: getattr(draws, key)
+                for key in ("x_axis", "y_axis", "curves", "noise_model", "smooth_band")
             }
             keys |= {"novelty": draws.extrapolation_sd, "surprises": draws.extrapolation_scores}
             return keys | dict.fromkeys(["widening", "constraint", "origin", "quantile", "family"])
@@ -218,7 +220,9 @@ def _basis_draws_keys(draws: BasisDraws) -> Keys:
     sd = math.sqrt(2 * gaussian.lognormal_correction / draws.y_axis.unit) + 1e-300
     noise = NoiseModel(SdProfile(zero, np.log([sd]), zero, np.zeros(count)))
     curves = Curves(count, Terms.of(constant), zero, np.array([count - 1]))
-    blank = SampledPosterior(draws.x_axis, draws.y_axis, noise, curves, 0.0, np.zeros((count, 2)), False)
+    blank = SampledPosterior(
+        draws.x_axis, draws.y_axis, noise, curves, 0.0, np.zeros((count, 2)), False
+    )
     shared = Parsed(file.SHARED, {"features": gaussian.features, "weights": draws.weights})
     keys = record_of(curves, file.CURVES).values | {"shared": shared}
     return _sampled_keys(blank) | {"curves": Parsed(file.CURVES, keys), "origin": gaussian}
@@ -228,9 +232,7 @@ _BUILDERS: dict[Record, Callable[[Parsed], Any]] = {
     file.AXIS: lambda r: Axis(
         Asinh(r.asinh) if r.asinh else LOG if r.log else LINEAR, r.centre, r.unit
     ),
-    file.TERMS: lambda r: Terms(
-        np.array([_INDICES[k] for k in r.shapes], np.intp), r.parameters
-    ),
+    file.TERMS: lambda r: Terms(np.array([_INDICES[k] for k in r.shapes], np.intp), r.parameters),
     file.CURVES: lambda r: Curves(
         r.count, built(r.terms), r.weights, r.owners, built(r.splines), r.held
     ),

@@ -10,7 +10,7 @@ import scipy
 
 from curvewise._types import Array, Flags
 from curvewise.binning.bins import Bins
-from curvewise.binning.digest import Binned, Digest
+from curvewise.binning.digest import Digest
 from curvewise.data.measurements import Measurements
 from curvewise.models.findings import BinsUsed, Finding, LongTail, NoiseTraits, RepeatsShareError
 from curvewise.models.method import Result
@@ -136,7 +136,9 @@ def _pooled(data: Measurements, bins: list[Bins]) -> tuple[Bins, Measurements]:
     y = np.concatenate([each.centres() for each in bins])
     y = np.where(y * every.y > 0, y, every.y)  # so that a log axis stays possible
     means = replace(data, x=every.x, y=y, rows=np.arange(sds.size), sigma=sds)
-    means = replace(means, groups=None if data.groups is None else groups, total=None, screened=True)
+    means = replace(
+        means, groups=None if data.groups is None else groups, total=None, screened=True
+    )
     order = every.x.argsort(kind="stable")
     return Bins(*(column[order] for column in every)), means.take(order)
 

@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 
 from curvewise._types import Array, Flags
-from curvewise.data.difference_estimators import MAD_TO_SD, noise_guess
 from curvewise.data.measurements import Measurements
-from curvewise.models.findings import Misfit, NoiseTraits, TwoBranches
+from curvewise.models.findings import Misfit, NoiseTraits
 from curvewise.models.method import Result
 
 _FALSE_RUNS, _SHORTEST_RUN = 0.02, 3  # expected among all the points; and in points

@@ -18,20 +18,30 @@ import scipy
 
 from curvewise._types import Array
 from curvewise.binning.bins import MOST_UNBINNED
-from curvewise.data.difference_estimators import MAD_TO_SD, fourth_differences, pseudo_residuals, rounding_step
+from curvewise.data.cycles import has_cycle
+from curvewise.data.difference_estimators import (
+    MAD_TO_SD,
+    fourth_differences,
+    pseudo_residuals,
+    rounding_step,
+)
 from curvewise.data.measurements import Measurements
 from curvewise.models.findings import RoundedReadings, SharedNoise
 from curvewise.posterior.interface import Posterior
 
 _FEWEST_INDEPENDENT, _MOST_THINNED = 32, 800  # points, once thinned
+_FEWEST_LEVEL = 48  # points, at the stride where the scatter levels off
 _RISE, _LEVEL, _NEARLY_LEVEL = 1.5, 0.3, 0.8  # a factor; and slopes of log scatter on log stride
-_FILTER, _WANDER = 12, 0.03  # beyond this stride, noise must be under this share of y's range
+# A filter's noise rises by this factor at once, and is level by this stride. Any other must rise
+# by this factor in all, and be under this share of y's range.
+_AT_ONCE, _FILTER, _PLAIN_RISE, _WANDER = 1.2, 12, 3.0, 0.03
 _MOST_CORRELATION, _LEAST_TAU = 0.25, 1.8  # the first is an rms, from the stride onward
 _MOST_LEVERAGE, _SAMPLED = 0.17, 50  # of the pilot's points; and the places where that is measured
 _MOST_SKEW, _TAILS = 0.28, (1.85, 4.0)  # by octiles; and Q₉₀/Q₅₀ of sizes, which is 2.4 if normal
+_PLATEAU = 2.0  # the most that the scatter which levelled off may be, in the residuals' sds
 _DRAWS = 12  # of the pilot, whose mean stands for its curve
 _CLIPPED, _QUOTED = 3.0, 3.0  # in sds; and the most that the noise may exceed quoted errors by
-_FEWEST_SITES, _REPEATED = 20, 1.5  # distinct x; and points at each
+_FEWEST_SITES, _REPEATED = 30, 1.5  # distinct x; and points at each
 _SHARED, _CHANCE = 1.0, 2.0  # means must scatter by the first plus the second over √sites, in sds
 _FEWEST_LEVELS, _UNIT_STEPS, _LEAST_DWELL = 6, 0.9, 3.0  # see `of_rounding`
 
@@ -80,8 +90,11 @@ class LongRun:
         middle, far = np.quantile(np.abs(errors), [0.5, 0.9])
         errors = np.clip(errors, -_CLIPPED * MAD_TO_SD * middle, _CLIPPED * MAD_TO_SD * middle)
         size, some = float(errors.std()), slice(None, None, u.size // _SAMPLED + 1)
+        level = max(fourth_differences(series.x, series.y, max(stride // k, 1)) for k in (2, 3))
         if not (
-            _TAILS[0] * middle < far < _TAILS[1] * middle
+            level < _PLATEAU * np.median(size * sds)
+            and not has_cycle(series.x, errors)
+            and _TAILS[0] * middle < far < _TAILS[1] * middle
             and abs(high + low) < _MOST_SKEW * (high - low)
             and np.median(pilot.curve(u[some]).sd() / sds[some]) ** 2 < _MOST_LEVERAGE
             and (series.sigma is None or np.median(size * sds / series.sigma) < _QUOTED)
@@ -110,7 +123,10 @@ def strides(x: Array, y: Array) -> Iterator[int]:
         slopes = np.log(scatters[2:] / scatters[:-2]) / np.log(tried[2:] / tried[:-2])
     tried, scatters = tried[:-2], scatters[:-2]
     possible = scatters > _RISE * np.minimum.accumulate(scatters)
-    possible &= (tried <= _FILTER) | (scatters < _WANDER * np.ptp(y))
+    is_wander = scatters > _PLAIN_RISE * scatters[0]
+    is_filtered = not scatters[1] < _AT_ONCE * scatters[0]
+    possible &= (is_filtered & (tried <= _FILTER)) | (is_wander & (scatters < _WANDER * np.ptp(y)))
+    possible &= tried * _FEWEST_LEVEL <= x.size
     possible &= slopes < _NEARLY_LEVEL
     if possible.any():
         first = int(tried[np.where(possible, np.maximum(slopes, _LEVEL), np.inf).argmin()])

@@ -12,9 +12,9 @@ from curvewise._types import Array, Indices
 from curvewise.basis import shapes
 from curvewise.basis.curves import Curves, Splines
 from curvewise.basis.terms import Terms
+from curvewise.models.adaptive.ends import barely_seen
 from curvewise.models.adaptive.mcmc.state import CENTRE, FIRST, SECOND, WIDTH, Chain, Records
 from curvewise.models.adaptive.model import CandidateModel
-from curvewise.models.adaptive.ends import barely_seen
 from curvewise.models.group_prior import BIAS_DOF
 from curvewise.posterior.distributions import even_probabilities
 from curvewise.posterior.likelihood import NormalMixture
@@ -28,9 +28,7 @@ _COSINES_AT_ENDS = np.array([[1, -1], [1, 1], [1, -1], [1, 1]])
 
 def drawn(chains: Sequence[Chain], name: str) -> NDArray[Any]:
     """One of the history's tables, for the draws of all chains."""
-    return np.concatenate(
-        [getattr(chain.history, name)[: chain.status["kept"]] for chain in chains]
-    )
+    return _joined([getattr(chain.history, name)[: chain.status["kept"]] for chain in chains])
 
 
 def tallied(chains: Sequence[Chain], name: str) -> Array:
@@ -48,11 +46,16 @@ def posterior_of(model: CandidateModel, chains: Sequence[Chain]) -> SampledPoste
 
 def drawn_terms(chains: Sequence[Chain]) -> tuple[Indices, Records]:
     """Every term of every draw, and the draw that it belongs to."""
-    sizes = drawn(chains, "sizes")
-    most = int(sizes.max())
-    table = np.concatenate([chain.history.terms[: chain.status["kept"], :most] for chain in chains])
-    owners, positions = (np.arange(most) < sizes[:, None]).nonzero()
-    return owners, table[owners, positions]
+    sizes, terms = drawn(chains, "sizes"), []
+    for chain in chains:
+        own = chain.history.sizes[: chain.status["kept"]]
+        terms.append(chain.history.terms[(np.arange(own.max()) < own[:, None]).nonzero()])
+    return np.arange(sizes.size).repeat(sizes), _joined(terms)
+
+
+def _joined(tables: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """`np.concatenate`, which is slow to compare the types of records unless it is given one."""
+    return np.concatenate(tables, dtype=tables[0].dtype, casting="no")
 
 
 def curves_of(model: CandidateModel, chains: Sequence[Chain]) -> Curves:

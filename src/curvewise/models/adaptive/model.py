@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,13 +10,19 @@ import numpy as np
 from curvewise._types import Array, Indices
 from curvewise.basis.spline import Warp
 from curvewise.data.axes import LINEAR, LOG, Asinh, Axis, Transform, transform_for
-from curvewise.data.difference_estimators import MAD_TO_SD, isolated_spikes, pseudo_residuals, steadied_errors
+from curvewise.data.difference_estimators import (
+    MAD_TO_SD,
+    isolated_spikes,
+    pseudo_residuals,
+    steadied_errors,
+)
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive import prior
 from curvewise.models.adaptive.mcmc.state import ASYMMETRIC_LAPLACE, TREND, PriorTables, ScaledData
 from curvewise.models.adaptive.prior import Catalogue
 from curvewise.models.adaptive.scaling import Scaled
 from curvewise.models.adaptive.tables import tabulate
+from curvewise.models.adaptive.warmup.adaptation import frequency_proposal
 
 _REGISTER = 16  # numbers that the widest vector loop takes at once
 _FEWEST_TO_COMPARE, _FEWEST_TO_JUDGE = 5, 16  # points, for the scatter: on two axes; as counts
@@ -52,7 +59,10 @@ class CandidateModel:
         y_axis, v = scaled.axis, scaled.v
         jacobian, quoted = y_axis.log_jacobian(v), np.zeros(0)
         if data.sigma is not None:
-            quoted = np.clip(y_axis.errors(*steadied_errors(u, y, data.sigma)), prior.FINEST_SD, 1e9) ** 2
+            quoted = (
+                np.clip(y_axis.errors(*steadied_errors(u, y, data.sigma)), prior.FINEST_SD, 1e9)
+                ** 2
+            )
             if y_axis.log:  # the mean of log y lies below the log of its mean
                 v += y_axis.unit * quoted / 2
         fresh = np.diff(u) > 0
@@ -81,7 +91,22 @@ class CandidateModel:
             drifting=drifting,
         )
         tables = tabulate(catalogue, points, sites, data, (x_axis, y_axis))
-        return cls(x_axis, y_axis, warps, points, tables, log_odds + jacobian, (y[~spikes].min(), y[~spikes].max()), scaled.trend)
+        return cls(
+            x_axis,
+            y_axis,
+            warps,
+            points,
+            tables,
+            log_odds + jacobian,
+            (y[~spikes].min(), y[~spikes].max()),
+            scaled.trend,
+        )
+
+    @cached_property
+    def first_frequencies(self) -> Array:
+        """The proposal for waves that every chain starts with."""
+        signal = self.points.v[: self.points.n] * (1 - self.points.spike)
+        return frequency_proposal(self.points, self.prior, signal)
 
     def with_prior(self, **changes: Any) -> Self:
         return replace(self, prior=self.prior._replace(**changes))
@@ -118,7 +143,9 @@ def _may_be_counts(data: Measurements) -> bool:
     if many.sum() < _FEWEST_TO_JUDGE:
         return bool(y.min() < prior.MANY_COUNTS)
     scores = pseudo_residuals(mixed.x, mixed.y)[many] / np.sqrt(levels[many])
-    return bool(prior.COUNTING_RANGE[0] < MAD_TO_SD * np.median(np.abs(scores)) < prior.COUNTING_RANGE[1])
+    return bool(
+        prior.COUNTING_RANGE[0] < MAD_TO_SD * np.median(np.abs(scores)) < prior.COUNTING_RANGE[1]
+    )
 
 
 def _x_transforms(data: Measurements) -> dict[Transform, float]:

@@ -7,21 +7,22 @@ mean score. Scores are rough, so their differences are halved.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 import scipy
 
 from curvewise._types import Array
-from curvewise.models.adaptive.collect_draws import curves_of, tallied
 from curvewise.models.adaptive.convergence import Convergence
 from curvewise.models.adaptive.mcmc.state import Chain
 from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.run import ChainRun
 from curvewise.models.adaptive.watching import Watched, models_of, watched
 
-_CHANCE, _TEMPERATURE = 4.0, 2.0  # in nats: how far scores differ within a mode; their divisor
+_CHANCE, _TEMPERATURE = (
+    2.0,
+    2.0,
+)  # scores differ within a mode by the first times 1 + √terms; their divisor
 _NEGLIGIBLE = 0.03  # of the heaviest chain's weight
 _DISSENT = 0.1  # enough for the band to span it
 _FEWEST_DRAWS, _MOST_DRAWS, _WORTH_MORE = 200, 400, 500  # the last is an effective number
@@ -56,7 +57,9 @@ class Pool:
     @property
     def principal(self) -> CandidateModel:
         """The axes that have most draws."""
-        return max(models_of(self.runs), key=lambda m: sum(r.kept for r in self.runs if r.model is m))
+        return max(
+            models_of(self.runs), key=lambda m: sum(r.kept for r in self.runs if r.model is m)
+        )
 
     def chains_on(self, model: CandidateModel) -> list[Chain]:
         return [run.chain for run in self.runs if run.model is model and run.kept]
@@ -78,7 +81,8 @@ def _weights(runs: Sequence[ChainRun]) -> Array:
     weights, masses = np.zeros(len(runs)), np.zeros(len(runs))
     for model in models_of(runs):
         own = np.array([run.model is model for run in runs])
-        behind = np.minimum(scores[own] - scores[own].max() + _CHANCE, 0)
+        terms = max(run.chain.status["usual_terms"] for run in runs if run.model is model)
+        behind = np.minimum(scores[own] - scores[own].max() + _CHANCE * (1 + terms**0.5), 0)
         weights[own] = scipy.special.softmax(behind / _TEMPERATURE)
         masses[own] = weights[own] @ scores[own]
     return weights * np.exp((masses - masses.max()) / _TEMPERATURE)

@@ -107,7 +107,14 @@ KINDS = (
     Kind(shapes.wave_packet, 0.015, "wave", widths=(2, 2)),
 )
 DEFAULT = Catalogue(
-    KINDS, later_term=0.75, background=0.8, trend=0.08, exponent=0.4, skew=0.05, correlation=0.02, unresolved_cost=200.0,
+    KINDS,
+    later_term=0.75,
+    background=0.8,
+    trend=0.08,
+    exponent=0.4,
+    skew=0.05,
+    correlation=0.02,
+    unresolved_cost=200.0,
 )
 COUNT_SHAPE = 0.1  # of the negative binomial: small, so a kind in use is cheap to use again
 ALWAYS_ROOM, MOST_TERMS = 4, 304  # between these, at most one term for every two sites

@@ -1,6 +1,7 @@
 """What the draws say about the terms, the noise, the outliers and the experiments."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,11 +10,9 @@ from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.collect_draws import drawn, drawn_terms, posterior_of, tallied
 from curvewise.models.adaptive.mcmc.state import Chain
 from curvewise.models.adaptive.model import CandidateModel
-from curvewise.models.adaptive.prior import KINDS
-from curvewise.models.adaptive.pooling import Pool, models_of
 from curvewise.models.adaptive.other_axes import merged
-from curvewise.models.adaptive.convergence import Convergence
-from dataclasses import replace
+from curvewise.models.adaptive.pooling import Pool, models_of
+from curvewise.models.adaptive.prior import KINDS
 from curvewise.models.findings import ChainsDisagree, CopiedRows, Finding, NoiseTraits, TypicalDraw
 from curvewise.models.method import Experiment, Result
 

@@ -9,7 +9,7 @@ from curvewise._types import Indices
 from curvewise.models.adaptive.mcmc.state import Chain
 from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.start import new_chain
-from curvewise.models.adaptive.warmup.adaptation import adapt_frequencies
+from curvewise.models.adaptive.warmup.adaptation import frequency_proposal
 
 DRAWS = 200  # that a chain makes at most; it has room for each twice over
 _ASTRAY = 1e4  # the ratio of a curve's mean square to the data's at which rounding has won
@@ -23,7 +23,7 @@ class ChainRun:
     @classmethod
     def start(cls, model: CandidateModel) -> "ChainRun":
         chain = new_chain(model, 2 * DRAWS)
-        adapt_frequencies(chain, model.points.v * (chain.noise.latent_sd == 1))
+        chain.birth_proposal.frequencies[:] = model.first_frequencies
         return cls(model, chain)
 
     @property
@@ -66,7 +66,10 @@ class ChainRun:
         basis = self.chain.basis
         used = basis.order[: self.chain.status["size"]]
         terms = (basis.terms["weight"][used, None] * basis.values[used]).sum(axis=0)
-        adapt_frequencies(self.chain, self.model.points.v - terms)
+        proposal = frequency_proposal(
+            self.model.points, self.model.prior, self.model.points.v - terms
+        )
+        self.chain.birth_proposal.frequencies[:] = proposal
 
     def forget(self) -> None:
         """Discards the draws and the running sums."""

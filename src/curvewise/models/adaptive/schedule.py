@@ -5,7 +5,6 @@ until the pooled draws are worth enough, or the work allowed is done.
 """
 
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -14,7 +13,7 @@ import numpy as np
 from curvewise._jit.workers import Workers
 from curvewise.data.difference_estimators import looks_correlated
 from curvewise.models.adaptive import plans
-from curvewise.models.adaptive.convergence import Convergence
+from curvewise.models.adaptive.mcmc.state import Records
 from curvewise.models.adaptive.mcmc.sweeps import advance
 from curvewise.models.adaptive.mcmc.work import PER_SECOND
 from curvewise.models.adaptive.model import CandidateModel
@@ -22,15 +21,16 @@ from curvewise.models.adaptive.pooling import Pool, models_of
 from curvewise.models.adaptive.prior import RARE_OUTLIERS
 from curvewise.models.adaptive.run import DRAWS, ChainRun
 
-_ROUNDS = ((4, 100), (4, 200), (8, 200), (16, 200), (16, 400), (32, 400))  # chains; sweeps of each
-_ENOUGH_DRAWS, _BAND_ERROR = 60, 0.2  # effective ones; and the error allowed in the band's log
+_ROUNDS = ((4, 200), (8, 200), (16, 200), (16, 400), (32, 400))  # chains; sweeps of each
+_ENOUGH_DRAWS, _BAND_ERROR = 45, 0.22  # effective ones; and the error allowed in the band's log
 
 # Work. The first chains may take the first three, and anything more must fit within the last.
 _SEARCH, _BURN_IN, _SAMPLING = 1.2 * PER_SECOND, 0.3 * PER_SECOND, 0.6 * PER_SECOND
-_TRIAL, _SPARE = 0.1 * PER_SECOND, 0.8 * PER_SECOND
+_TRIAL, _SPARE = 0.1 * PER_SECOND, 0.6 * PER_SECOND
 
 _HOPELESS = 12.0  # a chain this far behind in log posterior mass is stuck, and is given up
 _MARGIN, _MARGIN_PER_POINT = 12, 0.1  # the same after the search, which ends further from its goal
+_CHECKING = 0.15  # the effort of a hopeless chain that is kept as a check
 _TRIAL_CORRELATION = 0.6
 _QUANTILE_THINNING, _MOST_THINNING = 0.5, 40  # the first is divided by q(1 − q)
 
@@ -48,7 +48,6 @@ def sample(models: Sequence[CandidateModel], rng: np.random.Generator) -> Pool:
             chains.lengthen(sweeps)
             pool = Pool.of(chains.runs)
             found = pool.convergence
-            if os.environ.get("V"): print(count, sweeps, found, round(chains.work/PER_SECOND,3), [(r.model.x_axis.transform.name[:2]+r.model.y_axis.transform.name[:2], round(r.score(),1), int(r.chain.status["size"])) for r in chains.runs])
             is_enough = found.effective_draws >= _ENOUGH_DRAWS and found.band_error <= _BAND_ERROR
             if is_enough and pool.is_confirmed:
                 break
@@ -73,6 +72,7 @@ class _Chains:
     sweeps: int = 0  # that each has sampled
     work: float = 0.0
     warm_up_work: float = 0.0  # of a usual chain
+    may_be_correlated: bool = True  # until that has been tried, and has lost
     sweep_work: dict[ChainRun, float] = field(default_factory=dict)
 
     def can_afford(self, count: int, sweeps: int) -> bool:
@@ -91,7 +91,7 @@ class _Chains:
         """A new chain on each of these, brought through its warm-up."""
         before, runs = self.work, list(map(ChainRun.start, models))
         self._advance(runs, plans.SEARCHES * (len(runs) // 2), _SEARCH, "Searching")
-        runs = self._trying_correlation(runs)
+        runs = self._trying_correlation(runs) if self.may_be_correlated else runs
         runs = self._within(runs, _MARGIN + _MARGIN_PER_POINT * models[0].points.n)
         for run in runs:
             run.adapt_frequencies()
@@ -110,15 +110,22 @@ class _Chains:
 
     def lengthen(self, sweeps: int) -> None:
         """Samples until each chain has made so many sweeps. Dear sweeps make fewer moves."""
-        thinning, stretches = math.ceil(sweeps / DRAWS), []
+        scores = {run: run.score() for run in self.runs}
+        hopeful = [run for run in self.runs if scores[run] >= max(scores.values()) - _HOPELESS]
+        draws = DRAWS if len(hopeful) < _ROUNDS[0][0] else DRAWS // 2
         needed = (sweeps - self.sweeps) * sum(self.sweep_work[run] for run in self.runs)
+        stretches = []
         for run in self.runs:
             if not run.kept:
                 run.forget()
-            elif thinning > math.ceil(self.sweeps / DRAWS):
-                run.keep(np.arange(1, run.kept, 2))
-            effort = min(_SAMPLING / (needed + 1), 1.0)
-            stretches.append(plans.sampling(thinning, sweeps // thinning - run.kept, effort))
+            done = self.sweeps if run.kept else 0
+            run.keep(
+                np.linspace(0, run.kept - 1, min(draws * done // sweeps, run.kept)).astype(np.intp)
+            )
+            effort = min(_SAMPLING / (needed + 1), 1.0 if run in hopeful else _CHECKING)
+            stretches.append(
+                plans.sampling(sweeps // draws, (sweeps - done) * draws // sweeps, effort)
+            )
         self._advance(self.runs, stretches, math.inf, "Sampling")
         self.runs, self.sweeps = self._within(self.runs, _HOPELESS), sweeps
 
@@ -127,14 +134,21 @@ class _Chains:
         single move could get there."""
         best = max(runs, key=ChainRun.score).model
         u, v, n = best.points.u, best.points.v, best.points.n
-        if best.prior.correlation_odds == -math.inf or not looks_correlated(u[:n], v[:n]):
+        self.may_be_correlated = best.prior.correlation_odds > -math.inf and looks_correlated(
+            u[:n], v[:n]
+        )
+        if not self.may_be_correlated:
             return runs
         forks = {run: run.fork() for run in runs if run.model is best}
         for fork in forks.values():
             fork.chain.background.settings["order"] = 0
-            fork.chain.noise.settings["correlation"] = min(_TRIAL_CORRELATION, best.prior.most_correlation)
+            fork.chain.noise.settings["correlation"] = min(
+                _TRIAL_CORRELATION, best.prior.most_correlation
+            )
             fork.chain.noise.settings["log_outlier_rate"] = RARE_OUTLIERS
         self._advance([*forks.values()], [plans.CORRELATED] * len(forks), _BURN_IN, "Searching")
+        lead = max(map(ChainRun.score, runs)) - max(map(ChainRun.score, forks.values()))
+        self.may_be_correlated = lead < _HOPELESS
         return [max(run, forks.get(run, run), key=ChainRun.score) for run in runs]
 
     def _within(self, runs: list[ChainRun], margin: float) -> list[ChainRun]:
@@ -142,7 +156,9 @@ class _Chains:
         *_, second, best = sorted(run.score() for run in {*self.runs, *runs})
         return [run for run in runs if run.score() >= min(best - margin, second)]
 
-    def _advance(self, runs: list[ChainRun], stretches: Sequence, work: float, stage: str) -> None:
+    def _advance(
+        self, runs: list[ChainRun], stretches: Sequence[Records], work: float, stage: str
+    ) -> None:
         """The warm-up steps of all these chains together may do so much `work`."""
         if not runs:
             return

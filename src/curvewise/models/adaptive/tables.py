@@ -166,7 +166,12 @@ def _resolved_gaps(gaps: Array) -> int:
 
 
 def _noise(
-    catalogue: prior.Catalogue, points: ScaledData, data: Measurements, y_axis: Axis, scatter: float, fineness: float
+    catalogue: prior.Catalogue,
+    points: ScaledData,
+    data: Measurements,
+    y_axis: Axis,
+    scatter: float,
+    fineness: float,
 ) -> dict[str, Any]:
     """The noise's odds and ranges. Skew and correlation are ruled out where they would only
     imitate the steps of rounded y, or shrink errors that were quoted too large."""
@@ -191,7 +196,8 @@ def _noise(
         "unresolved_cost": catalogue.unresolved_cost,
         "skew_odds": _log(catalogue.skew * refinable * (not data.screened)),
         "correlation_odds": _log(catalogue.correlation * refinable * linked),
-        "most_correlation": min((points.n - few) / (points.n + few), prior.MOST_CORRELATION) * (points.n > few),
+        "most_correlation": min((points.n - few) / (points.n + few), prior.MOST_CORRELATION)
+        * (points.n > few),
         "least_sd": max(fineness * prior.LEAST_SD, rounding / 12**0.5),
         "least_pedestal": math.log(np.clip(pedestal, fineness * lowest, highest)),
         "fewest_outliers": math.log(fewest),

@@ -36,7 +36,10 @@ def watched(runs: Sequence[ChainRun]) -> list[Watched]:
     gaps = np.diff(sites)
     wide = gaps.argsort(kind="stable")[-prior.WIDE_GAPS :]
     wide = wide[gaps[wide] > 2 * prior.WIDE_GAP]
-    u = np.r_[among(sites, 2 * _PLACES + 1)[1::2], (sites[wide, None] + gaps[wide, None] * _ACROSS).ravel()]
+    u = np.r_[
+        among(sites, 2 * _PLACES + 1)[1::2],
+        (sites[wide, None] + gaps[wide, None] * _ACROSS).ravel(),
+    ]
     x = np.r_[np.linspace(*axis.back(sites[[0, -1]]), _PLACES), axis.back(u)]
     sd, found = prior.SWING_SD * (1 + (prior.FEW_POINTS / n) ** 2), {}
     for model in models_of(runs):
@@ -44,12 +47,16 @@ def watched(runs: Sequence[ChainRun]) -> list[Watched]:
         values = _heights(model, own, x, principal.y_range)
         across = values[:, 2 * _PLACES :].reshape(len(values), wide.size, _ACROSS.size)
         sides = np.sort(across[:, :, [0, -1]])
-        in_gaps = np.maximum(across.max(axis=2) - sides[:, :, 1], sides[:, :, 0] - across.min(axis=2))
+        in_gaps = np.maximum(
+            across.max(axis=2) - sides[:, :, 1], sides[:, :, 0] - across.min(axis=2)
+        )
         beyond = np.maximum(np.abs(values - 0.5).max(axis=1) - 0.5, 0)
         squares = beyond**2 + in_gaps.max(axis=1, initial=0) ** 2
         priors = np.exp(-squares / (2 * sd**2)) + _LEAST_PRIOR / (1 + squares / sd**2)
         ends = np.cumsum([run.kept for run in own])[:-1]
-        found |= dict(zip(own, map(Watched, np.split(values, ends), np.split(priors, ends)), strict=True))
+        found |= dict(
+            zip(own, map(Watched, np.split(values, ends), np.split(priors, ends)), strict=True)
+        )
     return [found[run] for run in runs]
 
 

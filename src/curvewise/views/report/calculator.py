@@ -35,7 +35,12 @@ def settings(data: Measurements, posteriors: Sequence[Posterior]) -> dict[str, A
         curves.append({"edges": _packed(edges), "coefficients": _packed(coefficients)})
     return {
         "inputs": [_input(data.x_name, data.x, data.dated)],
-        "axis": {"log": bool(axis.log), "asinh": axis.transform.scale, "centre": axis.centre, "unit": axis.unit},
+        "axis": {
+            "log": bool(axis.log),
+            "asinh": axis.transform.scale,
+            "centre": axis.centre,
+            "unit": axis.unit,
+        },
         "terms": coefficients.shape[-1],
         "curves": curves,
     }

@@ -71,7 +71,9 @@ class Positive(Sample):
         held = np.maximum(values, zero)
         if free.extrapolation is None:
             return cls(held, axis, smooth=free.smooth)
-        return cls(held, axis, np.maximum(values + free.extrapolation, zero) - held, smooth=free.smooth)
+        return cls(
+            held, axis, np.maximum(values + free.extrapolation, zero) - held, smooth=free.smooth
+        )
 
     def mean(self) -> Array:
         return np.maximum(super().mean(), LEAST)
@@ -103,7 +105,10 @@ class Projection:
 
     def widened(self, plain: Array, level: float, *, smooth: bool) -> Array:
         """A band's ends at a high level, as rising functions of its ends at `_PLAIN_LEVEL`."""
-        tabled, turn = Sample(self.rising.levels, Axis(), smooth=smooth), slice(None, None, int(self.sign))
+        tabled, turn = (
+            Sample(self.rising.levels, Axis(), smooth=smooth),
+            slice(None, None, int(self.sign)),
+        )
         lower, upper = tabled.central(level)
         wide = np.minimum.accumulate(lower[::-1])[::-1], np.maximum.accumulate(upper)
         ends = map(np.interp, self.sign * plain[turn], tabled.central(_PLAIN_LEVEL), wide)

@@ -10,8 +10,14 @@ from curvewise._types import Array
 from curvewise.basis.elementary import exp, log
 from curvewise.models.adaptive.mcmc.algebra import free_terms
 from curvewise.models.adaptive.mcmc.noise import standardise
-from curvewise.models.adaptive.mcmc.state import NOW, Chain, Record
-from curvewise.models.adaptive.prior import FEWEST_COUNTS, HEIGHT_SDS, HEIGHT_SHARE, SMOOTHEST, UNEVEN_DRIFT
+from curvewise.models.adaptive.mcmc.state import NOW, Chain, PriorTables, Record, ScaledData
+from curvewise.models.adaptive.prior import (
+    FEWEST_COUNTS,
+    HEIGHT_SDS,
+    HEIGHT_SHARE,
+    SMOOTHEST,
+    UNEVEN_DRIFT,
+)
 from curvewise.models.adaptive.tables import cumulative
 
 _SPIKE_SQUARE = 4.0  # the most that an isolated spike adds to χ², in rescaling the noise
@@ -51,7 +57,9 @@ def _adapt_heights(chain: Chain, pace: float) -> None:
         quiet = min(quiet, noise.log_sd[i])
     log_unit = chain.prior.log_unit
     pedestal = HEIGHT_SDS * math.exp(quiet) + HEIGHT_SHARE * chain.prior.fineness * (high - low)
-    foot = max(low - chain.prior.lowest, 0.0) / 2  # lest a curve's faintest ripples pass for heights
+    foot = (
+        max(low - chain.prior.lowest, 0.0) / 2
+    )  # lest a curve's faintest ripples pass for heights
     span = high - low + foot + 1e-300
     for i in range(chain.points.n):
         rise = noise.curve[i] - low
@@ -59,7 +67,9 @@ def _adapt_heights(chain: Chain, pace: float) -> None:
         noise.log_height[i] = log(1 + rise / pedestal)
     one = chain.prior.count_size
     for i in range(chain.points.n if one else 0):
-        noise.log_floor[i] = 0.5 * log(one * max(noise.curve[i] - chain.prior.zero, FEWEST_COUNTS * one))
+        noise.log_floor[i] = 0.5 * log(
+            one * max(noise.curve[i] - chain.prior.zero, FEWEST_COUNTS * one)
+        )
 
 
 @kernel
@@ -122,11 +132,11 @@ def adapt_births(chain: Chain, focus: float) -> None:
     _blend(jumps, chain.prior.centres, focus)
 
 
-def adapt_frequencies(chain: Chain, signal: Array) -> None:
+def frequency_proposal(points: ScaledData, prior: PriorTables, signal: Array) -> Array:
     """Aims the frequencies proposed for waves at the peaks of a signal's periodogram."""
-    n, edges = chain.points.n, chain.prior.log_frequencies
+    n, edges = points.n, prior.log_frequencies
     count = edges.size // 2 + 4
-    even = np.interp(np.linspace(-1, 1, count), chain.points.u[:n], signal[:n])
+    even = np.interp(np.linspace(-1, 1, count), points.u[:n], signal[:n])
     end = 1 + count // _END_PART
     even -= np.linspace(even[:end].mean(), even[-end:].mean(), count)
     spectrum = np.abs(np.fft.rfft(even - even.mean(), _PADDING * count)) ** 2 + 1e-300
@@ -138,7 +148,7 @@ def adapt_frequencies(chain: Chain, signal: Array) -> None:
     contrast = np.minimum(power / usual, _MOST_CONTRAST) ** 3
     parts = ((_BY_PRIOR, np.diff(edges)), (_BY_POWER, power), (_BY_CONTRAST, contrast))
     mixture = np.sum([share * weights / weights.sum() for share, weights in parts], axis=0)
-    chain.birth_proposal.frequencies[:] = cumulative(mixture)
+    return cumulative(mixture)
 
 
 @kernel

@@ -9,7 +9,16 @@ from curvewise._jit.compiler import kernel
 from curvewise._types import Indices
 from curvewise.models.adaptive.mcmc import algebra, block_moves, proposals, score, term_moves, work
 from curvewise.models.adaptive.mcmc.likelihood import log_likelihood
-from curvewise.models.adaptive.mcmc.state import BLOCK, CENTRE, FIRST, NOW, SECOND, WIDTH, Chain, Record
+from curvewise.models.adaptive.mcmc.state import (
+    BLOCK,
+    CENTRE,
+    FIRST,
+    NOW,
+    SECOND,
+    WIDTH,
+    Chain,
+    Record,
+)
 
 _CANDIDATES, _REFINEMENTS = 40, 24  # births tried for each new term, and steps on the best
 _TERMS_PER_BIRTH = 12  # one more term is sought for so many in the model
@@ -77,7 +86,10 @@ def _perhaps_imitate(chain: Chain, term: Record) -> None:
             term.kind = model.kind
             term.theta[CENTRE], term.theta[WIDTH] = model.theta[CENTRE], model.theta[WIDTH]
             ratio = (1 + below(_HARMONICS)) / (1 + below(_FUNDAMENTALS))
-            term.theta[FIRST], term.theta[SECOND] = model.theta[FIRST] + math.log(ratio), math.tau * uniform()
+            term.theta[FIRST], term.theta[SECOND] = (
+                model.theta[FIRST] + math.log(ratio),
+                math.tau * uniform(),
+            )
             proposals.confine(chain.prior, term)
 
 
