@@ -94,10 +94,7 @@ def test_it_takes_logs_of_data_that_span_decades():
     [
         lambda rng, f: f + rng.exponential(0.5, f.size) - 0.5,
         lambda rng, f: f * rng.lognormal(-0.32, 0.8, f.size),
-        pytest.param(
-            lambda rng, f: rng.poisson(f / 10) * 10,
-            marks=pytest.mark.xfail(reason="a known fault: with most seeds it is over 5% low"),
-        ),
+        lambda rng, f: rng.poisson(f / 10) * 10,
     ],
     ids=["skewed", "log-normal", "mostly zeros"],
 )
@@ -114,7 +111,7 @@ def test_correlated_noise_widens_the_band():
         fit = cw.fit(x, bump(x) + lfilter([1], [1, -0.7], noisy(0 * x, 0.1, seed)))
         covered.append(covers(fit.band(x), bump(x)))
     assert np.mean(covered) > 0.87
-    assert "correlated between neighbours" in fit.summary()
+    assert re.search("correlated between neighbours|neighbours are worth one", fit.summary())
 
 
 def test_the_interval_follows_noise_that_changes_along_x():

@@ -272,6 +272,7 @@ def test_correlation_follows_its_prior(default_seed):
     model = model_of(np.random.default_rng(0).normal(size=24), LINE).with_prior(
         least_sd=0.7,
         correlation_odds=math.log(4),
+        most_correlation=0.9,
         most_outliers=-7.0,  # so that correlation does not restrict them
     )
     smooth = {"order": 2, "level": 1, "log_length": 1.0, "log_size": -1.0}

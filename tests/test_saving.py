@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 import curvewise as cw
-from curvewise.saving import format1, schema
+from curvewise.saving import schema
+from curvewise.saving.format import FILE
 
 FIXTURES = Path(__file__).parent / "fixtures"
 KINDS = ["line", "rbf", "adaptive"]
@@ -127,29 +128,32 @@ def test_a_truncated_file_is_refused(file):
 
 
 def test_a_later_version_is_called_newer_whatever_it_holds(file):
-    file.write_text(json.dumps({"format": "curvewise fit", "version": 2, "unheard of": [1]}))
+    file.write_text(json.dumps({"format": "curvewise fit", "version": 3, "unheard of": [1]}))
     with pytest.raises(cw.InputError, match=r"newer curvewise.*upgrade"):
         cw.load(file)
 
 
-def keys_of(kind, seen):
-    """Every record's keys and their kinds, as text."""
+def keys_of(kind, seen, version):
+    """Every record's keys and their kinds in that version, as text."""
     if isinstance(kind, schema.Record):
         if kind in seen:
             return str(seen.index(kind))
         seen.append(kind)
-        kind = kind.keys
+        kind = {k: each for k, each in kind.keys.items() if getattr(each, "since", 1) <= version}
     if isinstance(kind, dict):
-        return "{" + ",".join(f"{key}:{keys_of(each, seen)}" for key, each in kind.items()) + "}"
+        return "{" + ",".join(f"{k}:{keys_of(v, seen, version)}" for k, v in kind.items()) + "}"
     if isinstance(kind, schema.Numbers):
         return repr((kind.shape, kind.finite, kind.whole))
     inner = getattr(kind, "kind", getattr(kind, "item", None))
-    return repr(kind) if inner is None else f"{type(kind).__name__}({keys_of(inner, seen)})"
+    if inner is None:
+        return repr(kind)
+    return f"{type(kind).__name__}({keys_of(inner, seen, version)})"
 
 
-def test_format_1_is_frozen():
-    """If this fails, leave format 1 as it was, and add a version: see docs/saved-fits.md."""
-    assert zlib.crc32(keys_of(format1.FILE, []).encode()) == 3711052549
+@pytest.mark.parametrize(("version", "digest"), [(1, 3711052549), (2, 0)])
+def test_released_formats_are_frozen(version, digest):
+    """If this fails, leave that format as it was, and add a version: see docs/saved-fits.md."""
+    assert zlib.crc32(keys_of(FILE, [], version).encode()) == digest
 
 
 def with_value(tree, path, value):
@@ -168,7 +172,7 @@ CURVES = (*POSTERIOR, "curves")
 @pytest.mark.parametrize(
     ("name", "path", "value", "cause"),
     [
-        ("line", ["version"], 2, "newer curvewise, in format version 2"),
+        ("line", ["version"], 3, "newer curvewise, in format version 3"),
         ("line", ["version"], True, "version should be a whole number"),
         ("line", ["data", "x", 3], 99.0, "x must be sorted"),
         ("line", ["data", "y", 3], "nan", "data.y is not finite"),

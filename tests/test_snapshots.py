@@ -10,6 +10,7 @@ import snapshots
 from snapshots import CASES, COMMANDS, FIXTURES, SAVED
 
 import curvewise as cw
+from curvewise.saving.files import VERSION
 
 SAMPLED = re.compile("adaptive|quantile|free-knot|piecewise")  # another processor is another seed
 SEARCHED = {"derivatives", "integral", "peaks", "solutions"}  # these magnify rounding
@@ -47,7 +48,7 @@ def test_a_kept_file_gives_its_old_answers_and_words_and_saves_unchanged(name, t
         assert_matches(found[key], expected, 1e-4 if key in SEARCHED else 1e-8, key)
     assert snapshots.summary(fit) == kept(FIXTURES / "summaries.json")[name]
     fit.save(tmp_path / "again.json")
-    assert_matches(kept(tmp_path / "again.json"), kept(path), 1e-12)
+    assert_matches(kept(tmp_path / "again.json"), kept(path) | {"version": VERSION}, 1e-12)
 
 
 @pytest.mark.parametrize("name", CASES)

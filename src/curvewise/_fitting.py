@@ -15,13 +15,18 @@ from curvewise.data.arrays import as_numbers
 from curvewise.data.axes import Scale
 from curvewise.data.measurements import Measurements, ShapeName
 from curvewise.exceptions import ConvergenceWarning, MisfitWarning, ShapeWarning
-from curvewise.models.findings import ChainsDisagree, Misfit, ShapeConflict
+from curvewise.models.findings import ChainsDisagree, Misfit, SearchUnfinished, ShapeConflict
 from curvewise.models.method import Method, Result
 from curvewise.models.registry import DEFAULT, as_method
 from curvewise.saving.files import read_fit
 from curvewise.views.findings import remark
 
-_WARNINGS = {ShapeConflict: ShapeWarning, ChainsDisagree: ConvergenceWarning, Misfit: MisfitWarning}
+_WARNINGS = {
+    ShapeConflict: ShapeWarning,
+    ChainsDisagree: ConvergenceWarning,
+    SearchUnfinished: ConvergenceWarning,
+    Misfit: MisfitWarning,
+}
 
 
 @overload

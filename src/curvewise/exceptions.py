@@ -21,7 +21,7 @@ class FitWarning(UserWarning):
 
 
 class ConvergenceWarning(FitWarning):
-    """Independent chains still disagreed when the work allowed was done."""
+    """When the work allowed was done, the chains still disagreed or had not finished searching."""
 
 
 class MisfitWarning(FitWarning):

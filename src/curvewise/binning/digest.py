@@ -43,6 +43,7 @@ class Series:
             found = Screened(np.full(2, guess), np.zeros(0, np.intp), np.arange(n))
         else:
             found = Screened.of(x, y, sigma)
+        found = replace(found, outliers=found.outliers[:0]) if data.screened else found
         weights = np.ones(n) if sigma is None else sigma**-2
         variances = weights * found.variances.repeat(BLOCK)[:n]
         x, y, weights, variances = (

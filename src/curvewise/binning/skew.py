@@ -16,7 +16,7 @@ from curvewise.data.cycles import has_cycle
 from curvewise.data.difference_estimators import pseudo_residuals, rounding_step
 
 BLOCK = 32  # neighbours that share an estimate of the noise
-_NEARBY = 7  # blocks
+_NEARBY, _MOST_BLOCKS = 7, 500  # blocks: that share a scale; that show the core's shape
 _CALM = 1.3  # the most sd within a block, over that of its differences, for noise to rule it
 _SKEWED, _CHANCE = 1.2, 6.0  # `_lopsidedness` must pass the first plus the second over √points
 _LEAST_SKEWNESS = 1.0
@@ -84,7 +84,8 @@ def normal_equivalent(scores: Array, skewness: Array) -> Array:
 
 def _long_side(blocks: Array) -> int:
     """1 or −1 if the noise's core is skewed upward or downward, and otherwise 0."""
-    blocks = blocks[:: len(blocks) // 500 + 1]
+    blocks = blocks[:: len(blocks) // _MOST_BLOCKS + 1]
+    blocks = blocks / (np.abs(blocks).max() or 1.0)
     sds = blocks.std(axis=1)
     calm: Flags = (sds > 0) & (sds < _CALM * np.diff(blocks).std(axis=1) / 2**0.5)
     if 2 * calm.sum() < len(blocks) or np.median(sds[calm]) < _COARSE * rounding_step(

@@ -26,7 +26,7 @@ def fill_values(y: Array) -> Flags:
 
 def _is_fill(value: float, y: Array, readings: Array) -> bool:
     is_customary = abs(value) >= _OVERLOAD or _CUSTOMARY.fullmatch(f"{abs(value):.12g}")
-    is_repeated = value != 0 and 1 < np.sum(y == value) < y.size / 2
+    is_repeated = value != 0 and 1 < np.sum(y == value) < (y.size if is_customary else y.size / 2)
     if (
         not (is_customary or is_repeated)
         or np.unique(readings[:: y.size // 1000 + 1]).size < _FEWEST_READINGS

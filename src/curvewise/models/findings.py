@@ -89,6 +89,11 @@ class ChainsDisagree:
 
 
 @dataclass(frozen=True)
+class SearchUnfinished:
+    """The curve has more detail than could be found with the work allowed."""
+
+
+@dataclass(frozen=True)
 class KnotCount:
     typical: Array  # the places of the likeliest number of knots
     low: int  # the ends of the 95% interval for that number
@@ -143,6 +148,7 @@ Finding = (
     | TwoBranches
     | Misfit
     | ChainsDisagree
+    | SearchUnfinished
     | KnotCount
     | UnusedInputs
     | WildCells

@@ -103,6 +103,10 @@ class Method(ABC):
         or log y."""
         raise NotImplementedError
 
+    def pilot(self) -> "Method":
+        """The same, or a quicker way to a rough curve."""
+        return self
+
     def warm_cache(self) -> None:  # noqa: B027
         """Has any compiled code put on disk, so that many processes need not each compile it."""
 

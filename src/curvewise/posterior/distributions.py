@@ -12,6 +12,7 @@ from curvewise._types import Array, Indices
 from curvewise.data.axes import Axis
 
 Z95 = 1.96  # half of a normal distribution's central 95%, in sds
+_NEARBY = 4  # over the root of the draws: the normal scores that steady a quantile
 _KERNEL_REACH, _KERNEL_STEPS = 0.7, 15  # in normal scores
 _WINSORISED = 25  # on a log axis, one draw in this many is drawn in at each end
 
@@ -134,7 +135,8 @@ def _kernel_weights(count: int, score: float) -> Array:
 
     No one draw then shows in a band's edge, and a normal's quantile is still found exactly.
     """
-    reach = float(np.clip(normal_scores(count)[-1] - score, 0, min(_KERNEL_REACH, score)))
+    room = normal_scores(count)[-1] - score - _NEARBY / count**0.5
+    reach = float(np.clip(room, 0, min(_KERNEL_REACH, score)))
     steps = np.linspace(-1, 1, _KERNEL_STEPS + 2)[1:-1]
     rows = [_quantile_weights(count, score + reach * step) for step in steps]
     return np.average(rows, axis=0, weights=1 - np.abs(steps))
@@ -147,7 +149,7 @@ def _quantile_weights(count: int, score: float) -> Array:
     from the median through it is continued.
     """
     scores, weights = normal_scores(count), np.zeros(count)
-    for near in score + np.linspace(-4, 4, 5) / count**0.5:
+    for near in score + np.linspace(-_NEARBY, _NEARBY, 5) / count**0.5:
         upper = min(int(np.searchsorted(scores, near)), count - 1)
         lower = upper - 1 if near <= scores[-1] else count // 2
         share = (near - scores[lower]) / (scores[upper] - scores[lower])

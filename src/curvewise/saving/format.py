@@ -355,6 +355,7 @@ FINDING = {
     "branches": Record({}),
     "misfit": Record({"start": _NUMBER, "stop": _NUMBER, "score": _NUMBER}),
     "chains": Record({"r_hat": _POSITIVE}),
+    "unfinished": Record({}),
     "knots": Record({"typical": Numbers("k"), "low": int, "high": int, "at_limit": bool}),
     "inputs": Record(
         dict.fromkeys(["constant", "copies", "collinear", "without_effect"], ListOf(str))

@@ -72,6 +72,7 @@ _FINDINGS = {
     findings.TwoBranches: "branches",
     findings.Misfit: "misfit",
     findings.ChainsDisagree: "chains",
+    findings.SearchUnfinished: "unfinished",
     findings.KnotCount: "knots",
     findings.UnusedInputs: "inputs",
     findings.WildCells: "wild cells",
@@ -105,10 +106,10 @@ def record_of(value: Any, kind: Any) -> Parsed:
 
 def _result(r: Parsed) -> Result:
     """Version 1 kept findings as words."""
-    keys = {key: built(each) for key, each in r.values.items()}
+    keys: Keys = {key: built(each) for key, each in r.values.items()}
     remarks = (findings.Remark(*pair) for pair in r.findings.items())
-    found = (*remarks, *keys.pop("records"))
-    return Result(**keys | {"findings": found})
+    keys["findings"] = (*remarks, *keys.pop("records"))
+    return Result(**keys)
 
 
 def _result_keys(result: Result) -> Keys:

@@ -80,6 +80,11 @@ def remark(data: Measurements, found: findings.Finding) -> tuple[str, str]:
                 f"independent chains ended on different curves (R-hat {r_hat:.2f}), so the data "
                 "allow more than one reading; the band spans them"
             )
+        case findings.SearchUnfinished():
+            return DOUBT, (
+                "the curve has more detail than the search had time to find, and the rest was "
+                "taken for noise; fit shorter stretches of x"
+            )
         case findings.KnotCount():
             return "Knots", _knots(data, found)
         case findings.UnusedInputs():

@@ -48,7 +48,7 @@ class BinMeans:
         names = data.group_names or ("",)
         depth = max(round(_DEPTH - _SHARED_DEPTH * np.log2(len(names))), 2)
         bins = [digest.series[k].coarsened(depth, _MOST_EXTRA // len(names)) for k in names]
-        return cls(data, digest, bins, *_pooled(data, bins), long_run and long_run.finding)
+        return cls(data, digest, bins, *_pooled(data, bins), long_run.finding if long_run else None)
 
     @classmethod
     def at_sites(cls, data: Measurements) -> Self:

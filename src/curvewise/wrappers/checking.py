@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from curvewise._types import Array, Flags
+from curvewise.data.difference_estimators import steadied_errors
 from curvewise.data.measurements import Measurements
 from curvewise.models.findings import Misfit, NoiseTraits
 from curvewise.models.method import Result
@@ -30,12 +31,13 @@ class Check:
     def of(cls, data: Measurements, result: Result) -> Self:
         fit, axis = result.posterior, result.posterior.y_axis
         u = fit.x_axis.forward(data.x)
-        sds = fit.noise(u) / axis.unit
+        v, sds = axis.forward(data.y), fit.noise(u) / axis.unit
         if data.sigma is not None:
-            sds = np.maximum(sds, axis.errors(data.sigma, data.y))
+            quoted = axis.errors(*steadied_errors(u, data.y, data.sigma))
+            v, sds = v + axis.log * axis.unit * quoted**2 / 2, np.maximum(sds, quoted)
         listed = np.isin(np.arange(u.size), result.outliers)
         rho = sum(each.correlation for each in result.findings if isinstance(each, NoiseTraits))
-        return cls(data, axis.forward(data.y) - fit.rough_mean(u, _DRAWS), sds, listed, rho)
+        return cls(data, v - fit.rough_mean(u, _DRAWS), sds, listed, rho)
 
     def wrongly_listed(self) -> Flags:
         """The outliers that belong to the curve or to its mean."""

@@ -78,9 +78,9 @@ class LongRun:
     @classmethod
     def about(cls, pilot: Posterior, series: Measurements, stride: int, each: float) -> Self | None:
         """From the residuals about a `pilot` fit to every stride-th point, if they are like noise:
-        bell-shaped, soon forgotten, and about a curve that needs far fewer numbers than they are. Dense
-        peaks, a cycle and a random walk each fail one of these. `each` is how many of the user's
-        points one of the series stands for."""
+        bell-shaped, soon forgotten, and about a curve that needs far fewer numbers than there are
+        points. Dense peaks, a cycle and a random walk each fail one of these. `each` is how many
+        of the user's points one of the series stands for."""
         u = pilot.x_axis.forward(series.x).clip(-1, 1)
         curve = pilot.rough_mean(u, _DRAWS)
         sds = pilot.noise(u) * pilot.y_axis.transform.run(pilot.y_axis.back(curve))
@@ -140,8 +140,9 @@ def repeats_share_error(data: Measurements) -> bool:
     x, starts, counts = np.unique(data.x, return_index=True, return_counts=True)
     if x.size < _FEWEST_SITES or data.x.size < _REPEATED * x.size or x.size > MOST_UNBINNED:
         return False
-    means = np.add.reduceat(data.y, starts) / counts
-    squares = np.add.reduceat((data.y - means.repeat(counts)) ** 2, starts)
+    y = data.y / (np.abs(data.y).max() or 1.0)
+    means = np.add.reduceat(y, starts) / counts
+    squares = np.add.reduceat((y - means.repeat(counts)) ** 2, starts)
     within = scipy.ndimage.uniform_filter1d([squares, counts - 1.0], _FEWEST_SITES, mode="mirror")
     sds = np.sqrt(np.maximum(within[0], 0) / np.maximum(within[1], 1 / _FEWEST_SITES) / counts)
     scores = pseudo_residuals(x, means, sds)

@@ -1,12 +1,12 @@
 """The default: Li's model, averaged over bases of many shapes and over models of the noise."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from curvewise._types import Array, Seed
 from curvewise.binning.bins import MOST_UNBINNED
-from curvewise.data.difference_estimators import copied_rows
 from curvewise.data.measurements import Measurements
 from curvewise.models.gp.method import Options, radial_surface
 from curvewise.models.method import Method, Pilot, Result
@@ -23,6 +23,7 @@ class Adaptive(Method):
 
     most_unbinned = MOST_UNBINNED
     chooses_axes = reads_noise = True
+    is_rough: ClassVar[bool] = False
 
     def solve_surface(self, data: Measurements, rng: Seed) -> Result:
         return radial_surface(data, Options(rich=True), rng)
@@ -32,11 +33,12 @@ class Adaptive(Method):
         from curvewise.models.adaptive.result import result_of
         from curvewise.models.adaptive.schedule import sample
 
-        bare = data.sigma is None and data.groups is None
-        kept = ~(copied_rows(data.x, data.y) & bare)
-        data = data.take(kept.nonzero()[0])
-        pool = sample(candidate_models(data), np.random.default_rng(rng))
-        return result_of(pool, data, kept)
+        return result_of(
+            sample(candidate_models(data), np.random.default_rng(rng), roughly=self.is_rough), data
+        )
+
+    def pilot(self) -> Method:
+        return _Rough()
 
     def solve_quantile(
         self, data: Measurements, quantile: float, scales: Array, pilot: Pilot, rng: Seed
@@ -49,3 +51,7 @@ class Adaptive(Method):
     def warm_cache(self) -> None:
         x = np.linspace(0, 1, 20)
         self.solve(Measurements.of(x, x + np.random.default_rng(0).normal(0, 0.1, x.size)), 0)
+
+
+class _Rough(Adaptive):
+    is_rough = True

@@ -44,7 +44,7 @@ class Pool:
         weights = _weights(runs)
         counted = np.flatnonzero(weights > _NEGLIGIBLE * weights.max())
         is_confirmed = counted.size > 1
-        if not is_confirmed and runs[1].is_sound():
+        if not is_confirmed and len(runs) > 1 and runs[1].is_sound():
             counted, weights = np.arange(2), np.ones(2)
         runs, weights = [runs[j] for j in counted], weights[counted]
         draws = watched(runs)

@@ -177,7 +177,7 @@ LONGEST_LINK = 4  # in mean gaps: there is no correlation across a longer one
 LINKED_SHARE, FEWEST_LINKED = 0.6, 20  # of the points, for there to be any
 
 # Whole numbers from zero may be counts, whose sd is at least the root of the curve. That is a model
-# of its own, tried unless the scatter where there are `MANY_COUNTS` is outside this range of the root.
+# of its own, tried if the scatter among `MANY_COUNTS` is within this range of that root.
 COUNTS_LOG_ODDS, COUNTING_RANGE = 1.0, (0.4, 2.0)
 FEWEST_COUNTS, MANY_COUNTS = 0.1, 3  # the first is the least that the curve is taken for
 
@@ -200,8 +200,8 @@ NO_DRIFT, SOME_DRIFT, MOST_DRIFT = -16.0, -2.5, 0.5  # the ends of those, which 
 MOST_DRIFTING, DRIFT_POINTS, DRIFT_SPREAD = 40, 4, 1e-3  # experiments; their least size and sd of u
 LEAST_SCATTER_SPREAD = 0.1
 # An experiment's own wiggles must not dictate the shape. A series much smoother than its peers has
-# often been smoothed, and errors that drift do not drift evenly. So without quoted errors, a scatter
-# is at least the median one over the first of these, and the second times the drifts' scale.
+# often been smoothed, and errors that drift do not drift evenly. So without quoted errors, a
+# scatter is at least the median one over the first, and the second times the drifts' scale.
 SMOOTHEST, UNEVEN_DRIFT = 3, 0.7
 
 # A quantile's second curve, which `quantile.py` describes.

@@ -56,12 +56,17 @@ def quantile_posterior(
     else:
         second = _through_runs(replace(data, y=errors), starts, quantile, rng)
     sizes = np.interp(knots, u, scales)
-    offsets = sizes * second(knots)
-    offsets += offsets.mean(axis=0) * scatter_errors
+    count = pilot.curves.count
+    offsets = sizes * _spread_over(count, second(knots))
+    offsets += offsets.mean(axis=0) * _spread_over(count, scatter_errors)
     offsets -= sizes * _counted_twice(pilot, u, scales)[:, None]
-    count = len(offsets)
     added = Splines(warp, np.arange(count), offsets, np.ones(count), np.zeros((count, 2)))
     return replace(pilot, curves=replace(pilot.curves, splines=(*pilot.curves.splines, added)))
+
+
+def _spread_over(count: int, draws: Array) -> Array:
+    """One of these for each of `count` curves."""
+    return draws[np.arange(count) * len(draws) // count]
 
 
 def _through_points(errors: Measurements, quantile: float, rng: Seed) -> CurveDraws:

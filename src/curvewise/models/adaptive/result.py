@@ -11,40 +11,55 @@ from curvewise.models.adaptive.collect_draws import drawn, drawn_terms, posterio
 from curvewise.models.adaptive.mcmc.state import Chain
 from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.other_axes import merged
-from curvewise.models.adaptive.pooling import Pool, models_of
+from curvewise.models.adaptive.pooling import Pool
 from curvewise.models.adaptive.prior import KINDS
-from curvewise.models.findings import ChainsDisagree, CopiedRows, Finding, NoiseTraits, TypicalDraw
+from curvewise.models.adaptive.watching import models_of
+from curvewise.models.findings import (
+    ChainsDisagree,
+    Finding,
+    NoiseTraits,
+    SearchUnfinished,
+    TypicalDraw,
+)
 from curvewise.models.method import Experiment, Result
 
 _OUTLIER, _FAR_OUTLIER, _FAR = 0.8, 0.4, 5  # the probability to list a point; beyond so many sds
+_PATTERN = 0.5  # the correlation between neighbouring residuals
 _NOTABLE_EXCESS = 1.15  # of the scatter over the quoted errors
 _NOTABLE_TREND, _HEAVY_TAILS = 0.7, 0.08  # a share of the draws; and of the points, as outliers
 
 
-def result_of(pool: Pool, data: Measurements, kept: Flags) -> Result:
-    """`data` are what the chains saw, and `kept` marks those among all points."""
+def result_of(pool: Pool, data: Measurements) -> Result:
     model, names = pool.principal, data.group_names
     chains = pool.chains_on(model)
     posterior = posterior_of(model, chains)
     for other in models_of(pool.runs):
         if other is not model and (others := pool.chains_on(other)):
             posterior = merged(posterior, posterior_of(other, others))
-    findings: list[Finding] = [] if kept.all() else [CopiedRows(int(np.sum(~kept)))]
-    findings.append(_noise(chains))
+    findings: list[Finding] = [_noise(chains)]
     if not (convergence := pool.convergence).is_reached:
         findings.append(ChainsDisagree(convergence.r_hat))
+    elif _is_unfinished(chains):
+        findings.append(SearchUnfinished())
     scores = np.abs(tallied(chains, "residuals")[0]) * np.exp(-tallied(chains, "log_sd"))
     outlying = tallied(chains, "outlying") > np.where(scores > _FAR, _FAR_OUTLIER, _OUTLIER)
     return Result(
         posterior,
         replace(_typical_draw(chains), draws=posterior.draw_count),
         findings=tuple(findings),
-        outliers=kept.nonzero()[0][outlying],
+        outliers=outlying.nonzero()[0],
         experiments=_experiments(model, chains, names, ~outlying) if names else (),
         chi2_per_dof=None if data.sigma is None else _chi2_per_dof(chains, ~outlying),
         r_hat=convergence.r_hat,
         effective_draws=convergence.effective_draws,
     )
+
+
+def _is_unfinished(chains: Sequence[Chain]) -> bool:
+    """Whether every search was cut short, and the residuals still follow a pattern."""
+    errors = tallied(chains, "residuals")[0] * np.exp(-tallied(chains, "log_sd"))
+    is_patterned = errors[1:] @ errors[:-1] > _PATTERN * (errors @ errors)
+    return bool(is_patterned and all(chain.status["cut_short"] for chain in chains))
 
 
 def _residuals(chains: Sequence[Chain]) -> tuple[Array, Array]:
@@ -121,9 +136,10 @@ def _noise(chains: Sequence[Chain]) -> NoiseTraits:
         ratio = ratio if ratio > _NOTABLE_EXCESS else None
     unquoted = not quoted.size or ratio is not None
     power = 1 - usual("exponent") if chains[0].prior.log_unit else usual("exponent")
+    are_counts = chains[0].prior.count_size > 0
     return NoiseTraits(
         quoted_ratio=ratio,
-        power=power if unquoted and usual("exponent") > 0 else None,
+        power=power if unquoted and usual("exponent") > 0 else 0.5 if are_counts else None,
         varies_along_x=bool(unquoted and np.mean(noise["trend"].any(axis=1)) > _NOTABLE_TREND),
         skew=usual("skew"),
         heavy_tailed=bool(usual("log_outlier_rate") > np.log(_HEAVY_TAILS)),

@@ -13,44 +13,55 @@ import numpy as np
 from curvewise._jit.workers import Workers
 from curvewise.data.difference_estimators import looks_correlated
 from curvewise.models.adaptive import plans
-from curvewise.models.adaptive.mcmc.state import Records
+from curvewise.models.adaptive.mcmc.state import NOW, Records
 from curvewise.models.adaptive.mcmc.sweeps import advance
 from curvewise.models.adaptive.mcmc.work import PER_SECOND
 from curvewise.models.adaptive.model import CandidateModel
-from curvewise.models.adaptive.pooling import Pool, models_of
+from curvewise.models.adaptive.pooling import Pool
 from curvewise.models.adaptive.prior import RARE_OUTLIERS
 from curvewise.models.adaptive.run import DRAWS, ChainRun
+from curvewise.models.adaptive.watching import models_of
 
 _ROUNDS = ((4, 200), (8, 200), (16, 200), (16, 400), (32, 400))  # chains; sweeps of each
 _ENOUGH_DRAWS, _BAND_ERROR = 45, 0.22  # effective ones; and the error allowed in the band's log
 
-# Work. The first chains may take the first three, and anything more must fit within the last.
+# Work. The first chains may take the first four. More are run only within a total of `_SPARE`, or
+# of `_SPARE_IN_DOUBT` while they disagree.
 _SEARCH, _BURN_IN, _SAMPLING = 1.2 * PER_SECOND, 0.3 * PER_SECOND, 0.6 * PER_SECOND
-_TRIAL, _SPARE = 0.1 * PER_SECOND, 0.6 * PER_SECOND
+_TRIAL, _SPARE, _SPARE_IN_DOUBT = 0.1 * PER_SECOND, 0.5 * PER_SECOND, 2.0 * PER_SECOND
 
 _HOPELESS = 12.0  # a chain this far behind in log posterior mass is stuck, and is given up
+_REFUTED = 30.0  # after several searches, one this far behind is no longer another reading
 _MARGIN, _MARGIN_PER_POINT = 12, 0.1  # the same after the search, which ends further from its goal
+_BUILT_OF = 6  # terms of one kind
 _CHECKING = 0.15  # the effort of a hopeless chain that is kept as a check
 _TRIAL_CORRELATION = 0.6
 _QUANTILE_THINNING, _MOST_THINNING = 0.5, 40  # the first is divided by q(1 − q)
 
 
-def sample(models: Sequence[CandidateModel], rng: np.random.Generator) -> Pool:
-    """Chains with their draws: for each a search, a burn-in, then MCMC."""
+def sample(
+    models: Sequence[CandidateModel], rng: np.random.Generator, *, roughly: bool = False
+) -> Pool:
+    """Chains with their draws: for each a search, a burn-in, then MCMC. `roughly` is one round."""
     with Workers(rng, advance) as workers:
-        chains = _Chains(workers)
-        chains.add([model for model in models for _ in plans.SEARCHES])
-        for count, sweeps in _ROUNDS:
-            if chains.sweeps and not chains.can_afford(count, sweeps):
-                break
-            if chains.started < count and chains.can_afford(count, sweeps):
-                chains.add_until(count)
+        chains, spare = _Chains(workers), _SPARE
+        chains.add([ChainRun.start(model) for model in models for _ in plans.SEARCHES])
+        for count, sweeps in _ROUNDS[: 1 if roughly else None]:
+            added = chains.affordable(count, sweeps, spare)
+            if chains.sweeps and not added and (sweeps == chains.sweeps or added is None):
+                continue
+            if added:
+                chains.add_more(added)
             chains.lengthen(sweeps)
             pool = Pool.of(chains.runs)
             found = pool.convergence
             is_enough = found.effective_draws >= _ENOUGH_DRAWS and found.band_error <= _BAND_ERROR
             if is_enough and pool.is_confirmed:
                 break
+            spare = _SPARE if found.is_reached else _SPARE_IN_DOUBT
+    best, *others = sorted(chains.runs, key=ChainRun.score, reverse=True)
+    if chains.started >= _ROUNDS[0][0] and others[0].score() < best.score() - _REFUTED:
+        pool = Pool.of([best])
     pool.select()
     return pool
 
@@ -75,22 +86,35 @@ class _Chains:
     may_be_correlated: bool = True  # until that has been tried, and has lost
     sweep_work: dict[ChainRun, float] = field(default_factory=dict)
 
-    def can_afford(self, count: int, sweeps: int) -> bool:
-        new = max(count - self.started, 0)
-        more = len(self.runs) * (sweeps - self.sweeps) + new * sweeps
+    def affordable(self, count: int, sweeps: int, spare: float) -> int | None:
+        """How many chains may be added, towards `count`, with all the work within `spare`. None
+        if the present ones cannot even be brought to so many sweeps."""
         usual = np.mean([self.sweep_work[run] for run in self.runs])
-        return bool(self.work + new * self.warm_up_work + more * usual <= _SPARE)
+        left = spare - self.work - len(self.runs) * (sweeps - self.sweeps) * usual
+        if left < 0:
+            return None
+        pairs = min(
+            (count - self.started + 1) // 2, left / 2 // (self.warm_up_work + sweeps * usual)
+        )
+        return 2 * max(int(pairs), 0)
 
-    def add_until(self, count: int) -> None:
-        best = max(run.score() for run in self.runs)
-        models = models_of([run for run in self.runs if run.score() >= best - _HOPELESS])
-        pairs = range((count - self.started + 1) // len(plans.SEARCHES))
-        self.add([models[j % len(models)] for j in pairs for _ in plans.SEARCHES])
+    def add_more(self, count: int) -> None:
+        """On the axes that are still in the running. If the best chain is built of one kind of
+        term, every other new chain must search without it, to see what else there is."""
+        best = max(self.runs, key=ChainRun.score)
+        models = models_of([run for run in self.runs if run.score() >= best.score() - _HOPELESS])
+        runs = [ChainRun.start(models[j // 2 % len(models)]) for j in range(count)]
+        counts = best.chain.basis.counts[1:]
+        if counts.max() < _BUILT_OF or best.chain.background.settings[NOW]["order"]:
+            return self.add(runs)
+        for run in runs[1::2]:
+            run.chain.status["tabu"] = 1 + counts.argmax()
+        return self.add(runs, [plans.TERMS_FIRST] * 2)
 
-    def add(self, models: Sequence[CandidateModel]) -> None:
-        """A new chain on each of these, brought through its warm-up."""
-        before, runs = self.work, list(map(ChainRun.start, models))
-        self._advance(runs, plans.SEARCHES * (len(runs) // 2), _SEARCH, "Searching")
+    def add(self, runs: list[ChainRun], searches: Sequence[Records] = plans.SEARCHES) -> None:
+        """Brings new chains through their warm-up. They take the two `searches` in turn."""
+        before, models = self.work, [run.model for run in runs]
+        self._advance(runs, [*searches] * (len(runs) // 2), _SEARCH, "Searching")
         runs = self._trying_correlation(runs) if self.may_be_correlated else runs
         runs = self._within(runs, _MARGIN + _MARGIN_PER_POINT * models[0].points.n)
         for run in runs:

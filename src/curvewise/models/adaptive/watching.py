@@ -40,8 +40,9 @@ def watched(runs: Sequence[ChainRun]) -> list[Watched]:
         among(sites, 2 * _PLACES + 1)[1::2],
         (sites[wide, None] + gaps[wide, None] * _ACROSS).ravel(),
     ]
-    x = np.r_[np.linspace(*axis.back(sites[[0, -1]]), _PLACES), axis.back(u)]
-    sd, found = prior.SWING_SD * (1 + (prior.FEW_POINTS / n) ** 2), {}
+    x = np.r_[np.linspace(axis.back(sites[0]), axis.back(sites[-1]), _PLACES), axis.back(u)]
+    sd = prior.SWING_SD * (1 + (prior.FEW_POINTS / n) ** 2)
+    found: dict[ChainRun, Watched] = {}
     for model in models_of(runs):
         own = [run for run in runs if run.model is model]
         values = _heights(model, own, x, principal.y_range)

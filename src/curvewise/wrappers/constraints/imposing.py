@@ -43,14 +43,13 @@ def _chi2_per_dof(data: Measurements, shaped: Result, free: Draws) -> float | No
     if shaped.chi2_per_dof is None or data.sigma is None:
         return shaped.chi2_per_dof
     rows = np.delete(np.arange(data.x.size), shaped.outliers)
-    data = data.take(rows[:: rows.size // _MOST_POINTS + 1])
+    rows = rows[:: rows.size // _MOST_POINTS + 1]
+    sigma, data = data.sigma[rows], data.take(rows)
     u, y = free.x_axis.forward(data.x), data.y
     if data.groups is not None and shaped.experiments:
         errors = np.array([each.error for each in shaped.experiments])[data.groups]
         y = y / (1 + errors) if shaped.experiments[0].kind == "scale" else y - errors
-    before, after = (
-        np.sum(((y - each.mean(u)) / data.sigma) ** 2) for each in (free, shaped.posterior)
-    )
+    before, after = (np.sum(((y - each.mean(u)) / sigma) ** 2) for each in (free, shaped.posterior))
     dof = np.clip(before / (shaped.chi2_per_dof + 1e-300), y.size / 2, y.size)
     return max(shaped.chi2_per_dof + float((after - before) / dof), 0.0)
 

@@ -66,8 +66,8 @@ def error_axis(x: Array, sigma_x: Array) -> Axis:
     """The variance-stabilising axis: that on which the errors are most nearly of one size.
 
     asinh(x/c) evens out errors that are absolute below the crossover c, and relative above it.
-    The choice minimises the variance of log(sigma_x / run(x)). A crossover must explain most of that,
-    since large errors put their own readings far out, and so seem to grow a little with |x|.
+    The choice minimises the variance of log(sigma_x / run(x)). A crossover must explain most of
+    that, since large errors put their own readings far out, and so seem to grow a little with |x|.
     The axis is not centred, so that small x keep their digits.
     """
     some = np.flatnonzero(sigma_x)

@@ -78,6 +78,9 @@ def log_prior_odds(chain: Chain, term: Record) -> float:
     prior = chain.prior
     odds = prior.odds[term.kind, chain.basis.counts[term.kind]]
     if chain.status.searching:
+        tabu = chain.status.tabu
+        if term.kind == tabu or (prior.kinds[tabu].wave and prior.kinds[term.kind].wave):
+            return -math.inf
         odds = min(odds, prior.odds[term.kind, 0] + _SEARCH_EDGE)
     return odds + prior.total_odds[chain.status.size] + log_prior(prior, term)
 

@@ -118,6 +118,8 @@ STATUS = _record(
     allowance="f8",  # the work at which its warm-up is cut short
     correlated="?",  # whether the whitening has any carry
     searching="?",  # as in the plan
+    tabu="i8",  # a kind that the search may not use, nor if it is a wave any other; 0 for none
+    cut_short="?",  # whether the warm-up has run out of its allowance
     stop="?",  # set from outside to abandon the run
 )
 

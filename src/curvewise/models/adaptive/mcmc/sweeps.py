@@ -37,6 +37,7 @@ def advance(arrays: Chain, plans: Records, seed: int) -> None:
             if chain.status.stop:
                 return
             if count > 0 and not plan.keep_every and work.is_spent(chain):
+                chain.status.cut_short = True
                 break
             count += 1
             score = _sweep(chain, plan, count)

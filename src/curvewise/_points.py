@@ -1,0 +1,119 @@
+"""One fit of the mean of y: how the noise is read, whether to bin, and the check of the result.
+
+fitted ── sets aside fill values and copied rows
+       ├─ long data: `_through_bins`
+       └─ short data: `_point_by_point`, which goes through bins for the same kinds of noise
+
+Short data of other methods than the default, and those with groups, go straight to the method.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from curvewise._types import Array, Flags, Seed
+from curvewise.binning.digest import Binned, Digest
+from curvewise.binning.skew import Skewed
+from curvewise.data.difference_estimators import copied_rows
+from curvewise.data.fill_values import fill_values
+from curvewise.data.measurements import Measurements
+from curvewise.models.findings import CopiedRows, FillValues, TwoBranches
+from curvewise.models.method import Method, Result
+from curvewise.wrappers.bins import BinMeans, digest_of, finest_series
+from curvewise.wrappers.branches import midline
+from curvewise.wrappers.checking import Check
+from curvewise.wrappers.long_run import LongRun, repeats_share_error, strides, thinned
+
+
+def fitted(method: Method, data: Measurements, rng: Seed) -> Result:
+    if isinstance(data, Binned):  # whose digest has set its fill values aside
+        result = _through_bins(method, data.sample(), data.digest, rng)
+        return _naming_fill(result, data.y[fill_values(data.y)])
+    is_long = data.count > method.most_unbinned
+    if not (is_long or method.reads_noise):
+        return method.solve(data, rng)
+    filled = fill_values(data.y)
+    if filled.any() and np.ptp(data.x[~filled]) > 0:
+        result = _without(filled, data, lambda rest: fitted(method, rest, rng))
+        return _naming_fill(_listing(result, filled), data.y[filled])
+    is_bare = method.reads_noise and data.sigma is None and data.groups is None
+    if is_bare and (copies := copied_rows(data.x, data.y)).any():
+        result = _without(copies, data, lambda rest: fitted(method, rest, rng))
+        return result.noting(CopiedRows(int(copies.sum())))
+    if is_long:
+        return _through_bins(method, data, digest_of(data), rng)
+    return _point_by_point(method, data, rng) if data.groups is None else method.solve(data, rng)
+
+
+def _point_by_point(method: Method, data: Measurements, rng: Seed) -> Result:
+    if middle := midline(data):
+        return replace(method.solve(middle, rng), chi2_per_dof=None).noting(TwoBranches())
+    mixed = data.with_ties_shuffled()
+    skewed = Skewed.of(mixed.x, mixed.y)
+    if repeats_share_error(data):
+        return _of_means(method, BinMeans.at_sites(data), rng)
+    if skewed and data.y.min() <= 0:  # so no log axis could make the noise normal
+        return _of_means(method, BinMeans.of(data, digest_of(data)), rng)
+    if long_run := _long_run(method, data, 1.0, rng):
+        return _of_means(method, BinMeans.of(data, digest_of(data), long_run), rng)
+    result = method.solve(data, rng)
+    check = Check.of(data, result)
+    if skewed and (not result.posterior.y_axis.log or check.loses_tail(result)):
+        return _of_means(method, BinMeans.of(data, digest_of(data)), rng)
+    if (belong := check.wrongly_listed()).any() or check.misfit():
+        return _mended(method, data, check.listed & ~belong, rng)
+    return result
+
+
+def _mended(method: Method, data: Measurements, outliers: Flags, rng: Seed) -> Result:
+    """A fit in which every point counts, but for these `outliers`."""
+    screened = replace(data, screened=True)
+    result = _listing(_without(outliers, screened, lambda rest: method.solve(rest, rng)), outliers)
+    misfit = Check.of(data, result).misfit()
+    return result.noting(misfit) if misfit else result
+
+
+def _through_bins(method: Method, data: Measurements, digest: Digest, rng: Seed) -> Result:
+    if not method.reads_noise or data.groups is not None:
+        return _of_means(method, BinMeans.of(data, digest), rng)
+    if data.total is None and (middle := midline(data)):
+        result = _of_means(
+            method, BinMeans.of(middle, digest_of(replace(middle, screened=True))), rng
+        )
+        return replace(result, chi2_per_dof=None).noting(TwoBranches())
+    if data.total is None and repeats_share_error(data):
+        return _of_means(method, BinMeans.at_sites(data), rng)
+    long_run = _long_run(method, *finest_series(data, digest), rng)
+    return _of_means(method, BinMeans.of(data, digest, long_run), rng)
+
+
+def _of_means(method: Method, bins: BinMeans, rng: Seed) -> Result:
+    result = method.solve(bins.means, rng)
+    if recentred := bins.recentred(result.posterior):
+        result = method.solve(recentred, rng)
+    return bins.for_points(result)
+
+
+def _long_run(method: Method, series: Measurements, each: float, rng: Seed) -> LongRun | None:
+    if series.sigma is None and (rounding := LongRun.of_rounding(series.x, series.y, each)):
+        return rounding
+    for stride in strides(series.x, series.y):
+        pilot = method.pilot().solve(thinned(series, stride), rng).posterior
+        if found := LongRun.about(pilot, series, stride, each):
+            return found
+    return None
+
+
+def _without(points: Flags, data: Measurements, solve: Callable[[Measurements], Result]) -> Result:
+    rest = np.flatnonzero(~points)
+    result = solve(data.take(rest))
+    return replace(result, outliers=rest[result.outliers])
+
+
+def _listing(result: Result, outliers: Flags) -> Result:
+    return replace(result, outliers=np.union1d(result.outliers, outliers.nonzero()[0]))
+
+
+def _naming_fill(result: Result, values: Array) -> Result:
+    return result.noting(FillValues(tuple(np.unique(values).tolist()))) if values.size else result
