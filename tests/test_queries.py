@@ -12,7 +12,7 @@ from numpy.polynomial import Polynomial
 from scipy import signal
 
 import curvewise as cw
-from curvewise.queries.peaks import Maxima
+from curvewise.basis.maxima import Maxima
 
 X = np.linspace(0, 10, 100)
 METHODS = [cw.Adaptive(), cw.RBF(), cw.Polynomial(8)]

@@ -142,7 +142,7 @@ def test_a_chain_is_repeated_exactly_wherever_its_arrays_lie(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(np, "empty", lambda *a: empty(*a) if a[1:] else allocate(*a))
             chain = new_chain(model, 10)
-        advance(chain, np.r_[TERMS_FIRST, sampling(2, 10)], seed)
+        advance(chain, np.r_[TERMS_FIRST, sampling(20, 10)], seed)
         return np.append(chain.history.curve, chain.status["score"])
 
     def roomy(shape):
@@ -161,7 +161,7 @@ def test_a_chain_is_repeated_exactly_wherever_its_arrays_lie(monkeypatch):
 
 
 def test_no_draw_is_kept_while_warming_up():
-    for plan in (sampling(2, 100)[-1], quantile(2, 100)[-1]):
+    for plan in (sampling(200, 100)[-1], quantile(2, 100)[-1]):
         assert plan["keep_every"] == 2
         assert not [name for name in WARM_UP if plan[name]]
 

@@ -13,6 +13,7 @@ import pytest
 
 import curvewise as cw
 from curvewise.saving import schema
+from curvewise.saving.files import VERSION
 from curvewise.saving.format import FILE
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -65,7 +66,7 @@ def test_kept_files_give_their_old_answers_and_save_unchanged(name, file):
     np.testing.assert_allclose(answers(fit, expected["x"]), expected["answers"], rtol=1e-9)
     assert fit.outliers.tolist() == expected["outliers"]
     fit.save(file)
-    assert json.loads(file.read_text()) == contents(name)
+    assert json.loads(file.read_text()) == contents(name) | {"version": VERSION}
 
 
 def test_shapes_are_stored_by_name(file):

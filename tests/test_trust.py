@@ -153,8 +153,7 @@ def test_an_easy_fit_converges_and_an_exact_posterior_has_no_chains():
 
 
 def test_chains_that_are_cut_short_warn(monkeypatch):
-    for name in ("_SEARCH", "_BURN_IN", "_TRIAL", "_SAMPLING", "_SPARE", "_SPARE_IN_DOUBT"):
-        monkeypatch.setattr(schedule, name, 1.0)
+    monkeypatch.setattr(schedule, "PER_SECOND", 1.0)
     x = np.linspace(0, 1, 800)
     peaks = np.exp(-(((x[:, None] - np.random.default_rng(0).random(40)) / 0.004) ** 2)).sum(axis=1)
     with warnings.catch_warnings(record=True, action="always") as raised:

@@ -19,10 +19,13 @@ from curvewise.binning.fold import InMemory, Options, Source
 from curvewise.data.axes import transform_for
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.method import Adaptive
+from curvewise.models.findings import RepeatsShareError
 from curvewise.models.method import Method, Result, check_quantiles
 from curvewise.wrappers import quantiles
 from curvewise.wrappers.constraints.imposing import obeying_shape
 from curvewise.wrappers.errors_in_x.calibration import RegressionCalibration
+
+_INTERIM = 0.3  # the share of a fit's work for one that only prepares the next
 
 
 def gathered(
@@ -55,6 +58,7 @@ def _quantiles(
     check_quantiles(probabilities, method, data)
     plain = data.on_axes(transform_for(data.xscale), transform_for(data.yscale))
     ordinary = fitted(Adaptive(), data if method.chooses_axes else plain, rng)
+    data = replace(data, batched=any(isinstance(k, RepeatsShareError) for k in ordinary.findings))
     pilot, results = quantiles.pilot_of(data, ordinary), []
     for probability in map(float, probabilities):
         scales = quantiles.laplace_scales(data, pilot, probability)
@@ -66,9 +70,9 @@ def _quantiles(
 def _with_errors_in_x(method: Method, data: Measurements, rng: Seed) -> Result:
     if data.sigma_x is None:
         return fitted(method, data, rng)
-    result = fitted(method, replace(data, sigma_x=None), rng)
+    result = fitted(method.limited(_INTERIM), replace(data, sigma_x=None), rng)
     calibration = RegressionCalibration.of(method, data, result)
-    for _ in range(calibration.rounds):
+    for share in [_INTERIM] * (calibration.rounds - 1) + [1.0]:
         corrected = calibration.corrected(result)
-        result = corrected.in_order(fitted(calibration.method, corrected.data, rng))
+        result = corrected.in_order(fitted(calibration.method.limited(share), corrected.data, rng))
     return calibration.finished(result, corrected)

@@ -23,7 +23,10 @@ from curvewise.models.method import Method, Result
 from curvewise.wrappers.bins import BinMeans, digest_of, finest_series
 from curvewise.wrappers.branches import midline
 from curvewise.wrappers.checking import Check
-from curvewise.wrappers.long_run import LongRun, repeats_share_error, strides, thinned
+from curvewise.wrappers.long_run import LongRun, strides, thinned
+from curvewise.wrappers.repeats import are_independent, neighbours_disagree, teeth
+
+_PILOT, _SECOND_TRY = 0.15, 0.6  # shares of a fit's work
 
 
 def fitted(method: Method, data: Measurements, rng: Seed) -> Result:
@@ -51,16 +54,16 @@ def _point_by_point(method: Method, data: Measurements, rng: Seed) -> Result:
         return replace(method.solve(middle, rng), chi2_per_dof=None).noting(TwoBranches())
     mixed = data.with_ties_shuffled()
     skewed = Skewed.of(mixed.x, mixed.y)
-    if repeats_share_error(data):
-        return _of_means(method, BinMeans.at_sites(data), rng)
     if skewed and data.y.min() <= 0:  # so no log axis could make the noise normal
         return _of_means(method, BinMeans.of(data, digest_of(data)), rng)
     if long_run := _long_run(method, data, 1.0, rng):
         return _of_means(method, BinMeans.of(data, digest_of(data), long_run), rng)
     result = method.solve(data, rng)
-    check = Check.of(data, result)
+    check, method = Check.of(data, result), method.limited(_SECOND_TRY)
     if skewed and (not result.posterior.y_axis.log or check.loses_tail(result)):
         return _of_means(method, BinMeans.of(data, digest_of(data)), rng)
+    if combed := _without_comb(method, data, result, rng):
+        return combed
     if (belong := check.wrongly_listed()).any() or check.misfit():
         return _mended(method, data, check.listed & ~belong, rng)
     return result
@@ -82,15 +85,28 @@ def _through_bins(method: Method, data: Measurements, digest: Digest, rng: Seed)
             method, BinMeans.of(middle, digest_of(replace(middle, screened=True))), rng
         )
         return replace(result, chi2_per_dof=None).noting(TwoBranches())
-    if data.total is None and repeats_share_error(data):
-        return _of_means(method, BinMeans.at_sites(data), rng)
     long_run = _long_run(method, *finest_series(data, digest), rng)
-    return _of_means(method, BinMeans.of(data, digest, long_run), rng)
+    result = _of_means(method, BinMeans.of(data, digest, long_run), rng)
+    return _without_comb(method.limited(_SECOND_TRY), data, result, rng) or result
+
+
+def _without_comb(method: Method, data: Measurements, result: Result, rng: Seed) -> Result | None:
+    """The fit of the means at each x, if an error that repeats share explains most of the teeth."""
+    if not (before := teeth(data, result)):
+        return None
+    sites = BinMeans.at_sites(data)
+    if not neighbours_disagree(sites.means):
+        return None
+    of_means = method.solve(replace(sites.means, batched=True), rng)
+    result = sites.for_points(of_means)
+    is_explained = 2 * teeth(data, result) < before and are_independent(sites.means, of_means)
+    return result if is_explained else None
 
 
 def _of_means(method: Method, bins: BinMeans, rng: Seed) -> Result:
+    """The bias of the means matters only to a curve that has otherwise been found in full."""
     result = method.solve(bins.means, rng)
-    if recentred := bins.recentred(result.posterior):
+    if not result.was_cut_short and (recentred := bins.recentred(result.posterior)):
         result = method.solve(recentred, rng)
     return bins.for_points(result)
 
@@ -99,7 +115,7 @@ def _long_run(method: Method, series: Measurements, each: float, rng: Seed) -> L
     if series.sigma is None and (rounding := LongRun.of_rounding(series.x, series.y, each)):
         return rounding
     for stride in strides(series.x, series.y):
-        pilot = method.pilot().solve(thinned(series, stride), rng).posterior
+        pilot = method.limited(_PILOT, roughly=True).solve(thinned(series, stride), rng).posterior
         if found := LongRun.about(pilot, series, stride, each):
             return found
     return None

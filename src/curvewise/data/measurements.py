@@ -42,6 +42,7 @@ class Measurements:
     lines: Indices | None = None  # each point's place in its file, if it came from one
     line_unit: str | None = None  # what those count: lines or rows
     screened: bool = False  # any outliers have been taken out, so every point counts in the mean
+    batched: bool = False  # the points at each x are a batch, with an error of its own
 
     @classmethod
     def of(cls, x: Any, y: Any, *, shape: ShapeName | None = None, **options: Any) -> Self:

@@ -65,6 +65,7 @@ class Result:
     chi2_per_dof: float | None = None  # against the quoted errors, less the systematic ones
     r_hat: float | None = None  # these two are None unless the posterior was sampled
     effective_draws: float | None = None
+    was_cut_short: bool = False  # the search used all the work that it was allowed
 
     def noting(self, finding: Finding) -> Self:
         return replace(self, findings=(*self.findings, finding))
@@ -103,8 +104,9 @@ class Method(ABC):
         or log y."""
         raise NotImplementedError
 
-    def pilot(self) -> "Method":
-        """The same, or a quicker way to a rough curve."""
+    def limited(self, share: float, *, roughly: bool = False) -> "Method":
+        """The same with a share of the work allowed, so that several fits stay within one bound.
+        `roughly`, it may also stop before its error bars are steady."""
         return self
 
     def warm_cache(self) -> None:  # noqa: B027

@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from curvewise._types import Array
+from curvewise.basis.maxima import Maxima
 from curvewise.data.dates import UNITS, Kind, date_text
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
-from curvewise.queries.peaks import Maxima, Peak, peaks
+from curvewise.queries.peaks import Peak, peaks
 from curvewise.queries.pointwise import evaluate
 from curvewise.queries.surface import across_region, in_region, ranked_importance, sample_rows
 from curvewise.views import findings

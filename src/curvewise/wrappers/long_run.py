@@ -17,12 +17,10 @@ import numpy as np
 import scipy
 
 from curvewise._types import Array
-from curvewise.binning.bins import MOST_UNBINNED
 from curvewise.data.cycles import has_cycle
 from curvewise.data.difference_estimators import (
     MAD_TO_SD,
     fourth_differences,
-    pseudo_residuals,
     rounding_step,
 )
 from curvewise.data.measurements import Measurements
@@ -38,11 +36,10 @@ _AT_ONCE, _FILTER, _PLAIN_RISE, _WANDER = 1.2, 12, 3.0, 0.03
 _MOST_CORRELATION, _LEAST_TAU = 0.25, 1.8  # the first is an rms, from the stride onward
 _MOST_LEVERAGE, _SAMPLED = 0.17, 50  # of the pilot's points; and the places where that is measured
 _MOST_SKEW, _TAILS = 0.28, (1.85, 4.0)  # by octiles; and Q₉₀/Q₅₀ of sizes, which is 2.4 if normal
+_JUMPS = 6.0  # the most Q₉₀/Q₅₀ of the sizes of changes
 _PLATEAU = 2.0  # the most that the scatter which levelled off may be, in the residuals' sds
 _DRAWS = 12  # of the pilot, whose mean stands for its curve
 _CLIPPED, _QUOTED = 3.0, 3.0  # in sds; and the most that the noise may exceed quoted errors by
-_FEWEST_SITES, _REPEATED = 30, 1.5  # distinct x; and points at each
-_SHARED, _CHANCE = 1.0, 2.0  # means must scatter by the first plus the second over √sites, in sds
 _FEWEST_LEVELS, _UNIT_STEPS, _LEAST_DWELL = 6, 0.9, 3.0  # see `of_rounding`
 
 
@@ -86,6 +83,8 @@ class LongRun:
         sds = pilot.noise(u) * pilot.y_axis.transform.run(pilot.y_axis.back(curve))
         errors = (series.y - pilot.y_axis.back(curve)) / sds
         errors -= np.median(errors)
+        if _moves_in_jumps(series.y, errors, stride):
+            return None
         low, high = np.quantile(errors, [0.125, 0.875])
         middle, far = np.quantile(np.abs(errors), [0.5, 0.9])
         errors = np.clip(errors, -_CLIPPED * MAD_TO_SD * middle, _CLIPPED * MAD_TO_SD * middle)
@@ -134,31 +133,20 @@ def strides(x: Array, y: Array) -> Iterator[int]:
         yield from (stride for stride in order if stride <= most)
 
 
-def repeats_share_error(data: Measurements) -> bool:
-    """Whether the means at neighbouring x differ more than their repeats allow, and as much as
-    means further apart do. A curve would have to be a comb to pass through them."""
-    x, starts, counts = np.unique(data.x, return_index=True, return_counts=True)
-    if x.size < _FEWEST_SITES or data.x.size < _REPEATED * x.size or x.size > MOST_UNBINNED:
-        return False
-    y = data.y / (np.abs(data.y).max() or 1.0)
-    means = np.add.reduceat(y, starts) / counts
-    squares = np.add.reduceat((y - means.repeat(counts)) ** 2, starts)
-    within = scipy.ndimage.uniform_filter1d([squares, counts - 1.0], _FEWEST_SITES, mode="mirror")
-    sds = np.sqrt(np.maximum(within[0], 0) / np.maximum(within[1], 1 / _FEWEST_SITES) / counts)
-    scores = pseudo_residuals(x, means, sds)
-    if np.mean(scores[1:] * scores[:-1] < 0) < 0.5:  # they follow the curve
-        return False
-    weights = counts[1:-1] - 1 + 1e-9  # a site with more repeats shows a shared error better
-    near = np.sqrt(np.average(np.minimum(scores**2, _CLIPPED**2), weights=weights))
-    sites = weights.sum() ** 2 / (weights @ weights)
-    plain = not fourth_differences(x, means, 2) > _RISE * fourth_differences(x, means, 1)
-    return bool(near > _SHARED + _CHANCE / sites**0.5 and plain)
-
-
 def thinned(series: Measurements, stride: int) -> Measurements:
     """Without quoted errors, which the pilot is to find for itself."""
     step = stride * math.ceil(series.x.size / stride / _MOST_THINNED)
     return replace(series.take(np.arange(0, series.x.size, step)), sigma=None)
+
+
+def _moves_in_jumps(y: Array, errors: Array, stride: int) -> bool:
+    """Whether a few changes dwarf the rest, at any lag. Those are the steps or peaks of a curve,
+    with its noise between them. Readings that are merely held do not change at all in between."""
+    for lag in 2 ** np.arange((stride // 2).bit_length()):
+        changes = np.abs(errors[lag:] - errors[:-lag])[y[lag:] != y[:-lag]]
+        if changes.size and np.quantile(changes, 0.9) > _JUMPS * np.median(changes):
+            return True
+    return False
 
 
 def _autocorrelation(errors: Array, lags: int) -> Array:

@@ -98,7 +98,20 @@ def laplace_scales(data: Measurements, pilot: Pilot, quantile: float) -> Array:
         np.ptp(fit.noise_model.likelihood.quantiles(ends)),
     )
     trust = reach * n / (reach * n + _MODEL_POINTS)
-    return quantile * (1 - quantile) * sds * (trust * seen + (1 - trust) * modelled) / (2 * reach)
+    sparsity = sds * (trust * seen + (1 - trust) * modelled) / (2 * reach)
+    return (
+        quantile
+        * (1 - quantile)
+        * sparsity
+        * (_design_effect(data.x, errors) if data.batched else 1)
+    )
+
+
+def _design_effect(x: Array, errors: Array) -> float:
+    """Kish's 1 + (m − 1)ρ, for m points at each x whose errors have the correlation ρ."""
+    _, starts, counts = np.unique(x, return_index=True, return_counts=True)
+    sums = np.add.reduceat(errors, starts)
+    return max(float(np.mean(sums**2 / counts) / np.mean(errors**2)), 1.0)
 
 
 def _moments(curves: Curves, u: Array) -> tuple[Array, Array]:

@@ -1,7 +1,6 @@
 """The default: Li's model, averaged over bases of many shapes and over models of the noise."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -23,22 +22,15 @@ class Adaptive(Method):
 
     most_unbinned = MOST_UNBINNED
     chooses_axes = reads_noise = True
-    is_rough: ClassVar[bool] = False
 
     def solve_surface(self, data: Measurements, rng: Seed) -> Result:
         return radial_surface(data, Options(rich=True), rng)
 
     def solve(self, data: Measurements, rng: Seed) -> Result:
-        from curvewise.models.adaptive.model import candidate_models  # these bring in Numba
-        from curvewise.models.adaptive.result import result_of
-        from curvewise.models.adaptive.schedule import sample
+        return _Limited(1.0, False).solve(data, rng)
 
-        return result_of(
-            sample(candidate_models(data), np.random.default_rng(rng), roughly=self.is_rough), data
-        )
-
-    def pilot(self) -> Method:
-        return _Rough()
+    def limited(self, share: float, *, roughly: bool = False) -> Method:
+        return _Limited(share, roughly)
 
     def solve_quantile(
         self, data: Measurements, quantile: float, scales: Array, pilot: Pilot, rng: Seed
@@ -53,5 +45,18 @@ class Adaptive(Method):
         self.solve(Measurements.of(x, x + np.random.default_rng(0).normal(0, 0.1, x.size)), 0)
 
 
-class _Rough(Adaptive):
-    is_rough = True
+@dataclass(frozen=True)
+class _Limited(Adaptive):
+    share: float
+    roughly: bool
+
+    def solve(self, data: Measurements, rng: Seed) -> Result:
+        from curvewise.models.adaptive.model import candidate_models  # these bring in Numba
+        from curvewise.models.adaptive.result import result_of
+        from curvewise.models.adaptive.schedule import sample
+
+        models, rng = candidate_models(data), np.random.default_rng(rng)
+        return result_of(sample(models, rng, self.share, roughly=self.roughly), data)
+
+    def limited(self, share: float, *, roughly: bool = False) -> Method:
+        return _Limited(self.share * share, roughly or self.roughly)

@@ -1,5 +1,6 @@
 """The stretches of sweeps that a chain goes through. `state.PLAN` says what each setting means."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -67,12 +68,18 @@ _QUANTILE_WARM_UP = (
     _QUANTILE_SEARCH | dict(sweeps=8, background_moves=4, jumps=6, prune=True),
 )
 _QUANTILE_BURN_IN = 10  # draws
+_FEWEST_SWEEPS = 6
 
 
-def sampling(thinning: int, draws: int, effort: float = 1.0) -> Records:
-    """With less `effort`, a sweep moves fewer of the terms."""
+def sampling(sweeps: float, draws: int, effort: float = 1.0) -> Records:
+    """About so many `draws`, for the work of so many `sweeps` at most. With less `effort`, a sweep
+    moves fewer of the terms."""
+    effort *= min(sweeps / _FEWEST_SWEEPS, 1)
+    sweeps = max(sweeps, _FEWEST_SWEEPS)
+    thinning, each = max(int(sweeps // max(draws, 1)), 1), max(math.ceil(draws / sweeps), 1)
     moves = {name: effort * _MCMC[name] for name in ("term_moves", "block_moves")}
-    return plans(_MCMC | moves | dict(sweeps=thinning * draws, keep_every=thinning, tally=True))
+    keeping = dict(sweeps=thinning * (draws // each), keep_every=thinning, extra_draws=each - 1)
+    return plans(_MCMC | moves | keeping | dict(tally=True))
 
 
 def quantile(thinning: int, draws: int) -> Records:

@@ -19,10 +19,8 @@ from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.run import ChainRun
 from curvewise.models.adaptive.watching import Watched, models_of, watched
 
-_CHANCE, _TEMPERATURE = (
-    2.0,
-    2.0,
-)  # scores differ within a mode by the first times 1 + √terms; their divisor
+_CHANCE = 2.0  # scores differ within a mode by this times 1 + √terms
+_TEMPERATURE = 2.0  # which divides their differences
 _NEGLIGIBLE = 0.03  # of the heaviest chain's weight
 _DISSENT = 0.1  # enough for the band to span it
 _FEWEST_DRAWS, _MOST_DRAWS, _WORTH_MORE = 200, 400, 500  # the last is an effective number

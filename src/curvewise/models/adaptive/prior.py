@@ -139,6 +139,7 @@ LOG_LONGEST = np.log([1, 1000, 300, 30, 10])  # longer would ill-condition the p
 LOG_LARGEST = math.log(8.0)
 SIZE_CALIBRATION = 1.2  # a power in the innovations' sd, so that the size is about the process's sd
 FEWEST_CELLS, MOST_CELLS = 4, 4096  # between the knots
+BATCHES_PER_CELL = 8  # at least: a finer background would stand in for the batches' own errors
 DOUBLING_COST = 0.3  # the log odds against each doubling of the knots
 WARP_BEYOND, WARP_BY_CHANCE = 0.25, 2.5  # knots may follow sites uneven by max(this, that/√sites)
 ANGLE_LOG_ODDS, ANGLE_SD, MOST_ANGLE = -0.5, 0.7, 1.6  # of complex roots, which make it oscillate

@@ -37,9 +37,10 @@ def result_of(pool: Pool, data: Measurements) -> Result:
         if other is not model and (others := pool.chains_on(other)):
             posterior = merged(posterior, posterior_of(other, others))
     findings: list[Finding] = [_noise(chains)]
+    was_cut_short = all(chain.status["cut_short"] for chain in chains)
     if not (convergence := pool.convergence).is_reached:
         findings.append(ChainsDisagree(convergence.r_hat))
-    elif _is_unfinished(chains):
+    elif was_cut_short and _is_patterned(chains):
         findings.append(SearchUnfinished())
     scores = np.abs(tallied(chains, "residuals")[0]) * np.exp(-tallied(chains, "log_sd"))
     outlying = tallied(chains, "outlying") > np.where(scores > _FAR, _FAR_OUTLIER, _OUTLIER)
@@ -52,14 +53,13 @@ def result_of(pool: Pool, data: Measurements) -> Result:
         chi2_per_dof=None if data.sigma is None else _chi2_per_dof(chains, ~outlying),
         r_hat=convergence.r_hat,
         effective_draws=convergence.effective_draws,
+        was_cut_short=was_cut_short,
     )
 
 
-def _is_unfinished(chains: Sequence[Chain]) -> bool:
-    """Whether every search was cut short, and the residuals still follow a pattern."""
+def _is_patterned(chains: Sequence[Chain]) -> bool:
     errors = tallied(chains, "residuals")[0] * np.exp(-tallied(chains, "log_sd"))
-    is_patterned = errors[1:] @ errors[:-1] > _PATTERN * (errors @ errors)
-    return bool(is_patterned and all(chain.status["cut_short"] for chain in chains))
+    return bool(errors[1:] @ errors[:-1] > _PATTERN * (errors @ errors))
 
 
 def _residuals(chains: Sequence[Chain]) -> tuple[Array, Array]:

@@ -25,10 +25,10 @@ from curvewise.models.adaptive.watching import models_of
 _ROUNDS = ((4, 200), (8, 200), (16, 200), (16, 400), (32, 400))  # chains; sweeps of each
 _ENOUGH_DRAWS, _BAND_ERROR = 45, 0.22  # effective ones; and the error allowed in the band's log
 
-# Work. The first chains may take the first four. More are run only within a total of `_SPARE`, or
+# Work, in nominal seconds. More chains than the first are run only within a total of `_SPARE`, or
 # of `_SPARE_IN_DOUBT` while they disagree.
-_SEARCH, _BURN_IN, _SAMPLING = 1.2 * PER_SECOND, 0.3 * PER_SECOND, 0.6 * PER_SECOND
-_TRIAL, _SPARE, _SPARE_IN_DOUBT = 0.1 * PER_SECOND, 0.5 * PER_SECOND, 2.0 * PER_SECOND
+_SEARCH, _BURN_IN, _TRIAL, _SAMPLING = 1.2, 0.3, 0.1, 0.6
+_SPARE, _SPARE_IN_DOUBT = 0.5, 1.8
 
 _HOPELESS = 12.0  # a chain this far behind in log posterior mass is stuck, and is given up
 _REFUTED = 30.0  # after several searches, one this far behind is no longer another reading
@@ -40,11 +40,16 @@ _QUANTILE_THINNING, _MOST_THINNING = 0.5, 40  # the first is divided by q(1 − 
 
 
 def sample(
-    models: Sequence[CandidateModel], rng: np.random.Generator, *, roughly: bool = False
+    models: Sequence[CandidateModel],
+    rng: np.random.Generator,
+    share: float = 1.0,
+    *,
+    roughly: bool = False,
 ) -> Pool:
-    """Chains with their draws: for each a search, a burn-in, then MCMC. `roughly` is one round."""
+    """Chains with their draws: for each a search, a burn-in, then MCMC. They may do this `share` of
+    the usual work. `roughly` is one round."""
     with Workers(rng, advance) as workers:
-        chains, spare = _Chains(workers), _SPARE
+        chains, spare = _Chains(workers, share * PER_SECOND), _SPARE
         chains.add([ChainRun.start(model) for model in models for _ in plans.SEARCHES])
         for count, sweeps in _ROUNDS[: 1 if roughly else None]:
             added = chains.affordable(count, sweeps, spare)
@@ -78,6 +83,7 @@ def sample_quantile(model: CandidateModel, rng: np.random.Generator) -> list[Cha
 @dataclass
 class _Chains:
     workers: Workers
+    unit: float  # of work, in the chains' own count
     runs: list[ChainRun] = field(default_factory=list)  # those that have not been given up
     started: int = 0  # on the axes that are still in the running
     sweeps: int = 0  # that each has sampled
@@ -126,19 +132,21 @@ class _Chains:
         before_trial = {run: run.work for run in runs}
         self._advance(runs, [plans.TRIAL] * len(runs), _TRIAL, "Settling")
         for run in runs:
-            self.sweep_work[run] = (run.work - before_trial[run]) / run.chain.status["tallied"]
+            self.sweep_work[run] = (
+                (run.work - before_trial[run]) / self.unit / run.chain.status["tallied"]
+            )
         self.runs += runs
         self.runs = self._within(self.runs, _HOPELESS)
         self.started += sum(any(model is run.model for run in self.runs) for model in models)
         self.warm_up_work = (self.work - before) / len(models)
 
     def lengthen(self, sweeps: int) -> None:
-        """Samples until each chain has made so many sweeps. Dear sweeps make fewer moves."""
+        """Samples until each chain has made so many sweeps, or fewer if they are dear."""
         scores = {run: run.score() for run in self.runs}
         hopeful = [run for run in self.runs if scores[run] >= max(scores.values()) - _HOPELESS]
         draws = DRAWS if len(hopeful) < _ROUNDS[0][0] else DRAWS // 2
         needed = (sweeps - self.sweeps) * sum(self.sweep_work[run] for run in self.runs)
-        stretches = []
+        afforded, stretches = min(_SAMPLING / (needed + 1e-9), 1), []
         for run in self.runs:
             if not run.kept:
                 run.forget()
@@ -146,10 +154,8 @@ class _Chains:
             run.keep(
                 np.linspace(0, run.kept - 1, min(draws * done // sweeps, run.kept)).astype(np.intp)
             )
-            effort = min(_SAMPLING / (needed + 1), 1.0 if run in hopeful else _CHECKING)
-            stretches.append(
-                plans.sampling(sweeps // draws, (sweeps - done) * draws // sweeps, effort)
-            )
+            more, effort = sweeps - done, 1.0 if run in hopeful else _CHECKING
+            stretches.append(plans.sampling(more * afforded, more * draws // sweeps, effort))
         self._advance(self.runs, stretches, math.inf, "Sampling")
         self.runs, self.sweeps = self._within(self.runs, _HOPELESS), sweeps
 
@@ -188,6 +194,6 @@ class _Chains:
             return
         before = sum(run.work for run in runs)
         for run in runs:
-            run.allow(work / len(runs))
+            run.allow(self.unit * work / len(runs))
         self.workers.advance(runs, stretches, stage)
-        self.work += sum(run.work for run in runs) - before
+        self.work += (sum(run.work for run in runs) - before) / self.unit

@@ -50,7 +50,7 @@ def tabulate(
     (x_axis, y_axis), gaps = axes, np.diff(sites)
     resolved = min(_resolved_gaps(gaps), prior.MOST_CELLS)
     finest = min(gaps.size, prior.MOST_CELLS) if len(points.warped) > 1 else resolved
-    finest = max(finest, prior.FEWEST_CELLS)
+    finest = max(finest // prior.BATCHES_PER_CELL if data.batched else finest, prior.FEWEST_CELLS)
     halvings = np.arange(int(math.log2(finest / prior.FEWEST_CELLS)), -1, -1)
     cells = np.ceil(finest / 2.0**halvings).astype(np.intp)
     leaps = (np.diff(points.warped) * points.linked[1:]).max(axis=1)

@@ -9,7 +9,7 @@ from curvewise._jit.arithmetic import accept, below, choose, normal, propose_spa
 from curvewise._jit.compiler import kernel
 from curvewise._types import Indices
 from curvewise.models.adaptive import prior
-from curvewise.models.adaptive.mcmc import algebra
+from curvewise.models.adaptive.mcmc import algebra, work
 from curvewise.models.adaptive.mcmc.state import BAND, NOW, TREND, TRIAL, Chain, Record
 
 _SWITCH_ON, _SWITCH_OFF = 0.3, 0.15  # the share of moves that try each
@@ -144,7 +144,9 @@ def update(chain: Chain, evidence: float, tries: int, restart: bool) -> None:
     """
     settings, stale = chain.background.settings, False
     now, trial = settings[NOW], settings[TRIAL]
-    for _ in range(tries):
+    for attempt in range(tries):
+        if attempt and work.is_spent(chain):
+            break
         settings[TRIAL] = now
         if restart:
             log_ratio = -_RESTART_COST if _draw(chain, trial, True) else -math.inf

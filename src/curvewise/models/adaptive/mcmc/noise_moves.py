@@ -5,7 +5,7 @@ import math
 from curvewise._jit.arithmetic import accept, below, normal, propose_sparse, uniform
 from curvewise._jit.compiler import kernel
 from curvewise.models.adaptive import prior
-from curvewise.models.adaptive.mcmc import algebra, state
+from curvewise.models.adaptive.mcmc import algebra, state, work
 from curvewise.models.adaptive.mcmc.likelihood import log_likelihood
 from curvewise.models.adaptive.mcmc.noise import set_whitening
 from curvewise.models.adaptive.mcmc.state import NOW, TREND, TRIAL, Chain, Record
@@ -134,7 +134,7 @@ def collapsed_update(chain: Chain, plan: Record) -> float:
     evidence, stale = _log_evidence(chain, settings[NOW]), False
     moves = min(plan.noise_moves, state.COVARIANCE_MOVES if plan.correlate else state.SD_MOVES)
     needed = moves > 0 and _POINTS_PER_KNOT * chain.status.knots > chain.points.n
-    for _ in range(plan.collapsed_moves if needed else 0):
+    for _ in range(plan.collapsed_moves if needed and not work.is_spent(chain) else 0):
         log_ratio = _propose(chain, below(moves))
         if log_ratio > -math.inf:
             proposed = _log_evidence(chain, settings[TRIAL])

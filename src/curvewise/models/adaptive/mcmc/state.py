@@ -100,6 +100,7 @@ PLAN = _record(  # a stretch of sweeps, and the moves in each
     correlate="?",  # whether the noise's correlation may change
     tally="?",
     keep_every="i8",
+    extra_draws="i8",  # of the weights alone, that are kept with each draw
     **WARM_UP,
 )
 STATUS = _record(

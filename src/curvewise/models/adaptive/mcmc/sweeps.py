@@ -76,8 +76,13 @@ def _sweep(chain: Chain, plan: Record, count: int) -> float:
         search.prune(chain)
 
     # A Gibbs step for the weights and the background.
-    algebra.draw_curve(chain)
     kept = plan.keep_every > 0 and count % plan.keep_every == 0
+    for _ in range(plan.extra_draws if kept else 0):
+        algebra.draw_curve(chain)
+        if grouped:
+            group_effects.update_t_scales(chain)
+        _keep(chain)
+    algebra.draw_curve(chain)
     tallied = plan.tally and (kept or not plan.keep_every)
     score = log_occam_factor(chain) if tallied or plan.patience else 0.0
     if grouped:

@@ -23,10 +23,7 @@ from curvewise.models.adaptive.tables import cumulative
 _SPIKE_SQUARE = 4.0  # the most that an isolated spike adds to χ², in rescaling the noise
 _FULL_VOTE = 10.0  # points, for a whole vote in the experiments' median scatter
 _MEMORY, _LEAP_SQUARE = 0.7, 30.0  # of a running sum of residuals; the most that a leap counts
-_END_PART, _PADDING = (
-    20,
-    4,
-)  # the ends that set the periodogram's trend, as 1/this; its zero padding
+_END_PART, _PADDING = 20, 4  # the ends that set the periodogram's trend, as 1/this; its padding
 _NEIGHBOURS, _MOST_CONTRAST = 24, 1e3  # frequencies each side that a peak must stand out from
 _BY_PRIOR, _BY_POWER, _BY_CONTRAST = 0.3, 0.35, 0.35  # the shares of new waves
 
@@ -57,9 +54,7 @@ def _adapt_heights(chain: Chain, pace: float) -> None:
         quiet = min(quiet, noise.log_sd[i])
     log_unit = chain.prior.log_unit
     pedestal = HEIGHT_SDS * math.exp(quiet) + HEIGHT_SHARE * chain.prior.fineness * (high - low)
-    foot = (
-        max(low - chain.prior.lowest, 0.0) / 2
-    )  # lest a curve's faintest ripples pass for heights
+    foot = max(low - chain.prior.lowest, 0.0) / 2  # lest faint ripples pass for heights
     span = high - low + foot + 1e-300
     for i in range(chain.points.n):
         rise = noise.curve[i] - low

@@ -1,0 +1,43 @@
+"""Repeated readings that share an error, as those of one batch or one specimen do.
+
+Taken as independent, they would pin the curve to the mean at every x, and make a comb of it.
+"""
+
+
+import numpy as np
+
+from curvewise.basis.maxima import Maxima
+from curvewise.binning.bins import MOST_UNBINNED
+from curvewise.data.difference_estimators import pseudo_residuals
+from curvewise.data.measurements import Measurements
+from curvewise.models.method import Result
+
+_REPEATED, _TOOTH = 1.3, 0.15  # points at each x; and a maximum's least prominence, in noise sds
+_FEWEST_TEETH, _SITES_PER_TOOTH = 3, 40
+_MOST_CORRELATION = 0.3
+_DRAWS = 24  # whose mean stands for the curve
+
+
+def teeth(data: Measurements, result: Result) -> int:
+    """How many maxima the curve has among repeated readings, if enough for a comb; else 0."""
+    sites, fit = np.unique(data.x), result.posterior
+    if data.total or data.x.size < _REPEATED * sites.size or sites.size > MOST_UNBINNED:
+        return 0
+    u = fit.x_axis.forward(sites)
+    least = _TOOTH * fit.noise(u) / fit.y_axis.unit
+    count = Maxima.of(u, fit.rough_mean(u, _DRAWS), least).indices.size
+    return count if count >= max(_FEWEST_TEETH, sites.size / _SITES_PER_TOOTH) else 0
+
+
+def neighbours_disagree(means: Measurements) -> bool:
+    """Whether the means at neighbouring x differ more than their repeats allow."""
+    return bool(np.mean(pseudo_residuals(means.x, means.y, means.sigma) ** 2) > 1)
+
+
+def are_independent(means: Measurements, result: Result) -> bool:
+    """Whether the means' residuals are unlike their neighbours', as a lost feature's are not."""
+    fit = result.posterior
+    u = fit.x_axis.forward(means.x)
+    errors = means.y - fit.y_axis.back(fit.rough_mean(u, _DRAWS))
+    errors /= np.hypot(means.sigma, np.median(means.sigma))
+    return bool(errors[1:] @ errors[:-1] < _MOST_CORRELATION * (errors @ errors))
