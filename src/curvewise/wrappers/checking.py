@@ -51,15 +51,17 @@ class Check:
         return above & (is_tail and np.mean(y == y.min()) > _ON_FLOOR)
 
     def _runs(self) -> Flags:
-        """Those that are too many in a row, on one side, for chance."""
+        """Those that are too many in a row, on one side, for chance. Chance has only two tries
+        at a run that reaches an end."""
         sides, n = np.sign(self.residuals) * self.listed, self.listed.size
         sites = np.cumsum(np.r_[0, np.diff(self.data.x) > 0])
         labels = np.cumsum(np.r_[0, np.diff(sides) != 0])
         first = np.r_[0, np.flatnonzero(np.diff(labels)) + 1]
         lengths = (sites[np.r_[first[1:], n] - 1] - sites[first] + 1)[labels]
         share = (np.sum(self.listed & (lengths < _SHORTEST_RUN)) + 1) / (n + 2)
-        needed = max(math.log(_FALSE_RUNS / n) / math.log(share), _SHORTEST_RUN)
-        return self.listed & (lengths >= needed)
+        at_end = (labels == 0) | (labels == labels[-1])
+        needed = np.log(_FALSE_RUNS / np.where(at_end, 2, n)) / math.log(share)
+        return self.listed & (lengths >= np.maximum(needed, _SHORTEST_RUN - at_end))
 
     def misfit(self) -> Misfit | None:
         """The stretch of 4, 8, 16… points whose mean residual is furthest from zero, if plainly."""

@@ -34,6 +34,7 @@ _RISE, _LEVEL, _NEARLY_LEVEL = 1.5, 0.3, 0.8  # a factor; and slopes of log scat
 # by this factor in all, and be under this share of y's range.
 _AT_ONCE, _FILTER, _PLAIN_RISE, _WANDER = 1.2, 12, 3.0, 0.03
 _MOST_CORRELATION, _LEAST_TAU = 0.25, 1.8  # the first is an rms, from the stride onward
+_LEAST_NEXT = 0.38  # the correlation of neighbours; it is 0.5 for a running mean of two
 _MOST_LEVERAGE, _SAMPLED = 0.17, 50  # of the pilot's points; and the places where that is measured
 _MOST_SKEW, _TAILS = 0.28, (1.85, 4.0)  # by octiles; and Q₉₀/Q₅₀ of sizes, which is 2.4 if normal
 _JUMPS = 6.0  # the most Q₉₀/Q₅₀ of the sizes of changes
@@ -101,7 +102,8 @@ class LongRun:
             return None
         rho = _autocorrelation(errors, 4 * stride)
         tau = 2 * float(rho[: 2 * stride].cumsum().max()) - 1
-        if np.sqrt(np.mean(rho[stride:] ** 2)) > _MOST_CORRELATION or tau < _LEAST_TAU:
+        is_forgotten = np.sqrt(np.mean(rho[stride:] ** 2)) < _MOST_CORRELATION
+        if not (is_forgotten and rho[1] > _LEAST_NEXT and tau > _LEAST_TAU):
             return None
         return cls(series.x, size * sds * math.sqrt(tau * each), SharedNoise(tau * each))
 

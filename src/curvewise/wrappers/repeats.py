@@ -13,7 +13,8 @@ from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
 
 _REPEATED, _TOOTH = 1.3, 0.15  # points at each x; and a maximum's least prominence, in noise sds
-_FEWEST_TEETH, _SITES_PER_TOOTH = 3, 40
+_FEWEST_SITES = 25  # with fewer distinct x, each may well have a mean of its own
+_FEWEST_TEETH, _SITES_PER_TOOTH = 4, 40
 _MOST_CORRELATION = 0.3
 _DRAWS = 24  # whose mean stands for the curve
 
@@ -21,7 +22,8 @@ _DRAWS = 24  # whose mean stands for the curve
 def teeth(data: Measurements, result: Result) -> int:
     """How many maxima the curve has among repeated readings, if enough for a comb; else 0."""
     sites, fit = np.unique(data.x), result.posterior
-    if data.total or data.x.size < _REPEATED * sites.size or sites.size > MOST_UNBINNED:
+    is_repeated = not data.total and data.x.size >= _REPEATED * sites.size
+    if not (is_repeated and _FEWEST_SITES <= sites.size <= MOST_UNBINNED):
         return 0
     u = fit.x_axis.forward(sites)
     least = _TOOTH * fit.noise(u) / fit.y_axis.unit

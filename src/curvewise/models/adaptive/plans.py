@@ -71,11 +71,10 @@ _QUANTILE_BURN_IN = 10  # draws
 _FEWEST_SWEEPS = 6
 
 
-def sampling(sweeps: float, draws: int, effort: float = 1.0) -> Records:
-    """About so many `draws`, for the work of so many `sweeps` at most. With less `effort`, a sweep
-    moves fewer of the terms."""
-    effort *= min(sweeps / _FEWEST_SWEEPS, 1)
-    sweeps = max(sweeps, _FEWEST_SWEEPS)
+def sampling(sweeps: float, draws: int) -> Records:
+    """About so many `draws`, for the work of so many `sweeps` at most. If those are very few, it
+    makes more, which move fewer of the terms."""
+    effort, sweeps = min(sweeps / _FEWEST_SWEEPS, 1), max(sweeps, _FEWEST_SWEEPS)
     thinning, each = max(int(sweeps // max(draws, 1)), 1), max(math.ceil(draws / sweeps), 1)
     moves = {name: effort * _MCMC[name] for name in ("term_moves", "block_moves")}
     keeping = dict(sweeps=thinning * (draws // each), keep_every=thinning, extra_draws=each - 1)

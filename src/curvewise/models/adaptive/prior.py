@@ -165,6 +165,7 @@ LEAST_SD = 2e-6  # of v's size: below this, rounding in the sums of squares woul
 QUIET_SHARE, FINEST_SD = 0.1, 1e-14  # where v is small, the floor is this share of the noise seen
 NEARLY_EXACT = math.log(2e-5)  # below this, skew and correlation would only slip under that floor
 TREND_SD, TREND_SD_FALL = 0.8, 0.4  # tⱼ's sd is TREND_SD/(1 + TREND_SD_FALL·j)
+ON_FLOOR = 0.3  # if this share of the points have the least y, the scatter follows the curve alone
 TREND_COST = 0.5  # and its log odds fall by this for each j
 # The heights are estimated, then held. Noise could so follow a curve that the draws had given up,
 # were it not made to leave that curve plain: the exponent costs cost·exponent²/χ² nats, where χ² is

@@ -25,16 +25,16 @@ from curvewise.models.adaptive.watching import models_of
 _ROUNDS = ((4, 200), (8, 200), (16, 200), (16, 400), (32, 400))  # chains; sweeps of each
 _ENOUGH_DRAWS, _BAND_ERROR = 45, 0.22  # effective ones; and the error allowed in the band's log
 
-# Work, in nominal seconds. More chains than the first are run only within a total of `_SPARE`, or
-# of `_SPARE_IN_DOUBT` while they disagree.
+# Work, in nominal seconds. More chains than the first are run only within a total of `_SPARE`; of
+# `_SPARE_ALONE` while no other has matched the best; or of `_SPARE_IN_DOUBT` while they disagree.
 _SEARCH, _BURN_IN, _TRIAL, _SAMPLING = 1.2, 0.3, 0.1, 0.6
-_SPARE, _SPARE_IN_DOUBT = 0.5, 1.8
+_SPARE, _SPARE_ALONE, _SPARE_IN_DOUBT = 0.5, 0.9, 1.8
 
 _HOPELESS = 12.0  # a chain this far behind in log posterior mass is stuck, and is given up
 _REFUTED = 30.0  # after several searches, one this far behind is no longer another reading
 _MARGIN, _MARGIN_PER_POINT = 12, 0.1  # the same after the search, which ends further from its goal
 _BUILT_OF = 6  # terms of one kind
-_CHECKING = 0.15  # the effort of a hopeless chain that is kept as a check
+_CHECKING = 0.15  # the share of the sweeps made by a hopeless chain that is kept as a check
 _TRIAL_CORRELATION = 0.6
 _QUANTILE_THINNING, _MOST_THINNING = 0.5, 40  # the first is divided by q(1 − q)
 
@@ -63,7 +63,8 @@ def sample(
             is_enough = found.effective_draws >= _ENOUGH_DRAWS and found.band_error <= _BAND_ERROR
             if is_enough and pool.is_confirmed:
                 break
-            spare = _SPARE if found.is_reached else _SPARE_IN_DOUBT
+            spare = _SPARE if pool.is_confirmed else _SPARE_ALONE
+            spare = spare if found.is_reached else _SPARE_IN_DOUBT
     best, *others = sorted(chains.runs, key=ChainRun.score, reverse=True)
     if chains.started >= _ROUNDS[0][0] and others[0].score() < best.score() - _REFUTED:
         pool = Pool.of([best])
@@ -95,8 +96,8 @@ class _Chains:
     def affordable(self, count: int, sweeps: int, spare: float) -> int | None:
         """How many chains may be added, towards `count`, with all the work within `spare`. None
         if the present ones cannot even be brought to so many sweeps."""
-        usual = np.mean([self.sweep_work[run] for run in self.runs])
-        left = spare - self.work - len(self.runs) * (sweeps - self.sweeps) * usual
+        usual = np.mean([self.sweep_work[run] for run in self._hopeful()])
+        left = spare - self.work - self._work_to(sweeps)
         if left < 0:
             return None
         pairs = min(
@@ -108,7 +109,7 @@ class _Chains:
         """On the axes that are still in the running. If the best chain is built of one kind of
         term, every other new chain must search without it, to see what else there is."""
         best = max(self.runs, key=ChainRun.score)
-        models = models_of([run for run in self.runs if run.score() >= best.score() - _HOPELESS])
+        models = models_of(self._hopeful())
         runs = [ChainRun.start(models[j // 2 % len(models)]) for j in range(count)]
         counts = best.chain.basis.counts[1:]
         if counts.max() < _BUILT_OF or best.chain.background.settings[NOW]["order"]:
@@ -142,11 +143,9 @@ class _Chains:
 
     def lengthen(self, sweeps: int) -> None:
         """Samples until each chain has made so many sweeps, or fewer if they are dear."""
-        scores = {run: run.score() for run in self.runs}
-        hopeful = [run for run in self.runs if scores[run] >= max(scores.values()) - _HOPELESS]
+        hopeful = self._hopeful()
         draws = DRAWS if len(hopeful) < _ROUNDS[0][0] else DRAWS // 2
-        needed = (sweeps - self.sweeps) * sum(self.sweep_work[run] for run in self.runs)
-        afforded, stretches = min(_SAMPLING / (needed + 1e-9), 1), []
+        afforded, stretches = min(_SAMPLING / (self._work_to(sweeps) + 1e-9), 1), []
         for run in self.runs:
             if not run.kept:
                 run.forget()
@@ -154,10 +153,24 @@ class _Chains:
             run.keep(
                 np.linspace(0, run.kept - 1, min(draws * done // sweeps, run.kept)).astype(np.intp)
             )
-            more, effort = sweeps - done, 1.0 if run in hopeful else _CHECKING
-            stretches.append(plans.sampling(more * afforded, more * draws // sweeps, effort))
+            more, share = sweeps - done, afforded * (1.0 if run in hopeful else _CHECKING)
+            stretches.append(plans.sampling(more * share, more * draws // sweeps))
         self._advance(self.runs, stretches, math.inf, "Sampling")
         self.runs, self.sweeps = self._within(self.runs, _HOPELESS), sweeps
+
+    def _hopeful(self) -> list[ChainRun]:
+        best = max(map(ChainRun.score, self.runs))
+        return [run for run in self.runs if run.score() >= best - _HOPELESS]
+
+    def _work_to(self, sweeps: int) -> float:
+        """That of bringing every chain to so many sweeps."""
+        hopeful = self._hopeful()
+        return sum(
+            (sweeps - self.sweeps * bool(run.kept))
+            * self.sweep_work[run]
+            * (1.0 if run in hopeful else _CHECKING)
+            for run in self.runs
+        )
 
     def _trying_correlation(self, runs: list[ChainRun]) -> list[ChainRun]:
         """Each chain, or if it does better, a fork that puts the short wiggles down to noise. No

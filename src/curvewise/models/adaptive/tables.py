@@ -191,7 +191,7 @@ def _noise(
     few = prior.FEWEST_INDEPENDENT
     lowest, highest = prior.LEAST_PEDESTAL
     return {
-        "trend_odds": _log(catalogue.trend),
+        "trend_odds": _log(catalogue.trend * (np.mean(data.y == data.y.min()) < prior.ON_FLOOR)),
         "exponent_odds": _log(catalogue.exponent),
         "unresolved_cost": catalogue.unresolved_cost,
         "skew_odds": _log(catalogue.skew * refinable * (not data.screened)),
