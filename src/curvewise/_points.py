@@ -56,7 +56,7 @@ def _point_by_point(method: Method, data: Measurements, rng: Seed) -> Result:
     skewed = Skewed.of(mixed.x, mixed.y)
     if skewed and data.y.min() <= 0:  # so no log axis could make the noise normal
         return _of_means(method, BinMeans.of(data, digest_of(data)), rng)
-    if long_run := _long_run(method, data, 1.0, rng):
+    if long_run := _long_run(method, data, 1.0):
         return _of_means(method, BinMeans.of(data, digest_of(data), long_run), rng)
     result = method.solve(data, rng)
     check, method = Check.of(data, result), method.limited(_SECOND_TRY)
@@ -85,7 +85,7 @@ def _through_bins(method: Method, data: Measurements, digest: Digest, rng: Seed)
             method, BinMeans.of(middle, digest_of(replace(middle, screened=True))), rng
         )
         return replace(result, chi2_per_dof=None).noting(TwoBranches())
-    long_run = _long_run(method, *finest_series(data, digest), rng)
+    long_run = _long_run(method, *finest_series(data, digest))
     result = _of_means(method, BinMeans.of(data, digest, long_run), rng)
     return _without_comb(method.limited(_SECOND_TRY), data, result, rng) or result
 
@@ -111,11 +111,12 @@ def _of_means(method: Method, bins: BinMeans, rng: Seed) -> Result:
     return bins.for_points(result)
 
 
-def _long_run(method: Method, series: Measurements, each: float, rng: Seed) -> LongRun | None:
+def _long_run(method: Method, series: Measurements, each: float) -> LongRun | None:
+    """The pilot's seed is fixed, so that how the noise is read depends on the data alone."""
     if series.sigma is None and (rounding := LongRun.of_rounding(series.x, series.y, each)):
         return rounding
     for stride in strides(series.x, series.y):
-        pilot = method.limited(_PILOT, roughly=True).solve(thinned(series, stride), rng).posterior
+        pilot = method.limited(_PILOT, roughly=True).solve(thinned(series, stride), 0).posterior
         if found := LongRun.about(pilot, series, stride, each):
             return found
     return None

@@ -10,6 +10,7 @@ _SHOULDER, _STRETCH = 4, 12  # a step that is no chance, in noise sds; points th
 _CORRELATED = 1.12, 2.6  # the range of the scatter at a stride of three, over that at one
 _MOST_DIFFERENCES, _UNTIED = 1000, 0.8  # that are taken; the share that must be of distinct x
 _FEWEST_COPIES, _MOSTLY = 3, 0.7
+_MOST_STEPS = 1e3  # between neighbouring y, for them to show a lattice
 _TIES = 0.12  # the share of equal neighbours that shows rounding
 _FOLLOWS, _STEEPEST = 0.8, 1.3  # the least R² of log sigma on log y, and the greatest slope
 
@@ -91,6 +92,15 @@ def rounding_step(y: Array) -> float:
     if not _TIES * changes.size + 2 < np.sum(changes == 0) < changes.size:
         return 0.0
     return float(np.diff(np.unique(y)).min())
+
+
+def lattice_step(y: Array) -> float:
+    """The least difference between two y, if all the others are whole multiples of it; else 0."""
+    gaps = np.diff(np.unique(y))
+    if not (gaps.size > 1 and gaps.max() / _MOST_STEPS < gaps.min()):
+        return 0.0
+    steps = gaps / gaps.min()
+    return float(gaps.min()) if np.allclose(steps, steps.round()) else 0.0
 
 
 def copied_rows(x: Array, y: Array) -> Flags:

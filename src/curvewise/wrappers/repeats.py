@@ -3,7 +3,6 @@
 Taken as independent, they would pin the curve to the mean at every x, and make a comb of it.
 """
 
-
 import numpy as np
 
 from curvewise.basis.maxima import Maxima

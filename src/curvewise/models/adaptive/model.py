@@ -13,6 +13,7 @@ from curvewise.data.axes import LINEAR, LOG, Asinh, Axis, Transform, transform_f
 from curvewise.data.difference_estimators import (
     MAD_TO_SD,
     isolated_spikes,
+    lattice_step,
     pseudo_residuals,
     steadied_errors,
 )
@@ -65,7 +66,10 @@ class CandidateModel:
             )
             if y_axis.log:  # the mean of log y lies below the log of its mean
                 v += y_axis.unit * quoted / 2
-        fresh = np.diff(u) > 0
+        fresh, least_sds = np.diff(u) > 0, scaled.least_sds
+        if data.sigma is None and (spikes.any() or np.diff(y)[~fresh].any()):  # so y is not exact
+            rounding = np.full(y.size, lattice_step(y) / 12**0.5)
+            least_sds = np.maximum(least_sds, y_axis.errors(rounding, y))
         sites = u[np.r_[True, fresh]]
         limit = max(prior.WARP_BEYOND, prior.WARP_BY_CHANCE / sites.size**0.5)
         uneven = np.abs(sites - np.linspace(-1, 1, sites.size)).max() > limit
@@ -83,7 +87,7 @@ class CandidateModel:
             cosines=np.cos(np.pi * np.arange(1, TREND + 1)[:, None] * rank),
             linked=_linked(u) * (data.groups is None),
             cell=np.minimum(cell, sites.size - 2),
-            log_least_sd=np.log(scaled.least_sds),
+            log_least_sd=np.log(least_sds),
             spike=spikes.astype(float),
             quoted=quoted,
             group=group,

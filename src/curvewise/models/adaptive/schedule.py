@@ -30,6 +30,8 @@ _ENOUGH_DRAWS, _BAND_ERROR = 45, 0.22  # effective ones; and the error allowed i
 _SEARCH, _BURN_IN, _TRIAL, _SAMPLING = 1.2, 0.3, 0.1, 0.6
 _SPARE, _SPARE_ALONE, _SPARE_IN_DOUBT = 0.5, 0.9, 1.8
 
+_CHAINS_IF_OPEN = 12  # where wiggles may be either curve or correlated noise
+
 _HOPELESS = 12.0  # a chain this far behind in log posterior mass is stuck, and is given up
 _REFUTED = 30.0  # after several searches, one this far behind is no longer another reading
 _MARGIN, _MARGIN_PER_POINT = 12, 0.1  # the same after the search, which ends further from its goal
@@ -61,10 +63,11 @@ def sample(
             pool = Pool.of(chains.runs)
             found = pool.convergence
             is_enough = found.effective_draws >= _ENOUGH_DRAWS and found.band_error <= _BAND_ERROR
-            if is_enough and pool.is_confirmed:
+            is_open = chains.may_be_correlated and chains.started < _CHAINS_IF_OPEN
+            if is_enough and pool.is_confirmed and not is_open:
                 break
             spare = _SPARE if pool.is_confirmed else _SPARE_ALONE
-            spare = spare if found.is_reached else _SPARE_IN_DOUBT
+            spare = spare if found.is_reached and not is_open else _SPARE_IN_DOUBT
     best, *others = sorted(chains.runs, key=ChainRun.score, reverse=True)
     if chains.started >= _ROUNDS[0][0] and others[0].score() < best.score() - _REFUTED:
         pool = Pool.of([best])

@@ -57,7 +57,7 @@ def tabulate(
     nyquist = max(np.pi / 2 * resolved, 2 * prior.LOWEST_FREQUENCY)
     log_frequencies = np.log(np.linspace(prior.LOWEST_FREQUENCY, nyquist, 2 * resolved + 1))
     scatter = noise_guess(points.u[: points.n], points.v[: points.n])
-    fineness = math.exp(points.log_least_sd.min()) / prior.LEAST_SD
+    fineness = min(math.exp(points.log_least_sd.min()) / prior.LEAST_SD, 1.0)
     least = np.clip(scatter, fineness * prior.LEAST_WEIGHT_SD[0], prior.LEAST_WEIGHT_SD[1])
     scales = least * (prior.GREATEST_WEIGHT_SD / least) ** np.linspace(0, 1, prior.WEIGHT_SDS)
     probabilities = 1 / (1 + (scales / prior.WEIGHT_SD_SCALE) ** 2)
