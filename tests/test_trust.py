@@ -74,6 +74,13 @@ def test_a_fast_cycle_is_not_taken_for_smoothed_or_skewed_noise(wave):
     assert np.std(cw.fit(x, noisy(truth, 0.03))(x) - truth) < 0.03
 
 
+def test_many_steps_are_not_taken_for_held_noise():
+    rng, x = np.random.default_rng(0), np.linspace(0, 1, 1200)
+    truth = rng.normal(size=61)[np.sort(rng.random(60)).searchsorted(x)]
+    with warnings.catch_warnings(action="ignore", category=cw.ConvergenceWarning):
+        assert np.std(cw.fit(x, noisy(truth, 0.05, seed=1))(x) - truth) < 0.1
+
+
 def test_rounding_is_named():
     x = np.linspace(0, 5, 900)
     assert found(cw.fit(x, np.round(8 * x) / 4), findings.RoundedReadings).step == 0.25
@@ -108,15 +115,31 @@ def test_a_hysteresis_loop_gets_its_midline_and_no_outliers(counts):
     assert np.mean((lower < y) & (y < upper)) > 0.95
 
 
-def test_batches_that_share_an_error_do_not_make_a_comb():
+@pytest.mark.parametrize("most", [9, 80])
+def test_batches_that_share_an_error_do_not_make_a_comb(most):
     rng = np.random.default_rng(0)
-    sites, repeats = np.sort(rng.uniform(0, 10, 80)), rng.integers(2, 9, 80)
+    sites, repeats = np.sort(rng.uniform(0, 10, 80)), rng.integers(2, most, 80)
     x, grid = sites.repeat(repeats), np.linspace(0.5, 9.5, 400)
     y = x + rng.normal(0, 1, 80).repeat(repeats) + rng.normal(0, 0.5, x.size)
     fit = cw.fit(x, y)
     assert found(fit, findings.RepeatsShareError).sites == 80
     assert np.abs(np.diff(fit(grid))).sum() < 1.3 * np.ptp(grid)
     assert np.ptp(fit.interval(5.0)) == pytest.approx(3.92 * np.hypot(1, 0.5), rel=0.25)
+
+
+def test_real_peaks_among_repeats_are_not_taken_for_batches():
+    x = np.linspace(0, 10, 150).repeat(3)
+    truth = np.exp(-(((x[:, None] - np.arange(0.7, 9.5, 1.17)) / 0.1) ** 2)).sum(axis=1)
+    fit = cw.fit(x, noisy(truth))
+    assert not found(fit, findings.RepeatsShareError)
+    assert np.std(fit(x) - truth) < 0.05
+
+
+def test_whole_numbers_that_often_agree_do_not_prove_that_there_is_no_noise():
+    rng = np.random.default_rng(0)
+    x = rng.integers(30, 75, 45).astype(float)
+    y = x - (rng.random(45) < 0.3) * rng.integers(1, 8, 45)
+    assert np.ptp(cw.fit(x, y).interval(50.0)) > 1
 
 
 def test_a_blank_dose_keeps_derivatives_areas_and_saved_answers(tmp_path):

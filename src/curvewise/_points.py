@@ -26,7 +26,7 @@ from curvewise.wrappers.checking import Check
 from curvewise.wrappers.long_run import LongRun, strides, thinned
 from curvewise.wrappers.repeats import are_independent, neighbours_disagree, teeth
 
-_PILOT, _SECOND_TRY = 0.15, 0.6  # shares of a fit's work
+_PILOT, _SECOND_TRY = 0.25, 0.6  # shares of a fit's work
 
 
 def fitted(method: Method, data: Measurements, rng: Seed) -> Result:

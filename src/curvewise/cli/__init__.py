@@ -1,6 +1,7 @@
 """The `curvewise` command."""
 
 import sys
+import warnings
 
 import typer
 
@@ -21,6 +22,7 @@ for _question in questions.COMMANDS:
 
 
 def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(repeat_list_options(sys.argv[1:]))
     except InputError as error:

@@ -147,6 +147,7 @@ def as_object(facts: Facts) -> dict[str, Any]:
         found["peaks"] = real and [_peak(peak, data.dated) for peak in real]
     groups = [asdict(e) | {"disagrees": e.disagreement > DISAGREES} for e in result.experiments]
     optional = {"shape": data.shape, "chi2_per_dof": result.chi2_per_dof, "groups": groups or None}
+    optional |= {"r_hat": result.r_hat, "effective_draws": result.effective_draws}
     found |= {name: value for name, value in optional.items() if value is not None}
     if posterior.quantile:
         found |= {"quantile": posterior.quantile, "share_below": facts.share_below}

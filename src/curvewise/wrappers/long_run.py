@@ -35,7 +35,8 @@ _RISE, _LEVEL, _NEARLY_LEVEL = 1.5, 0.3, 0.8  # a factor; and slopes of log scat
 _AT_ONCE, _FILTER, _PLAIN_RISE, _WANDER = 1.2, 12, 3.0, 0.03
 _MOST_CORRELATION, _LEAST_TAU = 0.25, 1.8  # the first is an rms, from the stride onward
 _LEAST_NEXT = 0.38  # the correlation of neighbours; it is 0.5 for a running mean of two
-_MOST_LEVERAGE, _SAMPLED = 0.17, 50  # of the pilot's points; and the places where that is measured
+_MOST_LEVERAGE, _SAMPLED = 0.22, 50  # of the pilot's points; and the places where that is measured
+_FAINT = 0.005  # of y's range: beside noise this small, a curve may have twice that leverage
 _MOST_SKEW, _TAILS = 0.28, (1.85, 4.0)  # by octiles; and Q₉₀/Q₅₀ of sizes, which is 2.4 if normal
 _JUMPS = 6.0  # the most Q₉₀/Q₅₀ of the sizes of changes
 _PLATEAU = 2.0  # the most that the scatter which levelled off may be, in the residuals' sds
@@ -84,19 +85,21 @@ class LongRun:
         sds = pilot.noise(u) * pilot.y_axis.transform.run(pilot.y_axis.back(curve))
         errors = (series.y - pilot.y_axis.back(curve)) / sds
         errors -= np.median(errors)
-        if _moves_in_jumps(series.y, errors, stride):
+        if _moves_in_jumps(errors, stride):
             return None
         low, high = np.quantile(errors, [0.125, 0.875])
         middle, far = np.quantile(np.abs(errors), [0.5, 0.9])
         errors = np.clip(errors, -_CLIPPED * MAD_TO_SD * middle, _CLIPPED * MAD_TO_SD * middle)
         size, some = float(errors.std()), slice(None, None, u.size // _SAMPLED + 1)
         level = max(fourth_differences(series.x, series.y, max(stride // k, 1)) for k in (2, 3))
+        leverage = np.median(pilot.curve(u[some]).sd() / sds[some]) ** 2
+        is_faint = np.median(size * sds) < _FAINT * np.ptp(series.y)
         if not (
             level < _PLATEAU * np.median(size * sds)
             and not has_cycle(series.x, errors)
             and _TAILS[0] * middle < far < _TAILS[1] * middle
             and abs(high + low) < _MOST_SKEW * (high - low)
-            and np.median(pilot.curve(u[some]).sd() / sds[some]) ** 2 < _MOST_LEVERAGE
+            and leverage < _MOST_LEVERAGE * (1 + is_faint)
             and (series.sigma is None or np.median(size * sds / series.sigma) < _QUOTED)
         ):
             return None
@@ -141,14 +144,14 @@ def thinned(series: Measurements, stride: int) -> Measurements:
     return replace(series.take(np.arange(0, series.x.size, step)), sigma=None)
 
 
-def _moves_in_jumps(y: Array, errors: Array, stride: int) -> bool:
-    """Whether a few changes dwarf the rest, at any lag. Those are the steps or peaks of a curve,
-    with its noise between them. Readings that are merely held do not change at all in between."""
-    for lag in 2 ** np.arange((stride // 2).bit_length()):
-        changes = np.abs(errors[lag:] - errors[:-lag])[y[lag:] != y[:-lag]]
-        if changes.size and np.quantile(changes, 0.9) > _JUMPS * np.median(changes):
-            return True
-    return False
+def _moves_in_jumps(errors: Array, stride: int) -> bool:
+    """Whether a few changes dwarf the rest, at any lag, and the rest zigzag. Those are the steps or
+    peaks of a curve, with white noise between them. Held readings do not zigzag."""
+    changes = np.diff(errors)
+    lags = 2 ** np.arange((stride // 2).bit_length())
+    sizes = (np.quantile(np.abs(errors[lag:] - errors[:-lag]), [0.5, 0.9]) for lag in lags)
+    zigzags = np.mean(changes[1:] * changes[:-1] < 0) > 0.5
+    return bool(zigzags) and any(far > _JUMPS * middle for middle, far in sizes)
 
 
 def _autocorrelation(errors: Array, lags: int) -> Array:

@@ -38,6 +38,7 @@ def neighbours_disagree(means: Measurements) -> bool:
 def are_independent(means: Measurements, result: Result) -> bool:
     """Whether the means' residuals are unlike their neighbours', as a lost feature's are not."""
     fit = result.posterior
+    assert means.sigma is not None
     u = fit.x_axis.forward(means.x)
     errors = means.y - fit.y_axis.back(fit.rough_mean(u, _DRAWS))
     errors /= np.hypot(means.sigma, np.median(means.sigma))

@@ -37,7 +37,7 @@ _REFUTED = 30.0  # after several searches, one this far behind is no longer anot
 _MARGIN, _MARGIN_PER_POINT = 12, 0.1  # the same after the search, which ends further from its goal
 _BUILT_OF = 6  # terms of one kind
 _CHECKING = 0.15  # the share of the sweeps made by a hopeless chain that is kept as a check
-_TRIAL_CORRELATION = 0.6
+_TRIAL_CORRELATION, _CORRELATED = 0.6, 0.35  # that a fork starts with; that it must keep to count
 _QUANTILE_THINNING, _MOST_THINNING = 0.5, 40  # the first is divided by q(1 − q)
 
 
@@ -193,8 +193,11 @@ class _Chains:
             )
             fork.chain.noise.settings["log_outlier_rate"] = RARE_OUTLIERS
         self._advance([*forks.values()], [plans.CORRELATED] * len(forks), _BURN_IN, "Searching")
-        lead = max(map(ChainRun.score, runs)) - max(map(ChainRun.score, forks.values()))
-        self.may_be_correlated = lead < _HOPELESS
+        least = max(map(ChainRun.score, runs)) - _HOPELESS
+        self.may_be_correlated = any(
+            fork.score() > least and fork.chain.noise.settings[NOW]["correlation"] > _CORRELATED
+            for fork in forks.values()
+        )
         return [max(run, forks.get(run, run), key=ChainRun.score) for run in runs]
 
     def _within(self, runs: list[ChainRun], margin: float) -> list[ChainRun]:

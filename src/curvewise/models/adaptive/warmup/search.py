@@ -27,10 +27,7 @@ _HARMONICS, _FUNDAMENTALS = 6, 2  # a wave is copied at i/j times its frequency,
 _REBUILDS = 4  # tried for each block
 _DROP, _SPLIT, _ADD, _MERGE, _RESHAPE = range(5)
 _ALTERATIONS = np.array([0, 0.18, 0.28, 0.4, 0.65, 1])  # the cumulative probabilities of those
-_SPLIT_STEP, _SPLIT_NARROWING = (
-    0.5,
-    0.2,
-)  # the sd in widths and in log width; the fall in the latter
+_SPLIT_STEP, _SPLIT_NARROWING = 0.5, 0.2  # the sd in widths and log width; the latter's fall
 _SCALE_OVER_WEIGHT, _SCALE_COST, _HIDDEN_COST = 1.5, 0.7, 6  # the costs are in nats
 _MOST_CREDIT = 15.0  # the nats by which a term's cost may count against it, beside outliers
 _LM_STEPS, _LONGEST_STEP, _LEAST_GAIN = 6, 2, 0.5  # the last two in radii and in nats
