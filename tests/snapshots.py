@@ -25,7 +25,6 @@ from curvewise.cli import main
 from curvewise.formula.formula import NoShortFormula
 
 FIXTURES = Path(__file__).parent / "fixtures"
-SAVED = FIXTURES / "format1"
 
 X = np.linspace(1, 9, 40)
 NOISE = np.random.default_rng(0).normal(0, 0.05, X.size)
@@ -87,6 +86,18 @@ CASES = {
     "several-rbf": lambda: cw.fit(INPUTS, HILLS, method="rbf"),
     "several-line": lambda: cw.fit(INPUTS, PLANE, sigma=0.03, method="line"),
 }
+SINCE_FORMAT_2 = {
+    "adaptive-asinh": lambda: cw.fit(
+        DOSES, np.where(np.arange(40) % 19 == 7, -999, DOSES / (1 + DOSES) + NOISE)
+    ),
+    "adaptive-rounded": lambda: cw.fit(FINE, np.round(2 * FINE)),
+    "several-wild": lambda: cw.fit(INPUTS | {"T": np.where(np.arange(40) == 9, -9999, X)}, HILLS),
+}
+CASES |= SINCE_FORMAT_2
+
+
+def saved(name, suffix):
+    return FIXTURES / f"format{2 if name in SINCE_FORMAT_2 else 1}" / f"{name}.{suffix}"
 
 
 def fitted(name):

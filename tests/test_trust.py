@@ -195,11 +195,19 @@ def test_a_curve_that_cannot_follow_the_points_is_named(monkeypatch):
     assert 3 < misfit.start < misfit.stop < 7
 
 
-def test_a_bands_edges_are_smooth():
-    grid = np.linspace(1, 9, 41)
-    fit = cw.fit(X, noisy(np.sin(X)))
-    ratio = np.ptp(fit.band(grid), axis=0) / (3.92 * fit.sd(grid))
-    assert np.abs(np.diff(ratio, 2)).mean() < 0.025
+def test_a_bands_edges_are_smooth_and_near_the_draws_quantiles():
+    grid, fit = np.linspace(1, 9, 401), cw.fit(X, noisy(np.sin(X)))
+    raw = np.quantile(fit.draws(grid, 400), [0.025, 0.975], axis=0) - fit(grid)
+    edges = fit.band(grid) - fit(grid)
+    assert np.abs(np.diff(edges, 2)).mean() < np.abs(np.diff(raw, 2)).mean() / 4
+    assert np.mean(edges / raw) == pytest.approx(1, abs=0.06)
+
+
+def test_smoothing_keeps_the_bands_width_at_a_step():
+    fit, at = cw.fit(X, noisy(3.0 * (X > 5))), np.array([4.8, 5.0, 5.2])
+    before, within, after = np.ptp(fit.band(at), axis=0)
+    assert within > 2.9
+    assert max(before, after) < 0.15
 
 
 @pytest.mark.parametrize("method", ["adaptive", "rbf"])

@@ -57,7 +57,7 @@ class Fit:
     def band(self, x: Places, level: float = 0.95) -> tuple[Array, Array]:
         """The pointwise credible band, (lower, upper): where the true curve is at each x."""
         check_level(level)
-        lower, upper = self._evaluate(x, lambda u: self._result.posterior.curve(u).central(level))
+        lower, upper = self._evaluate(x, lambda u: self._result.posterior.band(u, level))
         return lower, upper
 
     def interval(

@@ -77,7 +77,7 @@ def _is_positive(posterior: Posterior, x: Array) -> bool:
     """Whether the y axis is log, or a curve of no fixed form has a band above zero."""
     if posterior.y_axis.log or posterior.form.is_fixed:
         return posterior.y_axis.log
-    band = evaluate_exactly(posterior, x, lambda u: posterior.curve(u).central(0.95))
+    band = evaluate_exactly(posterior, x, lambda u: posterior.band(u, 0.95))
     return bool(band.min() > 0)
 
 

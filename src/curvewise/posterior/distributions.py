@@ -87,12 +87,16 @@ class Sample:
         return size * (values / size).std(axis=0)
 
     def central(self, level: float) -> Array:
+        return self.axis.back(self.quantiles(level))
+
+    def quantiles(self, level: float) -> Array:
+        """The central interval's ends, on the fitted axis."""
         ordered = np.sort(np.ascontiguousarray(self.all().T), axis=1)
         reach = -scipy.special.ndtri((1 - level) / 2)
         weights = (_kernel_weights if self.smooth else _quantile_weights)(ordered.shape[1], reach)
         used = weights.nonzero()[0]
         ends = [(rows[:, used] * weights[used]).sum(axis=1) for rows in (ordered[:, ::-1], ordered)]
-        return self.axis.back(np.sort(ends, axis=0))
+        return np.sort(ends, axis=0)
 
     def all(self) -> Array:
         return self.values if self.extrapolation is None else self.values + self.extrapolation

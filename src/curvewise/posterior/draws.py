@@ -2,12 +2,14 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from curvewise._types import Array, Flags
 from curvewise.data.axes import Axis
 from curvewise.data.measurements import ShapeName
+from curvewise.posterior.band_edges import GRID, SmoothEdges
 from curvewise.posterior.distributions import Range, Sample
 from curvewise.posterior.form import Form
 from curvewise.posterior.interface import Posterior
@@ -37,6 +39,17 @@ class Draws(Posterior):
         if not self.y_axis.log:
             return levels
         return replace(levels, values=levels.values + self.lognormal_correction(u))
+
+    def band(self, u: Array, level: float) -> Array:
+        """Smoothing could break a `shape`, so those edges are left as they are."""
+        curve = self.curve(u)
+        if self.shape or not curve.smooth:
+            return curve.central(level)
+        return SmoothEdges.of(self._on_grid, level).band(u, curve)
+
+    @cached_property
+    def _on_grid(self) -> Sample:
+        return self.curve(GRID)
 
     def measurement(self, u: Array, sigma: Array | None = None) -> Range:
         return self.about(self.levels(u), u, sigma)

@@ -54,6 +54,10 @@ class Posterior(ABC):
         """`curve(u).mean()`, which a model may find without the cost of the variance."""
         return self.curve(u).mean()
 
+    def band(self, u: Array, level: float) -> Array:
+        """The pointwise credible band's ends, shape (2, n)."""
+        return self.curve(u).central(level)
+
     def rough_mean(self, u: Array, draws: int = 4) -> Array:
         """The curve on the y axis, well enough to set beside a single point's noise."""
         if curves := self.form.curves:

@@ -66,7 +66,7 @@ def _limits(posterior: Posterior, u: Array, sigma: float | None, level: float, z
     """Where a reading falls. A given sigma widens each side of the band in quadrature."""
     if sigma is None:
         return posterior.measurement(u).central(level)
-    band = posterior.curve(u).central(level)
+    band = posterior.band(u, level)
     half = (band[1] - band[0]) / 2
     return band + np.array([[-1], [1]]) * (np.hypot(half, z * sigma) - half)
 

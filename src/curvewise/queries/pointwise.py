@@ -87,7 +87,7 @@ def curve_and_intervals(posterior: Posterior, u: Array) -> Array:
     those of the 95% prediction interval."""
     curve = posterior.curve(u)
     intervals = [] if posterior.quantile else [posterior.measurement(u).central(0.95)]
-    return np.vstack([curve.mean(), curve.sd(), curve.central(0.95), *intervals])
+    return np.vstack([curve.mean(), curve.sd(), posterior.band(u, 0.95), *intervals])
 
 
 def model_axis(posterior: Posterior, x: Array) -> Array:
