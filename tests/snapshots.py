@@ -31,6 +31,7 @@ NOISE = np.random.default_rng(0).normal(0, 0.05, X.size)
 PEAK = 1 + 0.2 * X + 3 * np.exp(-(((X - 4) / 0.6) ** 2)) + NOISE
 RISING = 2 + np.tanh(X - 5) + NOISE
 GROWING = np.exp(0.6 * X + NOISE)
+DOSES, FINE = np.r_[0, np.geomspace(0.003, 9, 39)], np.linspace(1, 9, 300)
 LABS = np.resize(["a", "b", "c"], X.size)
 BIASED = RISING + 0.2 * (LABS == "b")
 DAYS = np.datetime64("2024-03-01") + np.arange(X.size) * np.timedelta64(7, "h")
@@ -111,7 +112,7 @@ def fitted(name):
 
 def unpacked(name, folder):
     path = Path(folder, f"{name}.json")
-    path.write_bytes(gzip.decompress((SAVED / f"{name}.json.gz").read_bytes()))
+    path.write_bytes(gzip.decompress(saved(name, "json.gz").read_bytes()))
     return path
 
 
@@ -219,10 +220,10 @@ def write(path, entries):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for name in (name for name in CASES if not (SAVED / f"{name}.json.gz").exists()):
+        for name in (name for name in CASES if not saved(name, "json.gz").exists()):
             (fit := fitted(name)).save(path := Path(scratch, "new.json"))
-            (SAVED / f"{name}.json.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
-            write(SAVED / f"{name}.answers.json", answers(name, fit))
+            saved(name, "json.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+            write(saved(name, "answers.json"), answers(name, fit))
         summaries = {name: summary(cw.load(unpacked(name, scratch))) for name in CASES}
         write(FIXTURES / "summaries.json", summaries)
         write(FIXTURES / "commands.json", {each: output(each, scratch) for each in COMMANDS})

@@ -100,9 +100,10 @@ def test_it_takes_logs_of_data_that_span_decades():
 )
 def test_the_curve_is_the_mean_not_the_median(measure):
     x = np.linspace(0, 10, 2000)
-    y = measure(np.random.default_rng(2), bump(x))
-    fit = cw.fit(x, y)
-    assert np.mean(fit(x)) == pytest.approx(np.mean(y), rel=0.05)
+    samples = [measure(np.random.default_rng(seed), bump(x)) for seed in range(2, 6)]
+    assert np.mean([cw.fit(x, y)(x[::10]) for y in samples]) == pytest.approx(
+        np.mean(samples), rel=0.05
+    )
 
 
 def test_correlated_noise_widens_the_band():

@@ -50,7 +50,7 @@ def test_the_sampler_gives_the_asymmetric_laplace_posterior(q):
 @pytest.mark.parametrize("noise", [stats.norm(), stats.expon(), stats.t(3)], ids=range(3))
 def test_bands_cover_the_true_quantiles(method, noise):
     covered, errors = [], []
-    for seed in range(12):
+    for seed in range(12 if method == "adaptive" else 6):  # the other's chains are far slower
         for fit in cw.fit(*sample(seed, noise), quantile=[0.1, 0.5, 0.9], method=method):
             truth = np.sin(5 * GRID) + (0.1 + 0.3 * GRID) * noise.ppf(fit.quantile)
             lower, upper = fit.band(GRID)

@@ -88,7 +88,8 @@ def test_a_fit_that_obeys_is_left_alone(method):
     for seed in range(7):
         x, y = noisy(lambda x: 5 * x, sd=0.02, seed=seed)
         free, shaped = (cw.fit(x, y, method=method, shape=shape) for shape in (None, "increasing"))
-        changes = np.abs(np.subtract(shaped.band(x + 1e-3), free.band(x + 1e-3))) / free.sd(x)
+        ends = (np.quantile(fit.draws(x + 1e-3, 400), [0.025, 0.975], 0) for fit in (shaped, free))
+        changes = np.abs(np.subtract(*ends)) / free.sd(x)
         assert np.median(changes) < 1e-9
         largest.append(changes.max())
     assert np.median(largest) < 0.05  # an odd draw turns back at an end

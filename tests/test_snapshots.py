@@ -1,4 +1,4 @@
-"""Every kind of fit against what the first release saved and answered."""
+"""Every kind of fit against what earlier releases saved and answered."""
 
 import functools
 import json
@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 import snapshots
-from snapshots import CASES, COMMANDS, FIXTURES, SAVED
+from snapshots import CASES, COMMANDS, FIXTURES
 
 import curvewise as cw
 from curvewise.saving.files import VERSION
@@ -44,7 +44,7 @@ def assert_matches(found, expected, rel, where=""):
 def test_a_kept_file_gives_its_old_answers_and_words_and_saves_unchanged(name, tmp_path):
     fit = cw.load(path := snapshots.unpacked(name, tmp_path))
     found = snapshots.answers(name, fit)
-    for key, expected in kept(SAVED / f"{name}.answers.json").items():
+    for key, expected in kept(snapshots.saved(name, "answers.json")).items():
         assert_matches(found[key], expected, 1e-4 if key in SEARCHED else 1e-8, key)
     assert snapshots.summary(fit) == kept(FIXTURES / "summaries.json")[name]
     fit.save(tmp_path / "again.json")
@@ -54,7 +54,7 @@ def test_a_kept_file_gives_its_old_answers_and_words_and_saves_unchanged(name, t
 @pytest.mark.parametrize("name", CASES)
 def test_a_new_fit_agrees_with_the_kept_one(name):
     x, fit = snapshots.places(name)[1:-1], fitted(name)
-    curve, sd = np.array(kept(SAVED / f"{name}.answers.json")["curve"])[:2, 1:-1]
+    curve, sd = np.array(kept(snapshots.saved(name, "answers.json"))["curve"])[:2, 1:-1]
     allowed = 1.0 if SAMPLED.match(name) else 0.01
     assert np.sqrt(np.mean(np.square((fit(x) - curve) / sd))) < allowed
     assert np.abs(np.log(fit.sd(x) / sd)).mean() < allowed / 2

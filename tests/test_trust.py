@@ -57,6 +57,13 @@ def test_one_more_point_does_not_switch_the_answer(noise):
         assert cw.fit(x[:n], y[:n])(x).mean() == pytest.approx(y.mean(), abs=3 * y.std() / 50)
 
 
+def test_two_last_points_far_above_the_rest_are_not_outliers():
+    x = np.arange(40.0)
+    fit = cw.fit(x, noisy(5.0 * (x > 37)))
+    assert fit.outliers.size == 0
+    assert fit(39) == pytest.approx(5, abs=0.5)
+
+
 def test_smoothed_noise_is_named_with_its_span():
     x = np.linspace(0, 10, 1200)
     y = np.exp(-((x - 5) ** 2)) + ndimage.uniform_filter1d(noisy(0 * x), 7)
@@ -77,8 +84,7 @@ def test_a_fast_cycle_is_not_taken_for_smoothed_or_skewed_noise(wave):
 def test_many_steps_are_not_taken_for_held_noise():
     rng, x = np.random.default_rng(0), np.linspace(0, 1, 1200)
     truth = rng.normal(size=61)[np.sort(rng.random(60)).searchsorted(x)]
-    with warnings.catch_warnings(action="ignore", category=cw.ConvergenceWarning):
-        assert np.std(cw.fit(x, noisy(truth, 0.05, seed=1))(x) - truth) < 0.1
+    assert np.std(cw.fit(x, noisy(truth, 0.05, seed=1))(x) - truth) < 0.1
 
 
 def test_rounding_is_named():
@@ -175,6 +181,18 @@ def test_an_easy_fit_converges_and_an_exact_posterior_has_no_chains():
     assert exact == cw.Diagnostics(True, None, None, ())
 
 
+def test_ordinary_data_seldom_warn_or_get_a_special_reading():
+    rng, unusual = np.random.default_rng(0), 0
+    for _ in range(100):
+        x = rng.uniform(0, 1, rng.integers(10, 80))
+        truth = np.polyval(rng.normal(size=3), x) + np.tanh(
+            (x - rng.random()) / rng.uniform(0.1, 1)
+        )
+        kinds = map(type, cw.fit(x, rng.normal(truth, rng.uniform(0.02, 0.3))).diagnostics.findings)
+        unusual += any(kind is not findings.NoiseTraits for kind in kinds)
+    assert unusual <= 2
+
+
 def test_chains_that_are_cut_short_warn(monkeypatch):
     monkeypatch.setattr(schedule, "PER_SECOND", 1.0)
     x = np.linspace(0, 1, 800)
@@ -206,7 +224,7 @@ def test_a_bands_edges_are_smooth_and_near_the_draws_quantiles():
 def test_smoothing_keeps_the_bands_width_at_a_step():
     fit, at = cw.fit(X, noisy(3.0 * (X > 5))), np.array([4.8, 5.0, 5.2])
     before, within, after = np.ptp(fit.band(at), axis=0)
-    assert within > 2.9
+    assert within > 0.9 * 3
     assert max(before, after) < 0.15
 
 

@@ -23,7 +23,7 @@ _LOST = 2.0  # standard errors
 class Check:
     data: Measurements
     residuals: Array  # on the model's y axis, from the mean on that axis
-    sds: Array
+    sds: Array  # of the noise and the curve together
     listed: Flags  # as outliers
     correlation: float
 
@@ -37,7 +37,9 @@ class Check:
             v, sds = v + axis.log * axis.unit * quoted**2 / 2, np.maximum(sds, quoted)
         listed = np.isin(np.arange(u.size), result.outliers)
         rho = sum(each.correlation for each in result.findings if isinstance(each, NoiseTraits))
-        return cls(data, v - fit.rough_mean(u, _DRAWS), sds, listed, rho)
+        assert fit.form.curves
+        draws = fit.form.curves.few(_DRAWS)(u)
+        return cls(data, v - draws.mean(axis=0), np.hypot(sds, draws.std(axis=0)), listed, rho)
 
     def wrongly_listed(self) -> Flags:
         """The outliers that belong to the curve or to its mean."""
