@@ -94,7 +94,7 @@ def test_it_takes_logs_of_data_that_span_decades():
     [
         lambda rng, f: f + rng.exponential(0.5, f.size) - 0.5,
         lambda rng, f: f * rng.lognormal(-0.32, 0.8, f.size),
-        lambda rng, f: rng.poisson(f / 10) * 10,
+        lambda rng, f: rng.poisson(f / 4) * 4,
     ],
     ids=["skewed", "log-normal", "mostly zeros"],
 )

@@ -108,10 +108,10 @@ KINDS = (
 )
 DEFAULT = Catalogue(
     KINDS,
-    later_term=0.75,
-    background=0.8,
-    trend=0.08,
-    exponent=0.4,
+    later_term=0.6,
+    background=1.4,
+    trend=0.04,
+    exponent=0.25,
     skew=0.05,
     correlation=0.02,
     unresolved_cost=200.0,
