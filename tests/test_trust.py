@@ -81,9 +81,10 @@ def test_a_fast_cycle_is_not_taken_for_smoothed_or_skewed_noise(wave):
     assert np.std(cw.fit(x, noisy(truth, 0.03))(x) - truth) < 0.03
 
 
-def test_many_steps_are_not_taken_for_held_noise():
-    rng, x = np.random.default_rng(0), np.linspace(0, 1, 1200)
-    truth = rng.normal(size=61)[np.sort(rng.random(60)).searchsorted(x)]
+@pytest.mark.parametrize(("steps", "n"), [(14, 500), (60, 1200)])
+def test_steps_are_not_taken_for_held_noise(steps, n):
+    rng, x = np.random.default_rng(0), np.linspace(0, 1, n)
+    truth = rng.normal(size=steps + 1)[np.sort(rng.random(steps)).searchsorted(x)]
     assert np.std(cw.fit(x, noisy(truth, 0.05, seed=1))(x) - truth) < 0.1
 
 

@@ -38,7 +38,8 @@ _LEAST_NEXT = 0.38  # the correlation of neighbours; it is 0.5 for a running mea
 _MOST_LEVERAGE, _SAMPLED = 0.22, 50  # of the pilot's points; and the places where that is measured
 _FAINT = 0.005  # of y's range: beside noise this small, a curve may have twice that leverage
 _MOST_SKEW, _TAILS = 0.28, (1.85, 4.0)  # by octiles; and Q₉₀/Q₅₀ of sizes, which is 2.4 if normal
-_JUMPS = 6.0  # the most Q₉₀/Q₅₀ of the sizes of changes
+_JUMPS = 8.0  # Q₉₇/Q₅₀ of the sizes of changes, which is 3.2 if they are normal
+_SOME_TURNS, _MANY_TURNS = 0.5, 0.58  # shares of the points
 _PLATEAU = 2.0  # the most that the scatter which levelled off may be, in the residuals' sds
 _DRAWS = 12  # of the pilot, whose mean stands for its curve
 _CLIPPED, _QUOTED = 3.0, 3.0  # in sds; and the most that the noise may exceed quoted errors by
@@ -85,7 +86,8 @@ class LongRun:
         sds = pilot.noise(u) * pilot.y_axis.transform.run(pilot.y_axis.back(curve))
         errors = (series.y - pilot.y_axis.back(curve)) / sds
         errors -= np.median(errors)
-        if _moves_in_jumps(errors, stride):
+        relative = np.median(sds) / np.ptp(series.y)
+        if _rides_on_white_noise(errors, stride, is_small=relative < _WANDER):
             return None
         low, high = np.quantile(errors, [0.125, 0.875])
         middle, far = np.quantile(np.abs(errors), [0.5, 0.9])
@@ -93,13 +95,12 @@ class LongRun:
         size, some = float(errors.std()), slice(None, None, u.size // _SAMPLED + 1)
         level = max(fourth_differences(series.x, series.y, max(stride // k, 1)) for k in (2, 3))
         leverage = np.median(pilot.curve(u[some]).sd() / sds[some]) ** 2
-        is_faint = np.median(size * sds) < _FAINT * np.ptp(series.y)
         if not (
             level < _PLATEAU * np.median(size * sds)
             and not has_cycle(series.x, errors)
             and _TAILS[0] * middle < far < _TAILS[1] * middle
             and abs(high + low) < _MOST_SKEW * (high - low)
-            and leverage < _MOST_LEVERAGE * (1 + is_faint)
+            and leverage < _MOST_LEVERAGE * (1 + (relative < _FAINT))
             and (series.sigma is None or np.median(size * sds / series.sigma) < _QUOTED)
         ):
             return None
@@ -144,14 +145,15 @@ def thinned(series: Measurements, stride: int) -> Measurements:
     return replace(series.take(np.arange(0, series.x.size, step)), sigma=None)
 
 
-def _moves_in_jumps(errors: Array, stride: int) -> bool:
-    """Whether a few changes dwarf the rest, at any lag, and the rest zigzag. Those are the steps or
-    peaks of a curve, with white noise between them. Held readings do not zigzag."""
+def _rides_on_white_noise(errors: Array, stride: int, *, is_small: bool) -> bool:
+    """A filter leaves no white noise, which would turn at two points in three. With that beneath
+    them, wiggles are the curve's, unless they are small and bell-shaped, as a wander is."""
     changes = np.diff(errors)
+    turns = np.mean(changes[1:] * changes[:-1] < 0)
     lags = 2 ** np.arange((stride // 2).bit_length())
-    sizes = (np.quantile(np.abs(errors[lag:] - errors[:-lag]), [0.5, 0.9]) for lag in lags)
-    zigzags = np.mean(changes[1:] * changes[:-1] < 0) > 0.5
-    return bool(zigzags) and any(far > _JUMPS * middle for middle, far in sizes)
+    sizes = (np.quantile(np.abs(errors[lag:] - errors[:-lag]), [0.5, 0.97]) for lag in lags)
+    jumps = any(far > _JUMPS * middle for middle, far in sizes)
+    return bool(turns > (_SOME_TURNS if jumps else math.inf if is_small else _MANY_TURNS))
 
 
 def _autocorrelation(errors: Array, lags: int) -> Array:
