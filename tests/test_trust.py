@@ -1,5 +1,6 @@
 """Data that can mislead a flexible fit, against planted truth; and what a fit says of itself."""
 
+import re
 import warnings
 
 import numpy as np
@@ -102,6 +103,7 @@ def test_fill_values_are_listed_and_named(n):
     assert found(fit, findings.FillValues).values == (-999,)
     assert np.isin(away, fit.outliers).all()
     assert_allclose(fit(X), X, atol=0.1)
+    assert float(re.search(r"rms (\S+)", fit.summary())[1]) == pytest.approx(0.1, rel=0.3)
 
 
 @given(st.lists(st.floats(-1e3, 1e3), min_size=8, max_size=40), st.sampled_from([0.0, 99.0, -999]))
@@ -246,11 +248,13 @@ def test_ryegrass_has_one_ec50_and_a_sober_band(data, shape):
     assert len(fit.solve(4.0, sigma=0)) == 1
 
 
-def test_hydrogen_in_silicon_has_one_maximum(data):
-    table = pd.read_csv(data / "awkward" / "H_in_Si.csv")
+@pytest.mark.parametrize("file", ["awkward/H_in_Si.csv", "stopping/O_in_Au.csv"])
+def test_a_stopping_power_has_one_maximum_and_rises_to_it(data, file):
+    table = pd.read_csv(data / file)
     x, y = table.iloc[:, 0], table.iloc[:, 1]
     curve = cw.fit(x, y, groups=table["experiment"])(np.geomspace(x.min(), x.max(), 2000))
     assert signal.find_peaks(curve, prominence=1e-3 * curve.max())[0].size == 1
+    assert curve.argmin() in (0, curve.size - 1)
 
 
 def test_quantiles_of_concrete_are_no_comb(data):

@@ -11,6 +11,7 @@ from curvewise._types import Array
 from curvewise.basis.maxima import Maxima
 from curvewise.data.dates import UNITS, Kind, date_text
 from curvewise.data.measurements import Measurements
+from curvewise.models.findings import FillValues
 from curvewise.models.method import Result
 from curvewise.queries.peaks import Peak, peaks
 from curvewise.queries.pointwise import evaluate
@@ -80,6 +81,10 @@ class Facts:
         if data.total:  # the sample has more than its share of outliers
             rows = np.delete(rows, result.outliers)
         extent = DataRange.of(data)
+        for found in result.findings:
+            if isinstance(found, FillValues):  # which are no readings
+                rows = rows[~np.isin(data.y[rows], found.values)]
+                extent = replace(extent, y_range=_ends(data.y[rows]))
         if data.input_names:  # the fit says nothing at a wild input
             rows = rows[in_region(posterior, data.x[rows])]
             extent = replace(extent, x_range=_ends(data.x[rows]))

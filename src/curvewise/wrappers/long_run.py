@@ -86,7 +86,7 @@ class LongRun:
         sds = pilot.noise(u) * pilot.y_axis.transform.run(pilot.y_axis.back(curve))
         errors = (series.y - pilot.y_axis.back(curve)) / sds
         errors -= np.median(errors)
-        relative = np.median(sds) / np.ptp(series.y)
+        relative = float(np.median(sds) / np.ptp(series.y))
         if _rides_on_white_noise(errors, stride, is_small=relative < _WANDER):
             return None
         low, high = np.quantile(errors, [0.125, 0.875])

@@ -172,7 +172,8 @@ def _y_transforms(data: Measurements) -> dict[Transform, float]:
     if data.yscale != "auto" or (data.sigma is not None and (data.sigma > y).any()):
         return {transform_for(data.yscale): 0.0}
     if data.groups is not None and _spans(y, prior.GROUPED_LOG_SPAN):  # logs suit scale factors
-        return {LINEAR: 0.0, LOG: 0.0}
+        is_certain = _spans(y, prior.DECADE) and LINEAR not in _x_transforms(data)
+        return {LOG: 0.0} if is_certain else {LINEAR: 0.0, LOG: 0.0}
     if n >= _FEWEST_TO_COMPARE and _spans(y, prior.LOG_SPAN):
         logs = np.log(y)
         loss = _log_scatter(x, logs) + logs.mean() - _log_scatter(x, y)

@@ -17,6 +17,7 @@ from curvewise.basis import shapes
 
 # The axes. x's unevenness is its mean distance from an even grid, as a share of its range.
 LOG_SPAN, GROUPED_LOG_SPAN = 20, 4  # the factor that values must span; that for y with groups
+DECADE = 10  # if x is certainly log and y spans this, experiments differ by factors, not offsets
 EVEN, UNEVEN = 0.15, 0.3  # log x is certain if it is this even, and x this uneven
 LOG_X_TOLERANCE = 1.15  # it is ruled out if it is this many times as uneven as x
 LOG_Y_TOLERANCE, LOG_Y_SLACK = 0.05, 3  # the nats that log y may lose: at each point, and in all
@@ -93,7 +94,7 @@ KINDS = (
     _edge(shapes.sigmoid, 0.05, factor=0.5),
     _edge(shapes.slow_sigmoid, 0.015, factor=0.9),
     _edge(shapes.step, 0.015, widths=None),
-    *_both_ways(Kind(shapes.kink, 0.015, "bend")),
+    *_both_ways(Kind(shapes.kink, 0.06, "bend")),
     *_both_ways(Kind(shapes.bend, 0.015, "bend", widths=(0.5, 1.5))),
     *_both_ways(Kind(shapes.threshold, 0.007, "bend", a=(0.25, 3.2))),
     *_both_ways(Kind(shapes.rise, 0.007, "bend", widths=(1, 2))),
@@ -108,7 +109,7 @@ KINDS = (
 )
 DEFAULT = Catalogue(
     KINDS,
-    later_term=0.6,
+    later_term=0.7,
     background=1.4,
     trend=0.04,
     exponent=0.25,
@@ -120,6 +121,7 @@ COUNT_SHAPE = 0.1  # of the negative binomial: small, so a kind in use is cheap 
 ALWAYS_ROOM, MOST_TERMS = 4, 304  # between these, at most one term for every two sites
 PLENTY, SITES_PER_EXTRA = 100, 8  # and at most `PLENTY` more than one for so many sites
 SPACING_GAPS, LEAST_SPACING = 2, 0.7  # the gaps averaged on each side; its least share of its own
+INTERLEAVED_WIDTH = 3  # more spacings where experiments interleave, so that several see a feature
 LEAST_LOG_WIDTH_RANGE = 0.5
 FARTHEST_ORIGIN = 2.0  # in u before the first point, for the terms that start from x = 0
 LOWEST_FREQUENCY = 1.5  # radians per unit of u. The highest is Nyquist's, or at least twice this.

@@ -82,7 +82,7 @@ def tabulate(
         zero=y_axis.zero,
         lowest=float(points.v[: points.n][points.spike == 0].min()),
         fineness=fineness,
-        **_kinds_on(catalogue, x_axis, log_frequencies),
+        **_kinds_on(catalogue, x_axis, log_frequencies, _interleaving(points)),
         **_noise(catalogue, points, data, y_axis, scatter, fineness),
     )
 
@@ -129,10 +129,19 @@ def _kinds(catalogue: prior.Catalogue) -> dict[str, Any]:
         }
 
 
-def _kinds_on(catalogue: prior.Catalogue, x_axis: Axis, log_frequencies: Array) -> dict[str, Any]:
-    """Those tables, with the waves' frequencies and the place of x = 0 filled in."""
+def _interleaving(points: ScaledData) -> float:
+    """The share of steps from one point to the next that go to a new x and another experiment."""
+    others = np.diff(points.group) != 0
+    return float(np.sum(others & (np.diff(points.u[: points.group.size]) > 0)) / points.n)
+
+
+def _kinds_on(
+    catalogue: prior.Catalogue, x_axis: Axis, log_frequencies: Array, interleaving: float
+) -> dict[str, Any]:
+    """Those tables, with the least widths, the waves' frequencies and the place of x = 0."""
     tables = _kinds(catalogue)
     kinds, odds = tables["kinds"].copy(), tables["odds"].copy()
+    kinds["narrowest"] += math.log1p(prior.INTERLEAVED_WIDTH * interleaving)
     origin = x_axis.centre / x_axis.unit - 1
     for bound, end in (("low", 0), ("high", -1)):
         kinds[bound][kinds["wave"], FIRST] = log_frequencies[end]
