@@ -171,7 +171,8 @@ ON_FLOOR = 0.3  # if this share of the points have the least y, the scatter foll
 TREND_COST = 0.5  # and its log odds fall by this for each j
 # The heights are estimated, then held. Noise could so follow a curve that the draws had given up,
 # were it not made to leave that curve plain: the exponent costs cost·exponent²/χ² nats, where χ² is
-# that of the estimated curve about a constant.
+# that of the estimated curve about a constant. With correlation it could stand in for the whole
+# curve, so the two exclude each other.
 EXPONENT_SD, MOST_EXPONENT = 0.8, 1.2
 LEAST_PEDESTAL = (1e-5, 0.5)  # half y's distance from zero, held within these; log-uniform up to 1
 SKEW_SD, MOST_SKEW = 0.6, 0.75

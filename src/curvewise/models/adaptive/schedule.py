@@ -187,7 +187,7 @@ class _Chains:
             return runs
         forks = {run: run.fork() for run in runs if run.model is best}
         for fork in forks.values():
-            fork.chain.background.settings["order"] = 0
+            fork.chain.background.settings["order"] = fork.chain.noise.settings["exponent"] = 0
             fork.chain.noise.settings["correlation"] = min(
                 _TRIAL_CORRELATION, best.prior.most_correlation
             )

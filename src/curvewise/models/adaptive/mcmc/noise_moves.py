@@ -41,7 +41,7 @@ def _log_prior(chain: Chain, noise: Record) -> float:
     most_outliers = tables.most_outliers if noise.correlation == 0 else prior.RARE_OUTLIERS
     if (
         noise.log_sd >= math.log(tables.least_sd)
-        and 0 <= noise.exponent <= prior.MOST_EXPONENT
+        and 0 <= noise.exponent <= (0.0 if noise.correlation else prior.MOST_EXPONENT)
         and tables.least_pedestal <= noise.log_pedestal <= 0
         and abs(noise.skew) <= (0.0 if exact else prior.MOST_SKEW)
         and 0 <= noise.correlation <= (0.0 if too_fine or exact else tables.most_correlation)
