@@ -107,7 +107,7 @@ def _of_means(method: Method, bins: BinMeans, rng: Seed) -> Result:
     """The bias of the means matters only to a curve that has otherwise been found in full."""
     result = method.solve(bins.means, rng)
     if not result.was_cut_short and (recentred := bins.recentred(result.posterior)):
-        result = method.solve(recentred, rng)
+        result = method.limited(_SECOND_TRY).solve(recentred, rng)
     return bins.for_points(result)
 
 
