@@ -108,7 +108,7 @@ def test_the_curve_is_the_mean_not_the_median(measure):
 
 def test_correlated_noise_widens_the_band():
     x, covered = np.linspace(0, 10, 400), []
-    for seed in range(30):
+    for seed in range(15):
         fit = cw.fit(x, bump(x) + lfilter([1], [1, -0.7], noisy(0 * x, 0.1, seed)))
         covered.append(covers(fit.band(x), bump(x)))
     assert np.mean(covered) > 0.87

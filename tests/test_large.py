@@ -48,10 +48,12 @@ def test_digests_keep_the_sums_however_the_rows_are_split(lengths, tied):
 @pytest.mark.parametrize("n", SIZES)
 def test_a_line_gets_the_least_squares_answer_and_error(n):
     rng, x = points(n)
-    y = 2 * x + rng.normal(0, 0.5, n)
-    fit, exact = cw.fit(x, y), cw.fit(x, y, method="line")
-    assert np.abs(scores(fit, exact)).mean() < 0.5
-    assert np.mean(fit.sd(GRID) / exact.sd(GRID)) == pytest.approx(1.1, abs=0.3)
+    samples = 2 * x + rng.normal(0, 0.5, (4, n))  # in some, chance hints at a curve
+    pairs = [(cw.fit(x, y), cw.fit(x, y, method="line")) for y in samples]
+    assert np.mean([np.abs(scores(fit, exact)) for fit, exact in pairs]) < 0.5
+    ratios = [fit.sd(GRID) / exact.sd(GRID) for fit, exact in pairs]
+    assert np.mean(ratios) == pytest.approx(1.1, abs=0.3)
+    fit, exact = pairs[0]
     assert_allclose(fit.interval(GRID), exact.interval(GRID), atol=0.2)
     assert f"{n} used" in fit.summary()
 
