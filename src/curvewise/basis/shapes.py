@@ -144,6 +144,12 @@ def bend(z: Value, a: Value, b: Value) -> Value:
     return 0.5 * (z + np.sqrt(1.0 + z * z))
 
 
+@_shape("onset", runs_away=True)
+def softplus(z: Value, a: Value, b: Value) -> Value:
+    """log(1 + exp(z)). On a log y axis, it is where one exponential or power overtakes another."""
+    return np.maximum(z, 0.0) + log(1.0 + exp(-np.abs(z)))
+
+
 @_shape("onset", continuity=0, has_width=False, runs_away=True)
 def threshold(z: Value, a: Value, b: Value) -> Value:
     """Zero, then zᵃ."""

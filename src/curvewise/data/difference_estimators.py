@@ -6,7 +6,6 @@ from curvewise._types import Array, Flags
 
 MAD_TO_SD = 1.48  # a normal distribution's sd, over its median absolute deviation
 _SPIKE, _LEAST_SPREAD = 6, 0.6  # in a window's median distances; the least of those, in noise sds
-_EVEN_END = 2  # the last of evenly spaced x is so many median distances from the median of five
 _SHOULDER, _STRETCH = 4, 12  # a step that is no chance, in noise sds; points that show their noise
 _CORRELATED = 1.12, 2.6  # the range of the scatter at a stride of three, over that at one
 _MOST_DIFFERENCES, _UNTIED = 1000, 0.8  # that are taken; the share that must be of distinct x
@@ -49,23 +48,18 @@ def fourth_differences(x: Array, y: Array, stride: int) -> float:
     return MAD_TO_SD * float(np.median(np.abs(differences) / np.linalg.norm(weights, axis=0)))
 
 
-def isolated_spikes(x: Array, y: Array) -> Flags:
-    """Single points or pairs far from the median of five, without the shoulders of a peak. An end
-    point that is remote from the others in x may be as remote in y."""
+def isolated_spikes(x: Array, y: Array, witnessed: Array) -> Flags:
+    """Single points or pairs far from the median of five, without the shoulders of a peak. Each
+    distance counts by how well the point is `witnessed`, from 0 to 1."""
     if x.size < 8:
         return np.zeros(x.size, bool)
-    noise, (rise, usual_rise), (run, usual_run) = noise_guess(x, y), _of_five(y), _of_five(x)
-    remoteness = np.maximum(run / (_EVEN_END * usual_run + 1e-300), 1)
-    climbs = _climb(y, noise) | _climb(y[::-1], noise)[::-1]
-    return (rise / remoteness > _SPIKE * np.maximum(usual_rise, _LEAST_SPREAD * noise)) & ~climbs
-
-
-def _of_five(values: Array) -> tuple[Array, Array]:
-    """Each value's distance from the median of the five around it, and their median distance."""
-    padded = np.concatenate([values[4:2:-1], values, values[-4:-6:-1]])
+    padded = np.concatenate([y[4:2:-1], y, y[-4:-6:-1]])
     windows = np.lib.stride_tricks.sliding_window_view(padded, 5)
     distances = np.abs(windows - np.sort(windows, axis=1)[:, 2:3])
-    return distances[:, 2], np.sort(distances, axis=1)[:, 2]
+    noise = noise_guess(x, y)
+    usual = np.maximum(np.sort(distances, axis=1)[:, 2], _LEAST_SPREAD * noise)
+    climbs = _climb(y, noise) | _climb(y[::-1], noise)[::-1]
+    return (witnessed * distances[:, 2] > _SPIKE * usual) & ~climbs
 
 
 def _climb(y: Array, noise: float) -> Flags:

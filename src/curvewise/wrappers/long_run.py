@@ -35,8 +35,9 @@ _RISE, _LEVEL, _NEARLY_LEVEL = 1.5, 0.3, 0.8  # a factor; and slopes of log scat
 _AT_ONCE, _FILTER, _PLAIN_RISE, _WANDER = 1.2, 12, 3.0, 0.03
 _MOST_CORRELATION, _LEAST_TAU = 0.25, 1.8  # the first is an rms, from the stride onward
 _LEAST_NEXT = 0.38  # the correlation of neighbours; it is 0.5 for a running mean of two
-_MOST_LEVERAGE, _SAMPLED = 0.22, 50  # of the pilot's points; and the places where that is measured
-_FAINT = 0.005  # of y's range: beside noise this small, a curve may have twice that leverage
+# The more of y's range the noise would be, the plainer the curve must be. These are shares of that
+# range, and the most leverage that the pilot's points may then have, at so many places.
+_NOISE_SHARES, _MOST_LEVERAGE, _SAMPLED = (0.004, 0.02, 0.15), (0.44, 0.24, 0.12), 50
 _MOST_SKEW, _TAILS = 0.28, (1.85, 4.0)  # by octiles; and Q₉₀/Q₅₀ of sizes, which is 2.4 if normal
 _JUMPS = 8.0  # Q₉₇/Q₅₀ of the sizes of changes, which is 3.2 if they are normal
 _SOME_TURNS, _MANY_TURNS = 0.5, 0.58  # shares of the points
@@ -100,7 +101,7 @@ class LongRun:
             and not has_cycle(series.x, errors)
             and _TAILS[0] * middle < far < _TAILS[1] * middle
             and abs(high + low) < _MOST_SKEW * (high - low)
-            and leverage < _MOST_LEVERAGE * (1 + (relative < _FAINT))
+            and leverage < np.interp(math.log(relative), np.log(_NOISE_SHARES), _MOST_LEVERAGE)
             and (series.sigma is None or np.median(size * sds / series.sigma) < _QUOTED)
         ):
             return None

@@ -22,6 +22,7 @@ from curvewise.posterior.noise import NoiseModel, Quoted, SdProfile, Systematics
 from curvewise.posterior.sampled import SampledPosterior
 
 _LEAST_SKEW = 0.02  # a mean skew below this is taken for none
+_SHARES = np.geomspace(1e-3, 1, 60)  # of the largest residual
 _POWERS = shapes.line, shapes.square, shapes.cube
 _COSINES_AT_ENDS = np.array([[1, -1], [1, 1], [1, -1], [1, 1]])
 
@@ -96,29 +97,36 @@ def _splines(model: CandidateModel, chains: Sequence[Chain]) -> Iterator[Splines
 def _noise(model: CandidateModel, chains: Sequence[Chain]) -> NoiseModel:
     settings, (mean, square) = drawn(chains, "noise"), tallied(chains, "log_excess")
     level = settings["log_sd"] - settings["log_sd"].mean()
-    rates = np.exp(settings["log_outlier_rate"])
-    skew = float(settings["skew"].mean())
-    skew = skew if abs(skew) > _LEAST_SKEW else 0.0
+    likelihood = likelihood_of(chains)
     quoted, shares = model.points.quoted, settings["share"]
     sites = model.points.u[: model.points.n]
     parts = np.stack([1 - shares, shares / model.prior.usual_quoted])
-    scale = float(np.exp(np.average(settings["log_outlier_scale"], weights=rates)))
     log_sd_se = np.sqrt(np.maximum(square - mean**2, 0))
     return NoiseModel(
         SdProfile(sites, mean, log_sd_se, level / (level.std() or 1.0)),
-        likelihood=NormalMixture(skew, float(rates.mean()), scale),
+        likelihood=likelihood,
         quoted=Quoted.of(sites, np.sqrt(quoted), 1.0) if quoted.size else None,
         excess_parts=parts if quoted.size else None,
         systematics=_systematics(chains) if model.points.group.size else None,
-        largest_residual=largest_sd(model, chains),
+        largest_residual=largest_sd(model, chains, likelihood),
     )
 
 
-def largest_sd(model: CandidateModel, chains: Sequence[Chain]) -> float:
-    """That may lift a curve on a log axis: the largest residual, and at most √(log n) nats. Beyond
-    that, the mean of n log-normal points is ruled by a tail that they have not shown."""
-    largest = float(np.sqrt(tallied(chains, "residuals")[1].max()))
-    return min(largest, math.sqrt(math.log(model.points.n)) / model.y_axis.unit)
+def likelihood_of(chains: Sequence[Chain]) -> NormalMixture:
+    settings = drawn(chains, "noise")
+    rates, skew = np.exp(settings["log_outlier_rate"]), float(settings["skew"].mean())
+    scale = float(np.exp(np.average(settings["log_outlier_scale"], weights=rates)))
+    return NormalMixture(skew if abs(skew) > _LEAST_SKEW else 0.0, float(rates.mean()), scale)
+
+
+def largest_sd(model: CandidateModel, chains: Sequence[Chain], likelihood: NormalMixture) -> float:
+    """That may lift a curve on a log axis. The lift is at most half of the largest residual, and
+    ½ log n nats. Beyond that, the mean of n points is ruled by a tail that they have not shown."""
+    largest, axis = float(np.sqrt(tallied(chains, "residuals")[1].max())), model.y_axis
+    if not axis.log:
+        return largest
+    sds, most = largest * _SHARES, min(largest, math.log(model.points.n) / axis.unit) / 2
+    return float(np.interp(most, likelihood.lognormal_correction(sds, axis), sds))
 
 
 def _systematics(chains: Sequence[Chain]) -> Systematics:

@@ -39,7 +39,7 @@ class CandidateModel:
     points: ScaledData
     prior: PriorTables
     log_weight: float  # its prior odds, and the Jacobian that makes its scores comparable
-    y_range: tuple[float, float]  # of the points, spikes apart
+    y: Array  # as measured
     trend: Array  # the coefficients of a polynomial in u that has been taken off v
 
     @classmethod
@@ -55,7 +55,8 @@ class CandidateModel:
         x_axis = Axis.spanning(x, x_transform)
         u = np.clip(x_axis.forward(x), -1, 1)
         u[0], u[-1] = -1, 1
-        spikes = isolated_spikes(u, y_transform(y)) & (not data.screened)
+        witnessed = _witnessed(u)
+        spikes = isolated_spikes(u, y_transform(y), witnessed) & (not data.screened)
         scaled = Scaled.of(u, y, y_transform, spikes, may_detrend=data.groups is None)
         y_axis, v = scaled.axis, scaled.v
         jacobian, quoted = y_axis.log_jacobian(v), np.zeros(0)
@@ -89,6 +90,7 @@ class CandidateModel:
             cell=np.minimum(cell, sites.size - 2),
             log_least_sd=np.log(least_sds),
             spike=spikes.astype(float),
+            witnessed=witnessed,
             quoted=quoted,
             group=group,
             along=along,
@@ -102,7 +104,7 @@ class CandidateModel:
             points,
             tables,
             log_odds + jacobian,
-            (y[~spikes].min(), y[~spikes].max()),
+            y,
             scaled.trend,
         )
 
@@ -199,6 +201,14 @@ def _linked(u: Array) -> Array:
     gaps = np.diff(u)
     alone = np.r_[True, gaps > 0] & np.r_[gaps > 0, True]
     return np.r_[0.0, alone[1:] & alone[:-1] & (gaps < prior.LONGEST_LINK * 2 / gaps.size)]
+
+
+def _witnessed(u: Array) -> Array:
+    """How well each point's neighbours could contradict it, as `prior.py` gives it."""
+    around = np.r_[-np.inf, -np.inf, u, np.inf, np.inf]
+    second = np.sort([np.abs(around[j : j + u.size] - u) for j in (0, 1, 3, 4)], axis=0)[1]
+    remote = max(prior.REMOTE_GAPS * 2 / u.size, prior.REMOTE)
+    return 1 / (1 + (second / remote) ** prior.REMOTE_POWER)
 
 
 def _drifts(u: Array, group: Indices) -> tuple[Array, Indices]:

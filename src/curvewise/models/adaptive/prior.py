@@ -42,6 +42,7 @@ class Kind:
     a: tuple[float, float] = (0.0, 0.0)
     b: tuple[float, float] = (0.0, 0.0)
     from_origin: bool = False  # its width is the distance from x = 0 to the first point
+    on_log: float = 1.0  # a factor on its odds where y is on a log axis
     repeat_odds: float = 0.6  # p(k + 1)/p(k) = repeat_odds·(k + COUNT_SHAPE)/(k + 1), for k ≥ 1
 
 
@@ -61,7 +62,7 @@ class Catalogue:
 
 
 def _both_ways(kind: Kind) -> list[Kind]:
-    return [replace(kind, odds=kind.odds / 2, factor=way) for way in (1.0, -1.0)]
+    return [replace(kind, odds=kind.odds / 2, factor=way * kind.factor) for way in (1.0, -1.0)]
 
 
 def _from_each_end(kind: Kind) -> list[Kind]:
@@ -96,6 +97,7 @@ KINDS = (
     _edge(shapes.step, 0.015, widths=None),
     *_both_ways(Kind(shapes.kink, 0.06, "bend")),
     *_both_ways(Kind(shapes.bend, 0.015, "bend", widths=(0.5, 1.5))),
+    *_both_ways(Kind(shapes.softplus, 0.015, "bend", widths=(0.5, 1.5), factor=0.7, on_log=10)),
     *_both_ways(Kind(shapes.threshold, 0.007, "bend", a=(0.25, 3.2))),
     *_both_ways(Kind(shapes.rise, 0.007, "bend", widths=(1, 2))),
     Kind(shapes.pulse, 0.005, "pulse", widths=(4, 0.6), repeat_odds=0.3),
@@ -174,6 +176,7 @@ TREND_COST = 0.5  # and its log odds fall by this for each j
 # that of the estimated curve about a constant. With correlation it could stand in for the whole
 # curve, so the two exclude each other.
 EXPONENT_SD, MOST_EXPONENT = 0.8, 1.2
+UNUSUAL_EXPONENT, USUAL_EXPONENT, USUAL_EXPONENT_SD = 0.1, 3.0, 0.05
 LEAST_PEDESTAL = (1e-5, 0.5)  # half y's distance from zero, held within these; log-uniform up to 1
 SKEW_SD, MOST_SKEW = 0.6, 0.75
 CORRELATION_SD, MOST_CORRELATION = 0.6, 0.9  # AR(1)
@@ -191,6 +194,9 @@ RATES, RATE_POWER = (2e-4, 0.4), 0.3
 ROUNDED_RATES = (1e-12, 1e-9)  # for coarsely rounded y: a rare count is no outlier
 NO_OUTLIERS = (1e-200, 1e-198)  # for points that have been screened
 RARE_OUTLIERS = -6.9  # the greatest log rate in correlated noise, where many could mimic steps
+# Only its neighbours can show that a point is off the curve. So a point's own rate is divided by
+# 1 + (d/remote)^power, where d is the distance to its second nearest.
+REMOTE_GAPS, REMOTE, REMOTE_POWER = 3, 0.2, 6  # remote is so many mean gaps, and this much of u
 LOG_OUTLIER_SCALES = (math.log(1.5), math.log(300))  # in sds; uniform between these
 
 # With quoted errors, the sd above is an excess. As likely as not it is slight, and s₀ has the same

@@ -21,7 +21,7 @@ _STEP_SIZES = {
     **dict.fromkeys([shapes.sigmoid, shapes.slow_sigmoid], (1.2, 3, 0)),
     shapes.step: (0, 0, 0),
     shapes.kink: (0.2, 0, 0),
-    shapes.bend: (1.5, 4, 0),
+    **dict.fromkeys([shapes.bend, shapes.softplus], (1.5, 4, 0)),
     shapes.threshold: (0.2, 0, 2),
     shapes.rise: (0.7, 2, 0),
     shapes.pulse: (0, 1.5, 0),
@@ -47,7 +47,7 @@ def tabulate(
     data: Measurements,
     axes: tuple[Axis, Axis],
 ) -> PriorTables:
-    (x_axis, y_axis), gaps = axes, np.diff(sites)
+    y_axis, gaps = axes[1], np.diff(sites)
     resolved = min(_resolved_gaps(gaps), prior.MOST_CELLS)
     finest = min(gaps.size, prior.MOST_CELLS) if len(points.warped) > 1 else resolved
     finest = max(finest // prior.BATCHES_PER_CELL if data.batched else finest, prior.FEWEST_CELLS)
@@ -82,7 +82,7 @@ def tabulate(
         zero=y_axis.zero,
         lowest=float(points.v[: points.n][points.spike == 0].min()),
         fineness=fineness,
-        **_kinds_on(catalogue, x_axis, log_frequencies, _interleaving(points)),
+        **_kinds_on(catalogue, axes, log_frequencies, _interleaving(points)),
         **_noise(catalogue, points, data, y_axis, scatter, fineness),
     )
 
@@ -109,12 +109,12 @@ def _record(kind: prior.Kind) -> tuple[object, ...]:
 
 
 @functools.cache
-def _kinds(catalogue: prior.Catalogue) -> dict[str, Any]:
+def _kinds(catalogue: prior.Catalogue, log_y: bool) -> dict[str, Any]:
     """The tables that no data affect. Kind 0 is the constant, which every model has."""
     kinds = [prior.Kind(shapes.constant, 0.0, "constant", centre=0.0), *catalogue.kinds]
     counts = np.arange(_MOST_SLOTS)
     odds = np.outer([kind.repeat_odds for kind in kinds], counts + prior.COUNT_SHAPE)
-    odds[:, 0] = [kind.odds for kind in kinds]
+    odds[:, 0] = [kind.odds * kind.on_log**log_y for kind in kinds]
     births = np.sqrt(np.minimum(odds[:, 0], _MOST_BIRTH_ODDS))
     births[[kind.shape is shapes.step for kind in kinds]] *= _SHARP_STEP_BIRTHS
     families = [(k.shape.family, k.shape.family == "onset" and k.factor < 0) for k in kinds]
@@ -136,10 +136,10 @@ def _interleaving(points: ScaledData) -> float:
 
 
 def _kinds_on(
-    catalogue: prior.Catalogue, x_axis: Axis, log_frequencies: Array, interleaving: float
+    catalogue: prior.Catalogue, axes: tuple[Axis, Axis], log_frequencies: Array, interleaving: float
 ) -> dict[str, Any]:
     """Those tables, with the least widths, the waves' frequencies and the place of x = 0."""
-    tables = _kinds(catalogue)
+    x_axis, tables = axes[0], _kinds(catalogue, axes[1].log)
     kinds, odds = tables["kinds"].copy(), tables["odds"].copy()
     kinds["narrowest"] += math.log1p(prior.INTERLEAVED_WIDTH * interleaving)
     origin = x_axis.centre / x_axis.unit - 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from curvewise._types import Array
 from curvewise.models.adaptive import prior
-from curvewise.models.adaptive.collect_draws import curves_of, largest_sd, tallied
+from curvewise.models.adaptive.collect_draws import curves_of, largest_sd, likelihood_of, tallied
 from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.run import ChainRun
 from curvewise.posterior.form import among
@@ -42,10 +42,11 @@ def watched(runs: Sequence[ChainRun]) -> list[Watched]:
     ]
     x = np.r_[np.linspace(axis.back(sites[0]), axis.back(sites[-1]), _PLACES), axis.back(u)]
     sd = prior.SWING_SD * (1 + (prior.FEW_POINTS / n) ** 2)
+    y_range = _y_range(runs[0])
     found: dict[ChainRun, Watched] = {}
     for model in models_of(runs):
         own = [run for run in runs if run.model is model]
-        values = _heights(model, own, x, principal.y_range)
+        values = _heights(model, own, x, y_range)
         across = values[:, 2 * _PLACES :].reshape(len(values), wide.size, _ACROSS.size)
         sides = np.sort(across[:, :, [0, -1]])
         in_gaps = np.maximum(
@@ -65,6 +66,12 @@ def models_of(runs: Sequence[ChainRun]) -> list[CandidateModel]:
     return list({id(run.model): run.model for run in runs}.values())
 
 
+def _y_range(run: ChainRun) -> tuple[float, float]:
+    """Of the points, but for the isolated spikes that the chain takes for outliers."""
+    outlying = tallied([run.chain], "outlying") * run.model.points.spike > 0.5
+    return run.model.y[~outlying].min(), run.model.y[~outlying].max()
+
+
 def _heights(
     model: CandidateModel, runs: Sequence[ChainRun], x: Array, y_range: tuple[float, float]
 ) -> Array:
@@ -73,8 +80,10 @@ def _heights(
     u = np.clip(model.x_axis.forward(x), -1, 1)
     levels = curves_of(model, chains)(u)
     if axis.log:
-        sds = np.minimum(np.exp(tallied(chains, "log_excess")[0]), largest_sd(model, chains))
-        levels += axis.unit * np.interp(u, model.points.u[: sds.size], sds) ** 2 / 2
+        likelihood, sds = likelihood_of(chains), np.exp(tallied(chains, "log_excess")[0])
+        sds = np.interp(u, model.points.u[: sds.size], sds)
+        largest = largest_sd(model, chains, likelihood)
+        levels += likelihood.lognormal_correction(np.minimum(sds, largest), axis)
     low, high = y_range
     with np.errstate(over="ignore"):
         heights = (axis.back(levels) / 2 - low / 2) / ((high / 2 - low / 2) or axis.unit)

@@ -63,13 +63,14 @@ def _log_mixture(chain: Chain, settings: Record) -> float:
     n, errors = chain.points.n, chain.noise.errors
     density, mixture = chain.noise.density, chain.noise.mixture
     rate, scale = math.exp(settings.log_outlier_rate), math.exp(settings.log_outlier_scale)
+    witnessed = chain.points.witnessed
     for i in range(n):
-        density[i] = outlier_density(errors[i], rate, scale)
+        density[i] = outlier_density(errors[i], rate * witnessed[i], scale)
     for j in range(skewed_mixture(settings.skew, mixture)):
-        weight, mean, sd = (1 - rate) * mixture[0, j], mixture[1, j], mixture[2, j]
+        weight, mean, sd = mixture[0, j], mixture[1, j], mixture[2, j]
         work.spend(chain, work.NOISE_PART * n)
         for i in range(n):
-            density[i] += _part_density(errors[i], weight, mean, sd)
+            density[i] += _part_density(errors[i], (1 - rate * witnessed[i]) * weight, mean, sd)
     total = 0.0
     for i in range(n):
         total += log(density[i])
@@ -80,6 +81,7 @@ def _log_mixture(chain: Chain, settings: Record) -> float:
 def _draw(chain: Chain, i: int, parts: int, rate: float, scale: float) -> tuple[float, float]:
     """Draws a component of that mixture for point i, and returns its mean and sd."""
     error, mixture = chain.noise.errors[i], chain.noise.mixture
+    rate *= chain.points.witnessed[i]
     left = uniform() * chain.noise.density[i] - outlier_density(error, rate, scale)
     if left < 0:  # a Cauchy variable is normal, with a precision whose posterior is exponential
         chi_squared = -2 * math.log(1e-12 + uniform() * (1 - 2e-12))

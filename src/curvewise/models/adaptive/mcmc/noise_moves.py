@@ -33,6 +33,15 @@ def _log_level_prior(chain: Chain, log_sd: float) -> float:
 
 
 @kernel
+def _log_usual_exponent(exponent: float) -> float:
+    """The factor on the exponent's normal prior that favours shot noise and proportional noise."""
+    if exponent == 0:
+        return 0.0
+    distance = min(abs(exponent - 0.5), abs(exponent - 1)) / prior.USUAL_EXPONENT_SD
+    return math.log(prior.UNUSUAL_EXPONENT + prior.USUAL_EXPONENT * math.exp(-0.5 * distance**2))
+
+
+@kernel
 def _log_prior(chain: Chain, noise: Record) -> float:
     """The prior, apart from the settings that can be switched off, whose moves bring their own."""
     tables, smooth = chain.prior, chain.background.settings[NOW]
@@ -48,7 +57,8 @@ def _log_prior(chain: Chain, noise: Record) -> float:
         and tables.fewest_outliers <= noise.log_outlier_rate <= most_outliers
         and prior.LOG_OUTLIER_SCALES[0] <= noise.log_outlier_scale <= prior.LOG_OUTLIER_SCALES[1]
     ):
-        return _log_level_prior(chain, noise.log_sd) - prior.RATE_POWER * noise.log_outlier_rate
+        density = _log_level_prior(chain, noise.log_sd) + _log_usual_exponent(noise.exponent)
+        return density - prior.RATE_POWER * noise.log_outlier_rate
     return -math.inf
 
 

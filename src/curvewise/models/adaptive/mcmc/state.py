@@ -137,6 +137,7 @@ class ScaledData(NamedTuple):
     cell: Indices  # the gap between distinct u that starts at each point
     log_least_sd: Array  # that rounding allows each point
     spike: Array  # 1 at each isolated spike
+    witnessed: Array  # the factor on each point's probability of being an outlier
     quoted: Array  # each point's quoted variance; empty if there are none
     group: Indices  # each point's experiment; likewise
     along: Array  # its standardised u among that experiment's points

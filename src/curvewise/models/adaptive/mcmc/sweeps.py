@@ -131,7 +131,9 @@ def _tally(chain: Chain, score: float) -> None:
         _add_moments(history.residuals, i, residual)
         _add_moments(history.log_excess, i, noise.log_excess[i])
         history.log_sd[i] += noise.log_sd[i]
-        as_outlier = likelihood.outlier_density(noise.errors[i], rate, scale)
+        as_outlier = likelihood.outlier_density(
+            noise.errors[i], rate * chain.points.witnessed[i], scale
+        )
         history.outlying[i] += as_outlier / noise.density[i]
     chain.status.score += score
     chain.status.tallied += 1
