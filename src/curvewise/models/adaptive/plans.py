@@ -69,6 +69,7 @@ _QUANTILE_WARM_UP = (
 )
 _QUANTILE_BURN_IN = 10  # draws
 _FEWEST_SWEEPS = 6
+_FOLLOW = 0.04
 
 
 def sampling(sweeps: float, draws: int) -> Records:
@@ -78,7 +79,7 @@ def sampling(sweeps: float, draws: int) -> Records:
     thinning, each = max(int(sweeps // max(draws, 1)), 1), max(math.ceil(draws / sweeps), 1)
     moves = {name: effort * _MCMC[name] for name in ("term_moves", "block_moves")}
     keeping = dict(sweeps=thinning * (draws // each), keep_every=thinning, extra_draws=each - 1)
-    return plans(_MCMC | moves | keeping | dict(tally=True))
+    return plans(_MCMC | moves | keeping | dict(tally=True, follow=_FOLLOW))
 
 
 def quantile(thinning: int, draws: int) -> Records:

@@ -98,6 +98,7 @@ PLAN = _record(  # a stretch of sweeps, and the moves in each
     noise_moves="i8",  # the first few, such as SD_MOVES
     collapsed_moves="i8",  # on the noise, with the curve integrated out
     correlate="?",  # whether the noise's correlation may change
+    follow="f8",  # how fast the heights, on which the noise may depend, follow the draws
     tally="?",
     keep_every="i8",
     extra_draws="i8",  # of the weights alone, that are kept with each draw

@@ -91,6 +91,8 @@ def _sweep(chain: Chain, plan: Record, count: int) -> float:
         search.prune_outlier_terms(chain)
 
     # Given the residuals: the noise's settings, then a Gibbs step for its latent variables.
+    if plan.follow or plan.adapt:
+        adaptation.adapt_heights(chain, plan.follow + plan.adapt)
     if plan.adapt:
         adaptation.adapt_noise(chain, plan)
     noise_moves.update(chain, plan)

@@ -35,7 +35,6 @@ def adapt_effort(chain: Chain, pace: float) -> None:
 
 @kernel
 def adapt_noise(chain: Chain, plan: Record) -> None:
-    _adapt_heights(chain, plan.adapt)
     if plan.rescale:
         _rescale(chain)
     if chain.prior.fixed > 1 and not chain.points.quoted.size:
@@ -43,7 +42,7 @@ def adapt_noise(chain: Chain, plan: Record) -> None:
 
 
 @kernel
-def _adapt_heights(chain: Chain, pace: float) -> None:
+def adapt_heights(chain: Chain, pace: float) -> None:
     """Moves the estimate of the curve, on which the noise may depend, towards this draw."""
     noise, v = chain.noise, chain.points.v
     low, high, quiet = 1e300, -1e300, 1e300
