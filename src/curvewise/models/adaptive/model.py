@@ -129,10 +129,12 @@ class CandidateModel:
 
 
 def candidate_models(data: Measurements) -> list[CandidateModel]:
+    of_x = _x_transforms(data)
+    of_y = _y_transforms(data, is_log_x=LINEAR not in of_x)
     models = [
         CandidateModel.of(data, x_transform, y_transform, prior.DEFAULT, x_odds + y_odds)
-        for x_transform, x_odds in _x_transforms(data).items()
-        for y_transform, y_odds in _y_transforms(data).items()
+        for x_transform, x_odds in of_x.items()
+        for y_transform, y_odds in of_y.items()
     ]
     if _may_be_counts(data):
         models += [each.for_counts() for each in models if not each.y_axis.log]
@@ -168,14 +170,13 @@ def _x_transforms(data: Measurements) -> dict[Transform, float]:
     return {transform_for(data.xscale): 0.0}
 
 
-def _y_transforms(data: Measurements) -> dict[Transform, float]:
+def _y_transforms(data: Measurements, *, is_log_x: bool) -> dict[Transform, float]:
     """As for x. Logs are tried only if they leave the scatter about as even, or more so."""
     x, y, n = data.x, data.y, data.y.size
     if data.yscale != "auto" or (data.sigma is not None and (data.sigma > y).any()):
         return {transform_for(data.yscale): 0.0}
     if data.groups is not None and _spans(y, prior.GROUPED_LOG_SPAN):  # logs suit scale factors
-        is_certain = _spans(y, prior.DECADE) and LINEAR not in _x_transforms(data)
-        return {LOG: 0.0} if is_certain else {LINEAR: 0.0, LOG: 0.0}
+        return {LOG: 0.0} if is_log_x and _spans(y, prior.DECADE) else {LINEAR: 0.0, LOG: 0.0}
     if n >= _FEWEST_TO_COMPARE and _spans(y, prior.LOG_SPAN):
         logs = np.log(y)
         loss = _log_scatter(x, logs) + logs.mean() - _log_scatter(x, y)

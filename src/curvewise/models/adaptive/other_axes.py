@@ -25,8 +25,10 @@ def merged(principal: SampledPosterior, other: SampledPosterior) -> SampledPoste
     fine = np.union1d(sites, np.linspace(-1, 1, _FINE + 1))
     t = np.linspace(0, 1, 2 * cells + 1)
     levels = _levels(principal, other, np.interp(t, warp(fine), fine))
-    design = spline_values(np.eye(cells + 3), t)
-    coefficients = scipy.linalg.solve(design @ design.T, design @ levels.T, assume_a="pos").T
+    design = scipy.sparse.csr_array(spline_values(np.eye(cells + 3), t))
+    gram = design @ design.T
+    bands = [np.pad(gram.diagonal(d), (0, d)) for d in range(4)]
+    coefficients = scipy.linalg.solveh_banded(bands, design @ levels.T, lower=True).T.copy()
 
     old, new = principal.curves.count, other.curves.count
     lengths, sizes = np.full(new, _REACH * cells), np.zeros((new, 2))

@@ -22,7 +22,7 @@ from curvewise.models.adaptive.prior import RARE_OUTLIERS
 from curvewise.models.adaptive.run import DRAWS, ChainRun
 from curvewise.models.adaptive.watching import models_of
 
-_ROUNDS = ((4, 200), (8, 200), (16, 200), (16, 400), (32, 400))  # chains; sweeps of each
+_ROUNDS = ((4, 100), (8, 100), (8, 200), (16, 200), (16, 400), (32, 400))  # chains; sweeps of each
 _ENOUGH_DRAWS, _BAND_ERROR = 45, 0.22  # effective ones; and the error allowed in the band's log
 
 # Work, in nominal seconds. More chains than the first are run only within a total of `_SPARE`; of
