@@ -8,7 +8,7 @@ import scipy
 from curvewise._types import Array
 
 _MOST_POINTS, _MOST_STEPS = 30_000, 8  # that are looked at; and steps of the grid for each
-_NEIGHBOURS = 41  # frequencies, whose median power is the noise's
+_NEIGHBOURS = 21  # frequencies, whose median power is the noise's; a filter may empty one side
 _PLAIN, _LEAST_SHARE = 8.0, 0.01  # nats beyond the highest that chance gives; of all the power
 
 
@@ -21,6 +21,12 @@ def has_cycle(x: Array, errors: Array) -> bool:
         return False
     grid = np.bincount(np.rint((x - x[0]) / step).astype(np.intp), errors - errors.mean())
     power = np.abs(np.fft.rfft(grid))[1:] ** 2
-    usual = scipy.ndimage.median_filter(power, _NEIGHBOURS, mode="mirror") / math.log(2)
+    sides = [
+        scipy.ndimage.median_filter(
+            power, _NEIGHBOURS, mode="mirror", origin=way * (_NEIGHBOURS // 2)
+        )
+        for way in (1, -1)
+    ]
+    usual = np.maximum(*sides) / math.log(2)
     stands_out = power > (math.log(power.size + 1) + _PLAIN) * usual
     return bool((stands_out & (power > _LEAST_SHARE * power.sum())).any())

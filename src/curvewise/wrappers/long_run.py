@@ -67,14 +67,14 @@ class LongRun:
         changes = np.diff(y) / step
         if np.mean(np.abs(changes[changes != 0]) < 1.5) < _UNIT_STEPS:
             return None
-        levels = y[np.r_[True, changes != 0]]
-        dwell = y.size / (1 + np.sum(levels[2:] != levels[:-2]))
-        flicker = np.mean(changes**2) - 1 / dwell
-        shared = dwell * math.exp(-(math.pi**3) * flicker**2)
-        if shared < _LEAST_DWELL:
+        starts = np.flatnonzero(np.r_[True, changes != 0])
+        dwells = np.diff(np.r_[0, starts[2:][y[starts[2:]] != y[starts[:-2]]], y.size])
+        flicker = np.mean(changes**2) - 1 / dwells.mean()
+        shared = math.exp(-(math.pi**3) * flicker**2)
+        if shared * dwells.mean() < _LEAST_DWELL:
             return None
-        sd = step * math.sqrt(each * (1 + shared) / 12)
-        return cls(x[[0, -1]], np.array([sd, sd]), RoundedReadings(step))
+        spans = shared * np.maximum(dwells, dwells.mean()).repeat(dwells)
+        return cls(x, step * np.sqrt(each * (1 + spans) / 12), RoundedReadings(step))
 
     @classmethod
     def about(cls, pilot: Posterior, series: Measurements, stride: int, each: float) -> Self | None:

@@ -39,7 +39,7 @@ def evaluate(chain: Chain, slot: int) -> None:
     width = kind.factor * math.exp(theta[WIDTH])
     a = math.exp(theta[FIRST]) * width if kind.wave else theta[FIRST]
     _fill(kind.shape, chain.points.u, theta[CENTRE], 1 / width, a, theta[SECOND], values)
-    term.size = max(1.0, abs(values[0]), abs(values[values.size - 1]))
+    term.size = max(kind.least_size, abs(values[0]), abs(values[values.size - 1]))
 
 
 @kernel

@@ -124,7 +124,12 @@ def _log_draw(chain: Chain, term: Record, d: int) -> float:
 
 @kernel
 def propose_birth(chain: Chain, new: Record) -> None:
-    new.kind = choose(chain.prior.births)
+    propose_kind(chain, new, choose(chain.prior.births))
+
+
+@kernel
+def propose_kind(chain: Chain, new: Record, kind: int) -> None:
+    new.kind = kind
     for d in range(COORDINATES):
         new.theta[d] = _draw(chain, new, d)
 

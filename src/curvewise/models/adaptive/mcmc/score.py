@@ -86,3 +86,10 @@ def _mass_below(chain: Chain, u: float) -> float:
     sites, centres, cell = chain.prior.sites, chain.prior.centres, cell_of(chain.prior.sites, u)
     share = min(max((u - sites[cell]) / (sites[cell + 1] - sites[cell]), 0.0), 1.0)
     return centres[cell] + share * (centres[cell + 1] - centres[cell])
+
+
+@kernel
+def is_hidden(term: Record) -> bool:
+    """Whether the data could not see it even at the height of y's sd, as in a wide gap. Such terms
+    cost nothing, and a greedy search would add them without end."""
+    return term.sparsity < term.size**2

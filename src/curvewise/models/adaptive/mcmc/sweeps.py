@@ -20,7 +20,7 @@ from curvewise.models.adaptive.mcmc import (
 )
 from curvewise.models.adaptive.mcmc.score import log_occam_factor
 from curvewise.models.adaptive.mcmc.state import NOW, Chain, Record, Records
-from curvewise.models.adaptive.warmup import adaptation, search
+from curvewise.models.adaptive.warmup import adaptation, rebuilding, search
 
 _TRIES = 4  # steps in each move of one term
 _PROGRESS = 3  # the rise in score, in nats, that renews a search's patience
@@ -50,8 +50,8 @@ def advance(arrays: Chain, plans: Records, seed: int) -> None:
 
 @kernel
 def _sweep(chain: Chain, plan: Record, count: int) -> float:
-    """Returns the state's score, if the plan has a use for it. The calls to `search` and
-    `adaptation` are the warm-up's, and the rest are MCMC."""
+    """Returns the state's score, if the plan has a use for it. The calls to `search`,
+    `rebuilding` and `adaptation` are the warm-up's, and the rest are MCMC."""
     grouped, chain.status.searching = chain.prior.fixed > 1, plan.searching
     if plan.adapt:
         adaptation.adapt_effort(chain, plan.adapt)
@@ -65,7 +65,9 @@ def _sweep(chain: Chain, plan: Record, count: int) -> float:
     background_moves.update(chain, evidence, plan.background_moves, plan.restart)
     search.add_terms(chain, plan.greedy_births)
     for _ in range(_times(chain, plan.rebuilds)):
-        search.rebuild_block(chain)
+        rebuilding.rebuild_block(chain)
+    if plan.survey:
+        rebuilding.survey_kinds(chain)
     for _ in range(plan.jumps):
         term_moves.birth_or_death(chain)
     for _ in range(_times(chain, plan.block_moves)):
