@@ -34,6 +34,8 @@ _RISE, _LEVEL, _NEARLY_LEVEL = 1.5, 0.3, 0.8  # a factor; and slopes of log scat
 # by this factor in all, and be under this share of y's range.
 _AT_ONCE, _FILTER, _PLAIN_RISE, _WANDER = 1.2, 12, 3.0, 0.03
 _MOST_CORRELATION, _LEAST_TAU = 0.25, 1.8  # the first is an rms, from the stride onward
+_FEWEST_SPANS = 44  # of τ points each: fewer wiggles than this are the curve's
+_STRETCHES, _ALIKE = 5, 2.8  # the most factor between their roughness
 _LEAST_NEXT = 0.38  # the correlation of neighbours; it is 0.5 for a running mean of two
 # The more of y's range the noise would be, the plainer the curve must be. These are shares of that
 # range, and the most leverage that the pilot's points may then have, at so many places.
@@ -79,9 +81,9 @@ class LongRun:
     @classmethod
     def about(cls, pilot: Posterior, series: Measurements, stride: int, each: float) -> Self | None:
         """From the residuals about a `pilot` fit to every stride-th point, if they are like noise:
-        bell-shaped, soon forgotten, and about a curve that needs far fewer numbers than there are
-        points. Dense peaks, a cycle and a random walk each fail one of these. `each` is how many
-        of the user's points one of the series stands for."""
+        bell-shaped, soon forgotten, alike all along x, and about a curve that needs far fewer
+        numbers than there are points. Dense peaks, a cycle, fringes and a random walk each fail one
+        of these. `each` is how many of the user's points one of the series stands for."""
         u = pilot.x_axis.forward(series.x).clip(-1, 1)
         curve = pilot.rough_mean(u, _DRAWS)
         sds = pilot.noise(u) * pilot.y_axis.transform.run(pilot.y_axis.back(curve))
@@ -99,6 +101,7 @@ class LongRun:
         if not (
             level < _PLATEAU * np.median(size * sds)
             and not has_cycle(series.x, errors)
+            and _is_filtered_alike(errors)
             and _TAILS[0] * middle < far < _TAILS[1] * middle
             and abs(high + low) < _MOST_SKEW * (high - low)
             and leverage < np.interp(math.log(relative), np.log(_NOISE_SHARES), _MOST_LEVERAGE)
@@ -108,7 +111,7 @@ class LongRun:
         rho = _autocorrelation(errors, 4 * stride)
         tau = 2 * float(rho[: 2 * stride].cumsum().max()) - 1
         is_forgotten = np.sqrt(np.mean(rho[stride:] ** 2)) < _MOST_CORRELATION
-        if not (is_forgotten and rho[1] > _LEAST_NEXT and tau > _LEAST_TAU):
+        if not (is_forgotten and rho[1] > _LEAST_NEXT and _LEAST_TAU < tau < u.size / _FEWEST_SPANS):
             return None
         return cls(series.x, size * sds * math.sqrt(tau * each), SharedNoise(tau * each))
 
@@ -155,6 +158,16 @@ def _rides_on_white_noise(errors: Array, stride: int, *, is_small: bool) -> bool
     sizes = (np.quantile(np.abs(errors[lag:] - errors[:-lag]), [0.5, 0.97]) for lag in lags)
     jumps = any(far > _JUMPS * middle for middle, far in sizes)
     return bool(turns > (_SOME_TURNS if jumps else math.inf if is_small else _MANY_TURNS))
+
+
+def _is_filtered_alike(errors: Array) -> bool:
+    """A filter makes every stretch equally smooth for its size. Wiggles that fade into the white
+    noise beneath them, as those above an absorption edge do, are the curve's."""
+    roughness = [
+        np.abs(np.diff(each, 2)).mean() / (np.abs(each - np.median(each)).mean() + 1e-300)
+        for each in np.array_split(errors, _STRETCHES)
+    ]
+    return bool(max(roughness) < _ALIKE * min(roughness))
 
 
 def _autocorrelation(errors: Array, lags: int) -> Array:
