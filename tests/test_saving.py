@@ -143,6 +143,8 @@ def keys_of(kind, seen, version):
         kind = {k: each for k, each in kind.keys.items() if getattr(each, "since", 1) <= version}
     if isinstance(kind, dict):
         return "{" + ",".join(f"{k}:{keys_of(v, seen, version)}" for k, v in kind.items()) + "}"
+    if isinstance(kind, tuple):
+        return repr(tuple(text for text in kind if getattr(text, "since", 1) <= version))
     if isinstance(kind, schema.Numbers):
         return repr((kind.shape, kind.finite, kind.whole))
     inner = getattr(kind, "kind", getattr(kind, "item", None))

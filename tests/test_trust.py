@@ -36,7 +36,9 @@ def wild(data, name):
     return table[table["set"] == name][["x", "y"]].to_numpy().T
 
 
-@pytest.mark.parametrize("kind", [*KINDS, "resistive-diode", "held", "hysteresis"])
+@pytest.mark.parametrize(
+    "kind", [*KINDS, "resistive-diode", "held", "hysteresis", "early-ramp", "zero-filled"]
+)
 def test_each_hard_kind_is_neither_wrong_nor_vague(kind):
     score = scored(sample_of(kind, 101))
     assert not score.wrong
@@ -63,6 +65,56 @@ def test_two_last_points_far_above_the_rest_are_not_outliers():
     fit = cw.fit(x, noisy(5.0 * (x > 37)))
     assert fit.outliers.size == 0
     assert fit(39) == pytest.approx(5, abs=0.5)
+
+
+@pytest.mark.parametrize(("far", "end"), [([120.0], 1), ([60.0, 120.0], 1), ([90.0], -1)])
+def test_remote_standards_on_the_line_are_followed(far, end):
+    x = end * np.r_[np.linspace(0, 10, 12), far]
+    fit = cw.fit(x, noisy(2 * x, 1))
+    assert fit.outliers.size == 0
+    assert fit(x[-1]) == pytest.approx(2 * x[-1], abs=5)
+
+
+def test_a_curve_rises_with_the_noise_that_follows_it():
+    rng, x = np.random.default_rng(1), np.r_[np.linspace(0, 3, 30), 10, 19]
+    y = np.r_[rng.gamma(0.4, 5, 30).round(), 450, 510]
+    assert all(cw.fit(x, y, rng=seed)(19) > 250 for seed in range(3))
+
+
+def test_a_log_curve_is_not_lifted_by_a_tail_that_was_not_seen():
+    """With skew, E[exp(error)] grows so fast with the sd that its rare large values would rule."""
+    rng = np.random.default_rng(0)
+    x = np.r_[np.sort(rng.uniform(0, 2, 50)), 10]
+    y = np.exp(x / 2 + 0.6 * (rng.exponential(1, x.size) - 1))
+    posterior = cw.fit(x, y, yscale="log")._result.posterior
+    noise, axis = posterior.noise_model, posterior.y_axis
+    lift = noise.likelihood.lognormal_correction(np.array(noise.largest_residual), axis)
+    assert noise.likelihood.skew > 0.3
+    assert axis.unit * lift < np.log(x.size) / 2 + 0.01
+
+
+def test_a_power_law_that_meets_a_floor_is_one_bend():
+    x = np.geomspace(1, 1e6, 60)
+    truth = 100 / x**1.5 + 1e-3
+    fit = cw.fit(x, truth * np.exp(noisy(0 * x, 0.02)))
+    assert np.std(np.log(fit(x) / truth)) < 0.008
+    assert fit._result.model.terms["bend"] == 1
+
+
+def test_wiggles_that_fade_into_white_noise_are_the_curves():
+    x = np.linspace(0, 1, 1500)
+    wiggles = np.sin(150 * x**0.5) + 0.6 * np.sin(330 * x**0.5)
+    truth = (x > 0.1) * (3 + 0.3 * np.exp(-4 * x) * wiggles)
+    fit = cw.fit(x, noisy(truth, 0.003))
+    assert not found(fit, findings.SharedNoise)
+    assert np.std(fit(x) - truth) < 0.003
+
+
+def test_the_band_holds_a_level_that_lies_between_two_readings():
+    x = np.linspace(0, 100, 1200)
+    truth = 0.4 + 12 * np.exp(-(((x - 70) / 8) ** 2))
+    lower, upper = cw.fit(x, np.round(truth)).band(15)
+    assert lower < 0.4 < upper
 
 
 def test_smoothed_noise_is_named_with_its_span():

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from scipy import signal, special
+from scipy import ndimage, signal, special
 
 from scoreboard.hard_kinds import Sample, a_peak, growth, hill, peak, sine
 
@@ -176,6 +176,36 @@ def titration(rng):
     return Sample(x, rng.normal(hill(x, *theta), 0.05), hill, theta, 0.05, at=at)
 
 
+def early_ramp(rng):
+    def law(x, size, end):
+        return 5 - size * np.maximum(end - x, 0) ** 2
+
+    x, theta = np.arange(float(rng.integers(16, 50))), (rng.uniform(1, 4), rng.uniform(3.5, 5))
+    return Sample(x, rng.normal(law(x, *theta), 0.05), law, theta, 0.05, at=x[:10])
+
+
+def zero_filled(rng):
+    """Interpolated by a Fourier transform, so that the noise's spectrum ends at a cliff."""
+    n, factor, theta = rng.integers(100, 300), rng.choice([2, 4, 8]), a_peak(rng)
+    x = np.linspace(0, 100, n * factor)
+    y = peak(x, *theta) + signal.resample(rng.normal(0, 0.05, n), x.size)
+    return Sample(x, y, peak, theta, 0.05 * factor**0.5, peaks=1)
+
+
+def short_smoothed(rng):
+    x, theta = np.linspace(0, 100, rng.integers(120, 300)), a_peak(rng)
+    noise = ndimage.uniform_filter1d(rng.normal(0, 0.08, x.size), rng.integers(3, 6))
+    return Sample(x, peak(x, *theta) + noise, peak, theta, 0.08, peaks=1)
+
+
+def digitised(rng):
+    """On the baseline one reading lasts for a long time, and so does its rounding error."""
+    x, theta = np.linspace(0, 100, rng.integers(200, 3000)), a_peak(rng)
+    step = theta[0] / rng.uniform(8, 40)
+    y = step * np.round(rng.normal(peak(x, *theta) / step, rng.choice([0, 0.1, 0.3])))
+    return Sample(x, y, peak, theta, step * (x.size / 480) ** 0.5, peaks=1)
+
+
 RELATIVES = {
     "cut-peak": cut_peak,
     "pole": pole,
@@ -196,4 +226,8 @@ RELATIVES = {
     "overload": overload,
     "hysteresis": hysteresis,
     "titration": titration,
+    "early-ramp": early_ramp,
+    "zero-filled": zero_filled,
+    "short-smoothed": short_smoothed,
+    "digitised": digitised,
 }

@@ -1,6 +1,7 @@
 """One fit of the mean of y: how the noise is read, whether to bin, and the check of the result.
 
 fitted ── sets aside fill values and copied rows
+       ├─ two branches: `_of_midline`
        ├─ long data: `_through_bins`
        └─ short data: `_point_by_point`, which goes through bins for the same kinds of noise
 
@@ -44,14 +45,23 @@ def fitted(method: Method, data: Measurements, rng: Seed) -> Result:
     if is_bare and (copies := copied_rows(data.x, data.y)).any():
         result = _without(copies, data, lambda rest: fitted(method, rest, rng))
         return result.noting(CopiedRows(int(copies.sum())))
+    if method.reads_noise and data.groups is None and (middle := midline(data)):
+        return _of_midline(method, middle, rng)
     if is_long:
         return _through_bins(method, data, digest_of(data), rng)
     return _point_by_point(method, data, rng) if data.groups is None else method.solve(data, rng)
 
 
+def _of_midline(method: Method, middle: Measurements, rng: Seed) -> Result:
+    if middle.count > method.most_unbinned:
+        digest = digest_of(replace(middle, screened=True))
+        result = _of_means(method, BinMeans.of(middle, digest), rng)
+    else:
+        result = method.solve(middle, rng)
+    return replace(result, chi2_per_dof=None).noting(TwoBranches())
+
+
 def _point_by_point(method: Method, data: Measurements, rng: Seed) -> Result:
-    if middle := midline(data):
-        return replace(method.solve(middle, rng), chi2_per_dof=None).noting(TwoBranches())
     mixed = data.with_ties_shuffled()
     skewed = Skewed.of(mixed.x, mixed.y)
     if skewed and data.y.min() <= 0:  # so no log axis could make the noise normal
@@ -80,11 +90,6 @@ def _mended(method: Method, data: Measurements, outliers: Flags, rng: Seed) -> R
 def _through_bins(method: Method, data: Measurements, digest: Digest, rng: Seed) -> Result:
     if not method.reads_noise or data.groups is not None:
         return _of_means(method, BinMeans.of(data, digest), rng)
-    if data.total is None and (middle := midline(data)):
-        result = _of_means(
-            method, BinMeans.of(middle, digest_of(replace(middle, screened=True))), rng
-        )
-        return replace(result, chi2_per_dof=None).noting(TwoBranches())
     long_run = _long_run(method, *finest_series(data, digest))
     result = _of_means(method, BinMeans.of(data, digest, long_run), rng)
     return _without_comb(method.limited(_SECOND_TRY), data, result, rng) or result

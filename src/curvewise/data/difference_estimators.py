@@ -87,6 +87,11 @@ def looks_correlated(x: Array, y: Array) -> bool:
     return bool(_CORRELATED[0] * near < far < _CORRELATED[1] * near)
 
 
+def neighbour_correlation(errors: Array) -> float:
+    """About zero, not about their mean."""
+    return float(errors[1:] @ errors[:-1] / (errors @ errors + 1e-300))
+
+
 def rounding_step(y: Array) -> float:
     """The step that y is rounded to, if so coarse that neighbours are often equal; else 0."""
     changes = np.abs(np.diff(y))

@@ -45,11 +45,17 @@ class Draws(Posterior):
         curve = self.curve(u)
         if self.shape or not curve.smooth:
             return curve.central(level)
-        return SmoothEdges.of(self._on_grid, level).band(u, curve)
+        if level not in self._edges:
+            self._edges[level] = SmoothEdges.of(self._on_grid, level)
+        return self._edges[level].band(u, curve)
 
     @cached_property
     def _on_grid(self) -> Sample:
         return self.curve(GRID)
+
+    @cached_property
+    def _edges(self) -> dict[float, SmoothEdges]:
+        return {}
 
     def measurement(self, u: Array, sigma: Array | None = None) -> Range:
         return self.about(self.levels(u), u, sigma)

@@ -14,6 +14,7 @@ from curvewise.posterior.noise import NoiseModel
 
 _SMALL_BASIS = 16  # up to this size, a basis is about as cheap as interpolating it
 _ENOUGH_DRAWS = 1000
+FEW_DRAWS = 24  # whose mean stands for the curve, where residuals are judged
 
 
 @dataclass(frozen=True)

@@ -69,12 +69,13 @@ class SampledPosterior(Draws):
         return self.noise_model.about_draws(levels, u, quoted)
 
     def _values(self, u: Array) -> Array:
-        """Remembers its last answer, since a curve and its band are asked for at the same x."""
+        """Remembers two answers: a curve and its intervals are asked for at the same x, and the
+        band's grid comes between."""
         for places, values in self._latest[:]:
             if np.array_equal(places, u):
                 return values
         values = self.curves(u)
-        self._latest[:] = [(u.copy(), values)]
+        self._latest[:] = [(u.copy(), values), *self._latest[:1]]
         return values
 
     def _extrapolation(self, u: Array) -> Array | None:

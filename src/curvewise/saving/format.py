@@ -1,8 +1,8 @@
 """The file format, key by key. docs/saved-fits.md says what each key means.
 
 Files are in users' hands, so no key here may change, and nothing here depends on the classes that
-hold a fit in memory. A version only adds optional keys, marked `since`, whose absence means what
-files meant before. So every earlier file is a sound file of the latest version.
+hold a fit in memory. A version only adds texts, and optional keys whose absence means what files
+meant before; both are marked. So every earlier file is a sound file of the latest version.
 """
 
 from typing import Any
@@ -14,6 +14,7 @@ from curvewise.saving.schema import (
     POSITIVE,
     RISING,
     SORTED,
+    Added,
     ListOf,
     MapOf,
     Numbers,
@@ -30,7 +31,7 @@ _SHAPES = (
     *("constant", "line", "square", "cube", "monomial", "gaussian", "lorentzian", "voigt"),
     *("winged", "pearson", "tailed", "dispersion", "sigmoid", "slow_sigmoid", "step", "kink"),
     *("bend", "threshold", "rise", "pulse", "decay", "power", "wave", "damped_wave"),
-    *("wave_packet", "ramp"),
+    *("wave_packet", "ramp", Added("softplus")),
 )
 _NUMBER, _POSITIVE, _SIZE = Numbers(), Numbers(must=POSITIVE), Numbers(must=NOT_NEGATIVE)
 _DOF = Numbers(must=POSITIVE, finite=False)

@@ -53,6 +53,12 @@ class Optional:
     since: int = 1  # the format version that added it
 
 
+class Added(str):
+    """A text that has been allowed only since version 2."""
+
+    since = 2
+
+
 @dataclass(frozen=True, eq=False)
 class Record:
     """An object with exactly these keys. A key's kind is one of this module's, or bool, int or

@@ -11,10 +11,10 @@ from curvewise.data.difference_estimators import steadied_errors
 from curvewise.data.measurements import Measurements
 from curvewise.models.findings import Misfit, NoiseTraits
 from curvewise.models.method import Result
+from curvewise.posterior.interface import FEW_DRAWS
 
 _FALSE_RUNS, _SHORTEST_RUN = 0.02, 3  # expected among all the points; and in points
 _CLIPPED, _PLAIN = 3.0, 5.0  # in sds: the most that a point counts; a stretch's mean that is off
-_DRAWS = 24  # whose mean stands for the curve
 _ON_FLOOR, _TAIL_SHARE = 0.2, 0.05  # shares of the points
 _LOST = 2.0  # standard errors
 
@@ -38,7 +38,7 @@ class Check:
         listed = np.isin(np.arange(u.size), result.outliers)
         rho = sum(each.correlation for each in result.findings if isinstance(each, NoiseTraits))
         assert fit.form.curves
-        draws = fit.form.curves.few(_DRAWS)(u)
+        draws = fit.form.curves.few(FEW_DRAWS)(u)
         return cls(data, v - draws.mean(axis=0), np.hypot(sds, draws.std(axis=0)), listed, rho)
 
     def wrongly_listed(self) -> Flags:

@@ -25,7 +25,7 @@ from curvewise.data.difference_estimators import (
 )
 from curvewise.data.measurements import Measurements
 from curvewise.models.findings import RoundedReadings, SharedNoise
-from curvewise.posterior.interface import Posterior
+from curvewise.posterior.interface import FEW_DRAWS, Posterior
 
 _FEWEST_INDEPENDENT, _MOST_THINNED = 32, 800  # points, once thinned
 _FEWEST_LEVEL = 48  # points, at the stride where the scatter levels off
@@ -44,7 +44,6 @@ _MOST_SKEW, _TAILS = 0.28, (1.85, 4.0)  # by octiles; and Q₉₀/Q₅₀ of siz
 _JUMPS = 8.0  # Q₉₇/Q₅₀ of the sizes of changes, which is 3.2 if they are normal
 _SOME_TURNS, _MANY_TURNS = 0.5, 0.58  # shares of the points
 _PLATEAU = 2.0  # the most that the scatter which levelled off may be, in the residuals' sds
-_DRAWS = 12  # of the pilot, whose mean stands for its curve
 _CLIPPED, _QUOTED = 3.0, 3.0  # in sds; and the most that the noise may exceed quoted errors by
 _FEWEST_LEVELS, _UNIT_STEPS, _LEAST_DWELL = 6, 0.9, 3.0  # see `of_rounding`
 
@@ -85,7 +84,7 @@ class LongRun:
         numbers than there are points. Dense peaks, a cycle, fringes and a random walk each fail one
         of these. `each` is how many of the user's points one of the series stands for."""
         u = pilot.x_axis.forward(series.x).clip(-1, 1)
-        curve = pilot.rough_mean(u, _DRAWS)
+        curve = pilot.rough_mean(u, FEW_DRAWS)
         sds = pilot.noise(u) * pilot.y_axis.transform.run(pilot.y_axis.back(curve))
         errors = (series.y - pilot.y_axis.back(curve)) / sds
         errors -= np.median(errors)
@@ -111,7 +110,9 @@ class LongRun:
         rho = _autocorrelation(errors, 4 * stride)
         tau = 2 * float(rho[: 2 * stride].cumsum().max()) - 1
         is_forgotten = np.sqrt(np.mean(rho[stride:] ** 2)) < _MOST_CORRELATION
-        if not (is_forgotten and rho[1] > _LEAST_NEXT and _LEAST_TAU < tau < u.size / _FEWEST_SPANS):
+        if not (
+            is_forgotten and rho[1] > _LEAST_NEXT and _LEAST_TAU < tau < u.size / _FEWEST_SPANS
+        ):
             return None
         return cls(series.x, size * sds * math.sqrt(tau * each), SharedNoise(tau * each))
 

@@ -7,15 +7,15 @@ import numpy as np
 
 from curvewise.basis.maxima import Maxima
 from curvewise.binning.bins import MOST_UNBINNED
-from curvewise.data.difference_estimators import pseudo_residuals
+from curvewise.data.difference_estimators import neighbour_correlation, pseudo_residuals
 from curvewise.data.measurements import Measurements
 from curvewise.models.method import Result
+from curvewise.posterior.interface import FEW_DRAWS
 
 _REPEATED, _TOOTH = 1.3, 0.15  # points at each x; and a maximum's least prominence, in noise sds
 _FEWEST_SITES = 25  # with fewer distinct x, each may well have a mean of its own
 _FEWEST_TEETH, _SITES_PER_TOOTH = 4, 40
 _MOST_CORRELATION = 0.3
-_DRAWS = 24  # whose mean stands for the curve
 
 
 def teeth(data: Measurements, result: Result) -> int:
@@ -26,7 +26,7 @@ def teeth(data: Measurements, result: Result) -> int:
         return 0
     u = fit.x_axis.forward(sites)
     least = _TOOTH * fit.noise(u) / fit.y_axis.unit
-    count = Maxima.of(u, fit.rough_mean(u, _DRAWS), least).indices.size
+    count = Maxima.of(u, fit.rough_mean(u, FEW_DRAWS), least).indices.size
     return count if count >= max(_FEWEST_TEETH, sites.size / _SITES_PER_TOOTH) else 0
 
 
@@ -40,6 +40,6 @@ def are_independent(means: Measurements, result: Result) -> bool:
     fit = result.posterior
     assert means.sigma is not None
     u = fit.x_axis.forward(means.x)
-    errors = means.y - fit.y_axis.back(fit.rough_mean(u, _DRAWS))
+    errors = means.y - fit.y_axis.back(fit.rough_mean(u, FEW_DRAWS))
     errors /= np.hypot(means.sigma, np.median(means.sigma))
-    return bool(errors[1:] @ errors[:-1] < _MOST_CORRELATION * (errors @ errors))
+    return neighbour_correlation(errors) < _MOST_CORRELATION

@@ -134,7 +134,7 @@ CLUSTERED, CLUSTER_RESOLUTION = 2.5, 0.8  # see `tables._resolved_gaps`
 WEIGHT_SDS, WEIGHT_SD_SCALE, GREATEST_WEIGHT_SD = 8, 5, 12
 LEAST_WEIGHT_SD = (1e-4, 0.25)  # a first guess at the noise, held within these
 CONSTANT_SD = 10.0
-LEAST_RAMP = 0.01  # a ramp's weight is its height at the end, as if it rose by at least this
+LEAST_RAMP = 0.03  # a ramp's weight is its height at the end, as if it rose by at least this
 
 # The background is a cubic P-spline whose coefficients are an autoregression of order 1 to 4. Its
 # correlation length and size are log-uniform; the least size is the least weight sd.
@@ -172,11 +172,13 @@ NEARLY_EXACT = math.log(2e-5)  # below this, skew and correlation would only sli
 TREND_SD, TREND_SD_FALL = 0.8, 0.4  # tⱼ's sd is TREND_SD/(1 + TREND_SD_FALL·j)
 ON_FLOOR = 0.3  # if this share of the points have the least y, the scatter follows the curve alone
 TREND_COST = 0.5  # and its log odds fall by this for each j
-# The heights are estimated, then held. Noise could so follow a curve that the draws had given up,
-# were it not made to leave that curve plain: the exponent costs cost·exponent²/χ² nats, where χ² is
-# that of the estimated curve about a constant. With correlation it could stand in for the whole
-# curve, so the two exclude each other.
+# The heights are a running mean of the draws, scaled to run from 0 to 1. Noise could so follow the
+# faintest curve, were it not made to leave that curve plain: the exponent costs cost·exponent²/χ²
+# nats, where χ² is that of the curve about a constant. With correlation it could stand in for the
+# whole curve, so the two exclude each other.
 EXPONENT_SD, MOST_EXPONENT = 0.8, 1.2
+# Counts have ½ and proportional errors 1, so the exponent's density has the further factor
+# unusual + usual·exp(−½(d/sd)²), where d is its distance from the nearer of those.
 UNUSUAL_EXPONENT, USUAL_EXPONENT, USUAL_EXPONENT_SD = 0.1, 3.0, 0.05
 LEAST_PEDESTAL = (1e-5, 0.5)  # half y's distance from zero, held within these; log-uniform up to 1
 SKEW_SD, MOST_SKEW = 0.6, 0.75

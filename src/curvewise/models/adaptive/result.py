@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from curvewise._types import Array, Flags, Indices
+from curvewise.data.difference_estimators import neighbour_correlation
 from curvewise.data.measurements import Measurements
 from curvewise.models.adaptive.collect_draws import drawn, drawn_terms, posterior_of, tallied
 from curvewise.models.adaptive.mcmc.state import Chain
@@ -59,7 +60,7 @@ def result_of(pool: Pool, data: Measurements) -> Result:
 
 def _is_patterned(chains: Sequence[Chain]) -> bool:
     errors = tallied(chains, "residuals")[0] * np.exp(-tallied(chains, "log_sd"))
-    return bool(errors[1:] @ errors[:-1] > _PATTERN * (errors @ errors))
+    return neighbour_correlation(errors) > _PATTERN
 
 
 def _residuals(chains: Sequence[Chain]) -> tuple[Array, Array]:

@@ -98,9 +98,10 @@ PLAN = _record(  # a stretch of sweeps, and the moves in each
     term_moves="f8",  # for each term
     block_moves="f8",  # for each term
     noise_moves="i8",  # the first few, such as SD_MOVES
+    noise_repeats="i8",  # further rounds of those
     collapsed_moves="i8",  # on the noise, with the curve integrated out
     correlate="?",  # whether the noise's correlation may change
-    follow="f8",  # how fast the heights, on which the noise may depend, follow the draws
+    follow="f8",  # how fast the heights follow the draws; with any, the MCMC is adaptive
     tally="?",
     keep_every="i8",
     extra_draws="i8",  # of the weights alone, that are kept with each draw
@@ -224,7 +225,7 @@ class Noise(NamedTuple):
     latent_shift: Array  # the mean of the normal that each error came from, over its sd
     latent_sd: Array  # that sd
     residuals: Array
-    curve: Array  # as estimated during the warm-up
+    curve: Array  # a running mean of the draws
     height: Array  # the same, from 0 to 1; on a log axis, y's lowest over its value
     log_height: Array  # log(1 + its height), in the unit that the prior gives
     log_floor: Array  # of the sd: that of rounding, or for counts Poisson's at that curve

@@ -1,1 +1,1 @@
-"""What brings a chain to a good start. Nothing here is reversible, so no kept draw uses it."""
+"""What brings a chain to a good start. Its moves are not reversible, and keep no draws."""

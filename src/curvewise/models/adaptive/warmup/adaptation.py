@@ -1,4 +1,4 @@
-"""What a chain learns from its residuals during the warm-up, and then holds fixed."""
+"""What a chain learns from its residuals. After the warm-up, only the heights go on changing."""
 
 import math
 
