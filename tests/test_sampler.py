@@ -244,8 +244,11 @@ def test_the_noise_follows_its_prior(wandering):
     noise = drawn([wandering], "noise")
     assert noise["log_sd"].mean() == pytest.approx(mean_log_sd(0.7), abs=0.04)
     assert np.mean(noise["trend"][:, 0] != 0) == pytest.approx(0.5 / 1.5, abs=0.04)
+    powers = np.linspace(0, 1.2, 2001)
+    nearest = np.minimum(np.abs(powers - 0.5), np.abs(powers - 1))
+    density = stats.norm.pdf(powers, 0, 0.8) * (0.1 + 3 * np.exp(-0.5 * (nearest / 0.05) ** 2))
     for name, allowed in [
-        ("exponent", stats.norm.cdf(1.2, 0, 0.8) - 0.5),
+        ("exponent", np.trapezoid(density, powers)),
         ("skew", 1 - 2 * stats.norm.sf(0.75, 0, 0.6)),
     ]:
         assert np.mean(noise[name] != 0) == pytest.approx(1 - 1 / (1 + 0.5 * allowed), abs=0.03)

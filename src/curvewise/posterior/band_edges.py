@@ -3,7 +3,7 @@
 An edge rests on the few outermost draws, and shows their every ripple. So its distance from the
 mean curve is smoothed along u. What smoothing took off, r half-widths, is put back as
 r³/(r² + t²): hardly at all if it is a ripple, and nearly in full at a peak or a step. No edge moves
-by more than t/2.
+by more than t/2, nor over halfway to the median, which in a lopsided band may be close.
 """
 
 from dataclasses import dataclass
@@ -35,7 +35,11 @@ class SmoothEdges:
         lost = distances - [np.interp(u, GRID, row) for row in self.distances]
         ripple = _RIPPLE * (distances[1] - distances[0]) / 2
         share = (ripple / (np.hypot(lost, ripple) + 1e-300)) ** 2
-        return curve.axis.back(mean + distances - share * lost)
+        lower, upper = mean + distances - share * lost
+        inmost = (mean + distances + np.median(curve.all(), axis=0)) / 2
+        return curve.axis.back(
+            np.stack([np.minimum(lower, inmost[0]), np.maximum(upper, inmost[1])])
+        )
 
 
 def _distances(curve: Sample, level: float) -> tuple[Array, Array]:

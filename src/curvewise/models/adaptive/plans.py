@@ -36,7 +36,7 @@ _FINISH = (
 )
 TERMS_FIRST = plans(
     _GROW | dict(most=24),
-    _GROW | dict(sweeps=2, patience=0, survey=True),
+    _GROW | dict(sweeps=3, patience=0, survey=True),
     _GROW | _SD | dict(most=24),
     _GROW | _SD | dict(sweeps=1, patience=0, background_moves=20, restart=True),
     _GROW | _SD | dict(background_moves=10),

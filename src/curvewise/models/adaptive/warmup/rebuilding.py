@@ -13,7 +13,7 @@ from curvewise.models.adaptive.warmup.polishing import exchange, polished
 from curvewise.models.adaptive.warmup.search import perhaps_imitate
 
 _REBUILDS, _STEPS = 4, 6  # tried for each block; and the most steps in fitting each
-_STARTS, _REACH, _SURVEY_STEPS = 8, 2.5, 16  # for each kind; their scatter, in widths
+_STARTS, _REACH, _SURVEY_STEPS = 10, 2.5, 16  # for each kind; their scatter, in widths
 _DROP, _SPLIT, _ADD, _MERGE, _RESHAPE = range(5)
 _ALTERATIONS = np.array([0, 0.18, 0.28, 0.4, 0.65, 1])  # the cumulative probabilities of those
 _SPLIT_STEP, _SPLIT_NARROWING = 0.5, 0.2  # the sd in widths and log width; the latter's fall
