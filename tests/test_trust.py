@@ -269,11 +269,14 @@ def test_a_curve_that_cannot_follow_the_points_is_named(monkeypatch):
 
 
 def test_a_bands_edges_are_smooth_and_near_the_draws_quantiles():
-    grid, fit = np.linspace(1, 9, 401), cw.fit(X, noisy(np.sin(X)))
-    raw = np.quantile(fit.draws(grid, 400), [0.025, 0.975], axis=0) - fit(grid)
-    edges = fit.band(grid) - fit(grid)
-    assert np.abs(np.diff(edges, 2)).mean() < np.abs(np.diff(raw, 2)).mean() / 4
-    assert np.mean(edges / raw) == pytest.approx(1, abs=0.06)
+    grid, roughness = np.linspace(1, 9, 401), []
+    for seed in range(3):
+        fit = cw.fit(X, noisy(np.sin(X), seed=seed))
+        raw = np.quantile(fit.draws(grid, 400), [0.025, 0.975], axis=0) - fit(grid)
+        edges = fit.band(grid) - fit(grid)
+        roughness.append(np.abs(np.diff(edges, 2)).mean() / np.abs(np.diff(raw, 2)).mean())
+        assert np.mean(edges / raw) == pytest.approx(1, abs=0.06)
+    assert np.mean(roughness) < 1 / 4
 
 
 def test_smoothing_keeps_the_bands_width_at_a_step():
