@@ -18,7 +18,7 @@ def plans(*stretches: Mapping[str, float]) -> Records:
 
 # Valid MCMC. The draws that are kept come from these moves alone.
 _NOISE = dict(noise_moves=ALL_MOVES, collapsed_moves=1, correlate=True)
-_MCMC = _NOISE | dict(jumps=24, term_moves=1.8, block_moves=0.25, background_moves=4)
+_MCMC = _NOISE | dict(jumps=16, term_moves=1.8, block_moves=0.25, background_moves=4)
 _QUANTILE_MCMC = dict(jumps=3, term_moves=1, background_moves=1)
 
 # The warm-up. Noise is a cheap excuse for whatever has not been found yet, so its refinements are
@@ -26,7 +26,7 @@ _QUANTILE_MCMC = dict(jumps=3, term_moves=1, background_moves=1)
 _SEARCH = dict(searching=True, rescale=True, adapt=1)
 _GROW = _SEARCH | dict(greedy_births=1, rebuilds=0.25, term_moves=0.5, prune=True, focus=0.8)
 _GROW |= dict(sweeps=2, patience=12)
-_SD = dict(noise_moves=SD_MOVES, noise_repeats=3)
+_SD = dict(noise_moves=SD_MOVES)
 _SETTLE = _MCMC | dict(sweeps=6, jumps=8, background_moves=8, collapsed_moves=2, correlate=False)
 _SETTLE |= dict(greedy_births=1, rebuilds=0.2, adapt=0.4, focus=0.6, noise_repeats=3)
 _FINISH = (

@@ -2,7 +2,7 @@
 
 A chain's score estimates the log posterior mass of the mode that it is in. Chains on one pair of
 axes count equally unless their scores plainly differ, and each pair of axes counts by its chains'
-mean score. Scores are rough, so their differences are tempered.
+mean score. Scores are rough, so their differences are halved.
 """
 
 from collections.abc import Sequence
@@ -19,8 +19,8 @@ from curvewise.models.adaptive.model import CandidateModel
 from curvewise.models.adaptive.run import ChainRun
 from curvewise.models.adaptive.watching import Watched, models_of, watched
 
-_CHANCE = 1.2  # scores differ within a mode by this times 1 + √terms
-_TEMPERATURE = 1.5  # which divides their differences
+_CHANCE = 2.0  # scores differ within a mode by this times 1 + √terms
+_TEMPERATURE = 2.0  # which divides their differences
 _NEGLIGIBLE = 0.03  # of the heaviest chain's weight
 _DISSENT = 0.1  # enough for the band to span it
 _FEWEST_DRAWS, _MOST_DRAWS, _WORTH_MORE = 200, 400, 500  # the last is an effective number

@@ -134,7 +134,7 @@ CLUSTERED, CLUSTER_RESOLUTION = 2.5, 0.8  # see `tables._resolved_gaps`
 WEIGHT_SDS, WEIGHT_SD_SCALE, GREATEST_WEIGHT_SD = 8, 5, 12
 LEAST_WEIGHT_SD = (1e-4, 0.25)  # a first guess at the noise, held within these
 CONSTANT_SD = 10.0
-LEAST_RAMP = 0.03  # a ramp's weight is its height at the end, as if it rose by at least this
+LEAST_RAMP = 0.08  # a ramp's weight is its height at the end, as if it rose by at least this
 
 # The background is a cubic P-spline whose coefficients are an autoregression of order 1 to 4. Its
 # correlation length and size are log-uniform; the least size is the least weight sd.
