@@ -28,7 +28,7 @@ _GROW = _SEARCH | dict(greedy_births=1, rebuilds=0.25, term_moves=0.5, prune=Tru
 _GROW |= dict(sweeps=2, patience=12)
 _SD = dict(noise_moves=SD_MOVES)
 _SETTLE = _MCMC | dict(sweeps=6, jumps=8, background_moves=8, collapsed_moves=2, correlate=False)
-_SETTLE |= dict(greedy_births=1, rebuilds=0.2, adapt=0.4, focus=0.6, noise_repeats=3)
+_SETTLE |= dict(greedy_births=1, rebuilds=0.2, adapt=0.4, focus=0.6)
 _FINISH = (
     _SETTLE | dict(patience=9),
     _SETTLE | dict(sweeps=1, prune_outliers=True, prune=True),

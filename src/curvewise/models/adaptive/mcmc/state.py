@@ -98,7 +98,6 @@ PLAN = _record(  # a stretch of sweeps, and the moves in each
     term_moves="f8",  # for each term
     block_moves="f8",  # for each term
     noise_moves="i8",  # the first few, such as SD_MOVES
-    noise_repeats="i8",  # further rounds of those
     collapsed_moves="i8",  # on the noise, with the curve integrated out
     correlate="?",  # whether the noise's correlation may change
     follow="f8",  # how fast the heights follow the draws; with any, the MCMC is adaptive

@@ -97,8 +97,7 @@ def _sweep(chain: Chain, plan: Record, count: int) -> float:
         adaptation.adapt_heights(chain, plan.follow + plan.adapt)
     if plan.adapt:
         adaptation.adapt_noise(chain, plan)
-    for _ in range(1 + plan.noise_repeats):
-        noise_moves.update(chain, plan)
+    noise_moves.update(chain, plan)
     if grouped and plan.noise_moves:
         group_effects.update_scatters(chain)
         noise_moves.recentre(chain)
