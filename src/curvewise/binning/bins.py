@@ -88,6 +88,8 @@ class Bins(NamedTuple):
         turns = np.diff(np.cumsum(self.points) * 2 ** (depth - 2) // self.points.sum()) > 0
         cuts[1:] |= turns & (changes[1:] == 0)
         cuts[1:] |= (self.x[1:] > 0) & (self.x[:-1] <= 0)  # lest log x seem possible
+        # The ends stand alone, lest the outer points lie beyond every mean and be extrapolated to.
+        cuts[[min(1, cuts.size - 1), -1]] |= not skewness
         needs[cuts] = 0
         least = np.partition(needs, -most)[-most] if needs.size > most else 0.0
         return self.joined(np.flatnonzero(cuts | (needs > max(least, _PLAIN))))
