@@ -42,6 +42,7 @@ class Kind:
     a: tuple[float, float] = (0.0, 0.0)
     b: tuple[float, float] = (0.0, 0.0)
     from_origin: bool = False  # its width is the distance from x = 0 to the first point
+    least_size: float = 1.0  # its weight is its height at an end, taken to be at least this
     on_log: float = 1.0  # a factor on its odds where y is on a log axis
     repeat_odds: float = 0.6  # p(k + 1)/p(k) = repeat_odds·(k + COUNT_SHAPE)/(k + 1), for k ≥ 1
 
@@ -77,6 +78,7 @@ LEFT_SHARE = 0.65  # of the terms that start from an end
 _polynomial = partial(Kind, centre=0.0, repeat_odds=0)
 _peak = partial(Kind, noun="peak", widths=(0.6, 1.5))
 _edge = partial(Kind, noun="step", widths=(0.5, 1.5))
+_ramp = partial(Kind, noun="bend", least_size=0.08)  # so that a short one may be steep
 _power = partial(Kind, shapes.power, noun="power law")
 _of_x = partial(_power, centre=-1.0, from_origin=True, repeat_odds=0)
 KINDS = (
@@ -95,10 +97,10 @@ KINDS = (
     _edge(shapes.sigmoid, 0.05, factor=0.5),
     _edge(shapes.slow_sigmoid, 0.015, factor=0.9),
     _edge(shapes.step, 0.015, widths=None),
-    *_both_ways(Kind(shapes.kink, 0.06, "bend")),
+    *_both_ways(_ramp(shapes.kink, 0.06)),
     *_both_ways(Kind(shapes.bend, 0.015, "bend", widths=(0.5, 1.5))),
     *_both_ways(Kind(shapes.softplus, 0.015, "bend", widths=(0.5, 1.5), factor=0.7, on_log=10)),
-    *_both_ways(Kind(shapes.threshold, 0.007, "bend", a=(0.25, 3.2))),
+    *_both_ways(_ramp(shapes.threshold, 0.007, a=(0.25, 3.2))),
     *_both_ways(Kind(shapes.rise, 0.007, "bend", widths=(1, 2))),
     Kind(shapes.pulse, 0.005, "pulse", widths=(4, 0.6), repeat_odds=0.3),
     *_from_each_end(Kind(shapes.decay, 0.14, "exponential", widths=(0.3, 3), repeat_odds=0.4)),
@@ -134,7 +136,6 @@ CLUSTERED, CLUSTER_RESOLUTION = 2.5, 0.8  # see `tables._resolved_gaps`
 WEIGHT_SDS, WEIGHT_SD_SCALE, GREATEST_WEIGHT_SD = 8, 5, 12
 LEAST_WEIGHT_SD = (1e-4, 0.25)  # a first guess at the noise, held within these
 CONSTANT_SD = 10.0
-LEAST_RAMP = 0.08  # a ramp's weight is its height at the end, as if it rose by at least this
 
 # The background is a cubic P-spline whose coefficients are an autoregression of order 1 to 4. Its
 # correlation length and size are log-uniform; the least size is the least weight sd.

@@ -105,8 +105,7 @@ def _record(kind: prior.Kind) -> tuple[object, ...]:
     steps = (*sizes, _PHASE_STEP_SIZE if wave else _B_STEP_SIZE)
     narrowest = math.log(kind.widths[0]) if kind.widths else 0.0
     flags = (wave, kind.from_origin, low != high)
-    least_size = 1.0 if kind.shape.has_width or not kind.shape.runs_away else prior.LEAST_RAMP
-    return kind.shape.index, kind.factor, low, high, steps, narrowest, least_size, *flags
+    return kind.shape.index, kind.factor, low, high, steps, narrowest, kind.least_size, *flags
 
 
 @functools.cache
